@@ -1,0 +1,55 @@
+import { spawnSync, type SpawnSyncOptions } from "node:child_process";
+import { resolve } from "node:path";
+
+export const repositoryRoot = resolve(import.meta.dirname, "..");
+export const cliPath = resolve(repositoryRoot, "dist/cli.js");
+
+// The first adds 45 ms to every start of Node.js; the second slows Python's output up to tenfold.
+const { NODE_EXTRA_CA_CERTS: _certs, PYTHONUNBUFFERED: _unbuffered, ...fairEnv } = process.env;
+export { fairEnv };
+
+export interface Timing extends SpawnSyncOptions {
+  readonly runs?: number;
+  /** Untimed work before each run, such as editing a file. */
+  readonly before?: (run: number) => void;
+  readonly exitCodes?: readonly number[];
+}
+
+/** Median wall seconds of a whole process. An unexpected exit status ends the benchmark. */
+export function timeProcess(
+  command: readonly string[],
+  { runs = 3, before, exitCodes = [0], ...options }: Timing = {},
+): number {
+  const seconds = Array.from({ length: runs }, (_, run) => {
+    before?.(run);
+    const started = performance.now();
+    const result = spawnSync(command[0]!, command.slice(1), { env: fairEnv, maxBuffer: 2 ** 30, ...options });
+    if (!exitCodes.includes(result.status ?? -1)) {
+      throw new Error(
+        `${command.join(" ")} exited ${result.status}: ${result.error ?? ""}${result.stdout}${result.stderr}`,
+      );
+    }
+    return (performance.now() - started) / 1000;
+  });
+  return median(seconds);
+}
+
+/** Peak resident megabytes of one run, as GNU time (Debian's `time`) reports it. */
+export function peakMegabytes(command: readonly string[], options: SpawnSyncOptions = {}): number {
+  const result = spawnSync("/usr/bin/time", ["-f", "%M", ...command], { env: fairEnv, maxBuffer: 2 ** 30, ...options });
+  if (result.error) throw new Error("Measuring memory needs GNU time at /usr/bin/time.", { cause: result.error });
+  return Number(String(result.stderr).trim().split("\n").at(-1)) / 1024;
+}
+
+export function median(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)]!;
+}
+
+/** Prints rows as a Markdown table, ready for the docs. */
+export function printTable(rows: readonly Readonly<Record<string, string | number>>[]): void {
+  const columns = Object.keys(rows[0] ?? {});
+  const cell = (value?: string | number): string =>
+    typeof value === "number" && !Number.isInteger(value) ? value.toFixed(2) : String(value);
+  const lines = [columns, columns.map(() => "---"), ...rows.map((row) => columns.map((column) => cell(row[column])))];
+  console.log(lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n") + "\n");
+}

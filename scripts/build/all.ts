@@ -1,0 +1,81 @@
+import { createHash } from "node:crypto";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { build, type BuildOptions } from "esbuild";
+import { execa } from "execa";
+import { licenceNotices } from "./notices";
+
+const root = resolve(import.meta.dirname, "../..");
+const dist = join(root, "dist");
+
+const shared = {
+  absWorkingDir: root,
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  metafile: true,
+  legalComments: "none",
+  logLevel: "warning",
+  // Bundled CommonJS packages still call require() for Node.js's own modules.
+  banner: { js: 'import{createRequire as __cr}from"node:module";const require=__cr(import.meta.url);' },
+} satisfies BuildOptions;
+
+/** Writes dist/: the library with its command line, one bundle for each runtime command, and the types. */
+export async function buildAll(): Promise<void> {
+  rmSync(dist, { recursive: true, force: true });
+  await Promise.all([buildLibrary(), ...runtimeCommands().map(buildRuntime), buildTypes()]);
+  writeBuildId();
+}
+
+async function buildLibrary(): Promise<void> {
+  const { metafile } = await build({
+    ...shared,
+    entryPoints: { index: "src/index.ts", projen: "src/projen.ts", testing: "src/testing.ts", cli: "src/cli/main.ts" },
+    outdir: dist,
+    splitting: true,
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    external: ["esbuild", "prettier", "ts-morph", "projen"],
+  });
+  writeFileSync(join(dist, "NOTICES.txt"), licenceNotices(root, metafile));
+  chmodSync(join(dist, "cli.js"), 0o755);
+}
+
+function runtimeCommands(): string[] {
+  return readdirSync(join(root, "src/runtime")).filter((name) =>
+    existsSync(join(root, "src/runtime", name, "command.ts")),
+  );
+}
+
+async function buildRuntime(name: string): Promise<void> {
+  const contents = `import { start } from "./start"; import { run } from "./${name}/command"; await start(run);`;
+  const { metafile } = await build({
+    ...shared,
+    stdin: { contents, resolveDir: join(root, "src/runtime") },
+    outfile: join(dist, "runtime", name, "index.mjs"),
+    minify: true,
+  });
+  writeFileSync(join(dist, "runtime", name, "NOTICES.txt"), licenceNotices(root, metafile));
+}
+
+async function buildTypes(): Promise<void> {
+  await execa("tsc", ["--project", "tsconfig.build.json"], {
+    cwd: root,
+    preferLocal: true,
+    localDir: root,
+    stdio: "inherit",
+  });
+  // Types marked as CommonJS can be imported from both module systems, and projen projects compile to CommonJS.
+  writeFileSync(join(dist, "types/package.json"), '{ "type": "commonjs" }\n');
+}
+
+/** Synth's cache is keyed by this, so no result outlives the code that made it. */
+function writeBuildId(): void {
+  const hash = createHash("sha256");
+  for (const file of readdirSync(dist).sort()) {
+    if (file.endsWith(".js")) hash.update(readFileSync(join(dist, file)));
+  }
+  writeFileSync(join(dist, "build-id"), hash.digest("hex"));
+}

@@ -1,0 +1,33 @@
+import { parseArgs, type ParseArgsConfig } from "node:util";
+import { ExpectedError, InputError, messageOf } from "./errors";
+import { didYouMean } from "./suggest";
+
+/** What a command's module exports. */
+export interface Command {
+  /** The text of `--help`, with an example. */
+  readonly usage: string;
+  /** Resolves to the exit status: 0 success, 1 a finding or a failed run, 2 wrong usage or bad input. */
+  readonly run: (args: string[]) => Promise<number>;
+}
+
+/** Runs a command as this process's whole job. */
+export async function runToExit(run: Command["run"], args: string[]): Promise<void> {
+  try {
+    process.exitCode = await run(args);
+  } catch (error) {
+    if (!(error instanceof ExpectedError)) throw error;
+    process.stderr.write(`lanewright: ${error.message}\n`);
+    process.exitCode = error.exitCode;
+  }
+}
+
+/** Node's `parseArgs`, strict, with mistakes reported as wrong usage. */
+export function parseFlags<const Config extends ParseArgsConfig>(config: Config): ReturnType<typeof parseArgs<Config>> {
+  try {
+    return parseArgs(config);
+  } catch (error) {
+    const unknown = /^Unknown option '(.+?)'/.exec(messageOf(error))?.[1];
+    const flags = Object.keys(config.options ?? {}).map((name) => `--${name}`);
+    throw new InputError(unknown ? `Unknown option ${unknown}.${didYouMean(unknown, flags)}` : messageOf(error));
+  }
+}

@@ -1,0 +1,36 @@
+import { delimiter, resolve } from "node:path";
+import { defineConfig } from "vitest/config";
+
+const source = (file: string): string => resolve(import.meta.dirname, "src", file);
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^lanewright$/, replacement: source("index.ts") },
+      { find: /^lanewright\/(projen|testing)$/, replacement: source("$1.ts") },
+    ],
+  },
+  test: {
+    globalSetup: "test/support/build-first.ts",
+    testTimeout: 60_000,
+    hookTimeout: 120_000,
+    // It imports JSON without an attribute, which Node.js refuses.
+    server: { deps: { inline: ["@actions/workflow-parser"] } },
+    projects: [
+      {
+        extends: true,
+        test: { name: "unit", include: ["test/**/*.test.ts"], exclude: ["test/engines/**"], globalSetup: [] },
+      },
+      {
+        extends: true,
+        test: {
+          name: "engines",
+          include: ["test/engines/**/*.test.ts"],
+          globalSetup: [],
+          testTimeout: 300_000,
+          env: { PATH: resolve(import.meta.dirname, ".tools/bin") + delimiter + process.env.PATH },
+        },
+      },
+    ],
+  },
+});
