@@ -1,0 +1,75 @@
+import { hostname } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseFlags } from "../../common/command";
+import { formatDuration, toMilliseconds } from "../../common/duration";
+import { ExpectedError, InputError } from "../../common/errors";
+import { wholeNumber } from "../../common/whole-number";
+import type { Gpu } from "./gpu";
+import { probeFor } from "./probe";
+import { gpuCount, prove } from "./prove";
+
+export const usage = `
+Usage: lanewright gpu --vendor nvidia|amd --count N [options]
+
+Proves that the GPUs assigned to this runner are there, healthy and free. It ends no process.
+
+  --wait DURATION           how long they may take to become so (default 1m)
+  --max-used-mib N          memory in use that still counts as free, for each GPU (default 1024)
+  --probe-timeout DURATION  how long nvidia-smi or amd-smi may take (default: --wait, held between 10s and 30s)
+
+Example: CUDA_VISIBLE_DEVICES=2,3 lanewright gpu --vendor nvidia --count 2
+`;
+
+const POLL_MS = 2000;
+
+export async function run(args: string[]): Promise<number> {
+  const { vendor, demand, waitMs, timeoutMs } = readFlags(args);
+  const probe = probeFor(vendor, { timeoutMs });
+  const deadline = performance.now() + waitMs;
+  let proof = await prove(probe, demand);
+  const mayWait = (): boolean => proof.objections.length > 0 && !proof.final && performance.now() < deadline;
+  if (mayWait()) console.error(`Waiting up to ${formatDuration(waitMs)}: ${proof.objections.join(" ")}`);
+  while (mayWait()) {
+    await sleep(Math.min(POLL_MS, deadline - performance.now()));
+    proof = await prove(probe, demand);
+  }
+  if (proof.objections.length > 0) {
+    const headline = `Infrastructure fault on ${hostname()}: its GPUs are not fit for this lane.`;
+    throw new ExpectedError([headline, ...proof.objections].join("\n  "));
+  }
+  console.log([`${hostname()}: ${gpuCount(proof.gpus.length)} healthy and free.`, ...proof.gpus.map(row)].join("\n"));
+  return 0;
+}
+
+function readFlags(args: string[]) {
+  const { values } = parseFlags({
+    args,
+    options: {
+      vendor: { type: "string" },
+      count: { type: "string" },
+      wait: { type: "string", default: "1m" },
+      "max-used-mib": { type: "string", default: "1024" },
+      "probe-timeout": { type: "string" },
+    },
+  });
+  const { vendor, "probe-timeout": timeout } = values;
+  if (vendor !== "nvidia" && vendor !== "amd") {
+    throw new InputError(`--vendor must be nvidia or amd; got ${JSON.stringify(vendor) ?? "nothing"}.`);
+  }
+  const count = wholeNumber(values.count, "--count", 1);
+  const waitMs = toMilliseconds(values.wait, "--wait");
+  return {
+    vendor,
+    demand: { count, maxUsedMib: wholeNumber(values["max-used-mib"], "--max-used-mib") },
+    waitMs,
+    timeoutMs: timeout ? toMilliseconds(timeout, "--probe-timeout") : Math.min(30_000, Math.max(10_000, waitMs)),
+  } as const;
+}
+
+function row({ index, uuid, usedMib, uncorrectedErrors }: Gpu): string {
+  const memory = usedMib === undefined ? "memory use not reported" : `${usedMib} MiB in use`;
+  const errors = uncorrectedErrors
+    ? `, ${uncorrectedErrors} uncorrected memory errors since the driver was loaded`
+    : "";
+  return `  GPU ${index}${uuid ? ` (${uuid})` : ""}: ${memory}${errors}`;
+}

@@ -1,0 +1,50 @@
+import { describeHolder, faultsOf, type Gpu, type Probe } from "./gpu";
+import { ProbeError } from "./tool";
+
+export interface Demand {
+  readonly count: number;
+  readonly maxUsedMib: number;
+}
+
+export interface Proof {
+  readonly gpus: readonly Gpu[];
+  /** Empty when the GPUs are fit for the lane. */
+  readonly objections: readonly string[];
+  /** Waiting cannot help. */
+  readonly final: boolean;
+}
+
+/** One look at whether enough GPUs are there, healthy and free. */
+export async function prove(probe: Probe, { count, maxUsedMib }: Demand): Promise<Proof> {
+  try {
+    const reading = await probe.read();
+    const { gpus } = reading;
+    const short = gpus.length < count ? [`The lane needs ${gpuCount(count)} and this runner has ${gpus.length}.`] : [];
+    return {
+      gpus,
+      objections: [...short, ...faultsOf(reading), ...(await busy(probe, gpus, maxUsedMib))],
+      final: false,
+    };
+  } catch (error) {
+    if (!(error instanceof ProbeError)) throw error;
+    return { gpus: [], objections: [error.message], final: error.reason === "missing" };
+  }
+}
+
+export function gpuCount(count: number): string {
+  return `${count} GPU${count === 1 ? "" : "s"}`;
+}
+
+async function busy(probe: Probe, gpus: readonly Gpu[], maxUsedMib: number): Promise<string[]> {
+  const suspects = gpus.filter(({ usedMib }) => usedMib === undefined || usedMib > maxUsedMib);
+  if (suspects.length === 0) return [];
+  const holders = await probe.holders(suspects).catch(() => []);
+  return suspects.flatMap(({ index, usedMib }) => {
+    const own = holders.filter(({ gpu }) => gpu === index);
+    // A card that shares the host's memory reports no total, only its processes.
+    const used = usedMib ?? own.reduce((sum, holder) => sum + (holder.usedMib ?? 0), 0);
+    if (used <= maxUsedMib) return [];
+    const who = own.map(describeHolder).join("; ") || "its process cannot be seen from here, as in another container";
+    return [`GPU ${index} has ${used} MiB in use, over the limit of ${maxUsedMib} MiB: ${who}.`];
+  });
+}

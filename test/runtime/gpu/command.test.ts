@@ -1,0 +1,66 @@
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { execa } from "execa";
+import { describe, expect, test, vi } from "vitest";
+import { cleanEnv, repositoryRoot, scratch } from "../../support/cli";
+import { gpuHosts, gpuStandIn } from "../../support/gpu-stand-ins";
+
+const gpu = (env, ...args) =>
+  execa(process.execPath, [join(repositoryRoot, "dist/runtime/gpu/index.mjs"), ...args], {
+    reject: false,
+    all: true,
+    extendEnv: false,
+    env: { ...cleanEnv, ...env },
+  });
+
+describe.each(["nvidia", "amd"])("on %s", (vendor) => {
+  const check = (host, ...args) =>
+    gpu(gpuStandIn(vendor, host).env, `--vendor=${vendor}`, "--count=2", "--wait=0s", ...args);
+
+  test("a healthy host passes", async () => {
+    expect(await check(gpuHosts.healthy())).toMatchObject({
+      exitCode: 0,
+      stdout: expect.stringContaining("2 GPUs healthy and free"),
+    });
+  });
+
+  test("a missing GPU is an infrastructure fault that names the host", async () => {
+    const { exitCode, all } = await check(gpuHosts.missingGpu());
+    expect(exitCode).toBe(1);
+    expect(all).toContain(`Infrastructure fault on ${hostname()}`);
+    expect(all).toContain("needs 2 GPUs");
+  });
+
+  test("a held GPU names its process", async () => {
+    const { exitCode, all } = await check(gpuHosts.held());
+    expect(exitCode).toBe(1);
+    expect(all).toContain("pid 4242 (python3) holds 39990 MiB on GPU 0");
+  });
+
+  test("a hanging probe fails the lane and does not hang it", async () => {
+    const { exitCode, all } = await check(gpuHosts.hanging(), "--probe-timeout=300ms");
+    expect(exitCode).toBe(1);
+    expect(all).toContain(`${vendor}-smi did not answer within 300ms`);
+  });
+});
+
+test("it waits for memory to be freed", async () => {
+  const smi = gpuStandIn("nvidia", gpuHosts.held());
+  const running = gpu(smi.env, "--vendor=nvidia", "--count=2");
+  await vi.waitUntil(() => smi.calls().some((call) => call.includes("compute-apps")), { timeout: 30_000 });
+  smi.set(gpuHosts.healthy());
+  expect(await running).toMatchObject({ exitCode: 0, stderr: expect.stringContaining("Waiting up to 1m") });
+});
+
+test("a host without the vendor's tool fails at once", async () => {
+  const { exitCode, all } = await gpu({ PATH: scratch() }, "--vendor=nvidia", "--count=1", "--wait=1h");
+  expect(exitCode).toBe(1);
+  expect(all).toContain("nvidia-smi is not on the PATH");
+});
+
+test("a count of zero is wrong usage, never a green lane", async () => {
+  expect(await gpu({}, "--vendor=amd", "--count=0")).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining("--count"),
+  });
+});
