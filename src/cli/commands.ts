@@ -6,4 +6,9 @@ interface Entry {
 }
 
 /** Each command's code loads on demand, so that none pays for another's libraries. */
-export const COMMANDS: Readonly<Record<string, Entry>> = {};
+export const COMMANDS: Readonly<Record<string, Entry>> = {
+  gpu: {
+    summary: "Prove that this runner's GPUs are there, healthy and free",
+    load: () => import("../runtime/gpu/command"),
+  },
+};
