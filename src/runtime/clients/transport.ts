@@ -1,0 +1,171 @@
+import { formatDuration } from "../../common/duration";
+import { codeOf, InputError, messageOf } from "../../common/errors";
+import { type Clock, systemClock } from "../host/clock";
+import { ApiError } from "./api-error";
+
+export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+
+export interface Reply {
+  readonly status: number;
+  readonly headers: Headers;
+  readonly text: string;
+  /** Parsed if the reply is JSON, undefined if it is empty, and otherwise the text. */
+  readonly body: unknown;
+}
+
+/** What sets one service apart. */
+export interface Service {
+  readonly name: string;
+  readonly baseUrl: string;
+  readonly token?: string;
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Whether a rate limit turned the request away, unperformed. Defaults to status 429. */
+  readonly isLimited?: (reply: Reply) => boolean;
+  /** Milliseconds for which the reply asks for no more requests, if it does. `retry-after` is always obeyed. */
+  readonly pauseAfter?: (reply: Reply, now: number) => number | undefined;
+}
+
+export interface TransportOptions {
+  readonly clock?: Clock;
+  readonly fetch?: typeof fetch;
+  /** Milliseconds for one attempt, the reply's body included. Defaults to 30 s. */
+  readonly timeout?: number;
+  /** Tries of one request. Defaults to 4. */
+  readonly attempts?: number;
+  /** The most milliseconds that one request waits for rate limits. Defaults to 5 minutes. */
+  readonly maxWait?: number;
+  /** Told of each wait and retry. */
+  readonly log?: (message: string) => void;
+}
+
+export interface Outgoing {
+  readonly body?: unknown;
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Whether sending it twice does no harm. True for GET alone unless you say so. */
+  readonly repeatable?: boolean;
+  /** Ends the request and its waits; the call then rejects with the signal's reason. */
+  readonly signal?: AbortSignal;
+}
+
+export type Send = (method: Method, url: URL, outgoing?: Outgoing) => Promise<Reply>;
+
+// The request never left this machine.
+const NOT_SENT = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"]);
+
+/** Sends requests to one service, within its rate limits. Resolves to a success or a 304, or rejects with ApiError. */
+export function createTransport(service: Service, options: TransportOptions): Send {
+  const { clock = systemClock, attempts = 4, maxWait = 300_000, log } = options;
+  const { origin } = new URL(service.baseUrl);
+  if (service.token !== undefined && !/^[!-~]+$/.test(service.token)) {
+    throw new InputError(`The ${service.name} token holds a space or a character outside ASCII. Copy it again.`);
+  }
+  let pausedUntil = 0;
+
+  return async (method, url, outgoing = {}) => {
+    const { repeatable = method === "GET", signal } = outgoing;
+    const what = `${service.name} ${method} ${url.pathname}`;
+    const giveUpAt = clock.now() + maxWait;
+    for (let attempt = 1; ; attempt++) {
+      if (url.origin !== origin) throw new ApiError(`${what}: refused to send the token to ${url.origin}.`);
+      const pause = pausedUntil - clock.now();
+      if (pause > 0) {
+        const message = `${what}: the rate limit is spent for another ${formatDuration(pause)}`;
+        if (pausedUntil > giveUpAt) throw new ApiError(`${message}. Try again then.`, { rateLimited: true });
+        log?.(`${message}; waiting.`);
+        await clock.sleep(pause, signal);
+      }
+      signal?.throwIfAborted();
+
+      const reply = await exchange(service, options, method, url, outgoing);
+      const status = "lost" in reply ? undefined : reply.status;
+      let cause: string;
+      let limited = false;
+      let mayHaveActed: boolean;
+      if ("lost" in reply) {
+        signal?.throwIfAborted();
+        [cause, mayHaveActed] = [reply.lost, reply.sent];
+      } else {
+        limited = service.isLimited?.(reply) ?? status === 429;
+        const asked = retryAfter(reply, clock.now()) ?? service.pauseAfter?.(reply, clock.now());
+        const wait = asked ?? (limited ? 60_000 * 2 ** (attempt - 1) : undefined);
+        if (wait !== undefined) pausedUntil = Math.max(pausedUntil, clock.now() + Math.max(wait, 1000));
+        if (!limited && (reply.status < 300 || status === 304)) return reply;
+        if ((status === 307 || status === 308) && attempt < attempts) {
+          url = new URL(reply.headers.get("location") ?? "", url);
+          continue;
+        }
+        [cause, mayHaveActed] = [`${status} ${reasonIn(reply)}`.trim(), reply.status >= 500 || status === 408];
+      }
+
+      const passing = limited || mayHaveActed || status === undefined;
+      const outcomeUnknown = mayHaveActed && method !== "GET";
+      if (service.token) cause = cause.replaceAll(service.token, "***");
+      if (!passing || attempt >= attempts || (mayHaveActed && !repeatable)) {
+        const body = "lost" in reply ? undefined : reply.body;
+        throw new ApiError(`${what} failed: ${cause}`, { status, body, outcomeUnknown, rateLimited: limited });
+      }
+      if (!limited) {
+        log?.(`${what} failed: ${cause}; trying again.`);
+        await clock.sleep(1000 * 2 ** (attempt - 1), signal);
+      }
+    }
+  };
+}
+
+async function exchange(
+  { token, headers }: Service,
+  { fetch = globalThis.fetch, timeout = 30_000 }: TransportOptions,
+  method: Method,
+  url: URL,
+  outgoing: Outgoing,
+): Promise<Reply | { readonly lost: string; readonly sent: boolean }> {
+  const controller = new AbortController();
+  const abort = (): void => controller.abort();
+  const timer = setTimeout(abort, timeout);
+  outgoing.signal?.addEventListener("abort", abort);
+  try {
+    const response = await fetch(url, {
+      method,
+      headers: {
+        "user-agent": "lanewright",
+        ...headers,
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...(outgoing.body !== undefined && { "content-type": "application/json" }),
+        ...outgoing.headers,
+      },
+      body: JSON.stringify(outgoing.body),
+      // fetch drops the token when it follows to another host, but would turn a redirected write into a read.
+      redirect: method === "GET" ? "follow" : "manual",
+      signal: controller.signal,
+    });
+    const text = await response.text();
+    return { status: response.status, headers: response.headers, text, body: parseBody(text) };
+  } catch (error) {
+    if (controller.signal.aborted) return { lost: `no reply within ${formatDuration(timeout)}`, sent: true };
+    const cause = (error as Error).cause ?? error;
+    return { lost: messageOf(cause) || String(codeOf(cause)), sent: !NOT_SENT.has(codeOf(cause) ?? "") };
+  } finally {
+    clearTimeout(timer);
+    outgoing.signal?.removeEventListener("abort", abort);
+  }
+}
+
+function parseBody(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text || undefined;
+  }
+}
+
+function retryAfter({ headers }: Reply, now: number): number | undefined {
+  const value = headers.get("retry-after");
+  const wait = value && (/^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - now);
+  return typeof wait === "number" && !Number.isNaN(wait) ? wait : undefined;
+}
+
+function reasonIn({ body, text }: Reply): string {
+  const { message, errors } = (body ?? {}) as { message?: unknown; errors?: unknown };
+  const details = Array.isArray(errors) && errors.length > 0 ? ` ${JSON.stringify(errors)}` : "";
+  return (typeof message === "string" ? message + details : text).slice(0, 400).replace(/\s+/g, " ");
+}

@@ -1,0 +1,10 @@
+import { InputError } from "../../common/errors";
+
+export type Env = Readonly<Record<string, string | undefined>>;
+
+/** A variable that must be set. CI passes a missing secret as an empty string, so that counts as unset. */
+export function requireEnv(env: Env, name: string, purpose: string): string {
+  const value = env[name]?.trim();
+  if (!value) throw new InputError(`${name} is not set. It must hold ${purpose}.`);
+  return value;
+}

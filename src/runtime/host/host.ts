@@ -1,0 +1,73 @@
+import { buildkiteChannel } from "./buildkite";
+import { type AnnotationOptions, type Level, terminalChannel, type Write } from "./channel";
+import type { Env } from "./env";
+import { appendOutput, githubChannel } from "./github";
+import { type Platform, platformOf, readRunFacts, type RunFacts } from "./run-facts";
+
+/** Where a command runs. Nothing here writes to stdout, which is kept for the command's result. */
+export interface Host {
+  readonly platform: Platform;
+  readonly env: Env;
+  readonly run: RunFacts;
+  /** Sets a step output: in $GITHUB_OUTPUT where that is set, or else as Buildkite meta-data. */
+  output(name: string, value: string): Promise<void>;
+  /** Adds to the job's summary. On Buildkite a `context` names an annotation to replace. */
+  summary(markdown: string, options?: { readonly context?: string }): Promise<void>;
+  /** Shows plain text in the log and on the run's page. */
+  annotate(level: Level, message: string, options?: AnnotationOptions): Promise<void>;
+  /** Hides a secret in the platform's log and in all that this host shows from now on. */
+  mask(secret: string): Promise<void>;
+  /** `text` with every masked secret hidden. */
+  redact(text: string): string;
+  /** Prints progress. The platform takes nothing in it for a command, so it may hold users' text. */
+  log(text: string): void;
+}
+
+export interface HostOptions {
+  readonly env?: Env;
+  /** Takes each message without its final newline. Defaults to stderr. */
+  readonly write?: Write;
+}
+
+const CHANNELS = {
+  github: githubChannel,
+  buildkite: buildkiteChannel,
+  terminal: (_env: Env, write: Write) => terminalChannel(write),
+};
+
+export function createHost({ env = process.env, write = writeToStderr }: HostOptions = {}): Host {
+  const platform = platformOf(env);
+  const channel = CHANNELS[platform](env, write);
+  const secrets: string[] = [];
+  const redact = (text: string): string => secrets.reduce((rest, secret) => rest.replaceAll(secret, "***"), text);
+  let run: RunFacts | undefined;
+  return {
+    platform,
+    env,
+    redact,
+    get run() {
+      return (run ??= readRunFacts(env));
+    },
+    async output(name, value) {
+      if (!/^[\w-]+$/.test(name)) throw new Error(`"${name}" cannot name an output.`);
+      if (env.GITHUB_OUTPUT) appendOutput(env.GITHUB_OUTPUT, name, value);
+      else await channel.output(name, redact(value));
+    },
+    summary: (markdown, { context } = {}) => channel.summary(redact(markdown), context),
+    annotate: (level, message, options = {}) =>
+      channel.annotate(level, redact(message), { ...options, title: options.title && redact(options.title) }),
+    async mask(secret) {
+      const text = secret.trim();
+      if (text === "" || secrets.includes(text)) return;
+      // Longest first, so that a secret that holds another leaves no remainder.
+      secrets.push(text);
+      secrets.sort((a, b) => b.length - a.length);
+      await channel.mask(text);
+    },
+    log: (text) => channel.log(redact(text)),
+  };
+}
+
+function writeToStderr(line: string): void {
+  process.stderr.write(`${line}\n`);
+}

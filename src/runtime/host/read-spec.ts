@@ -1,0 +1,18 @@
+import type { $ZodType, output } from "zod/v4/core";
+import { InputError } from "../../common/errors";
+import { readJson } from "./files";
+import { validate } from "./validate";
+
+/** Reads the file named by `--spec` and checks it against the command's schema. */
+export function readSpec<Schema extends $ZodType>(path: string | undefined, schema: Schema): output<Schema> {
+  if (!path) throw new InputError("--spec FILE is required. Synth writes these files under .lanewright/.");
+  const result = validate(schema, readJson(path, "the spec"));
+  if ("value" in result) return result.value;
+  throw new InputError(
+    [
+      `${path} is not a valid spec:`,
+      ...result.problems.map((problem) => `  ${problem}`),
+      "If synth wrote it, run `lanewright synth` again and commit everything under .lanewright/.",
+    ].join("\n"),
+  );
+}

@@ -1,0 +1,14 @@
+import { type $ZodIssue, type $ZodType, type output, safeParse, toDotPath } from "zod/v4/core";
+import english from "zod/v4/locales/en.js";
+
+export type Validated<Value> = { readonly value: Value } | { readonly problems: readonly string[] };
+
+/** Checks a value against a zod or zod/mini schema. Each problem reads "path: what is wrong". */
+export function validate<Schema extends $ZodType>(schema: Schema, value: unknown): Validated<output<Schema>> {
+  const result = safeParse(schema, value, { error: english().localeError });
+  return result.success ? { value: result.data } : { problems: result.error.issues.slice(0, 10).map(describe) };
+}
+
+function describe({ path, message }: $ZodIssue): string {
+  return path.length > 0 ? `${toDotPath(path)}: ${message}` : message;
+}
