@@ -104,7 +104,12 @@ function withLinkOf(fresh: Reply, known: Reply): Reply {
   return link ? { ...known, headers: new Headers({ ...Object.fromEntries(known.headers), link }) } : known;
 }
 
-export function checked<Value>(body: unknown, schema: $ZodType<Value> | undefined, what: string, method: Method): Value {
+export function checked<Value>(
+  body: unknown,
+  schema: $ZodType<Value> | undefined,
+  what: string,
+  method: Method,
+): Value {
   if (!schema) return body as Value;
   const result = validate(schema, body);
   if ("value" in result) return result.value;
@@ -129,6 +134,7 @@ export function apiPath(parts: TemplateStringsArray, ...holes: readonly (string 
 /** The URL in a variable, or `fallback` when it is unset. */
 export function urlFrom(env: Env, name: string, fallback: string): string {
   const url = env[name]?.trim() || fallback;
-  if (!/^https?:\/\//.test(url) || !URL.canParse(url)) throw new InputError(`${name} must be a URL such as ${fallback}.`);
+  if (!/^https?:\/\//.test(url) || !URL.canParse(url))
+    throw new InputError(`${name} must be a URL such as ${fallback}.`);
   return url.replace(/\/+$/, "");
 }

@@ -11,9 +11,10 @@ export function buildkiteChannel(env: Env, write: Write): Channel {
   const job = env.BUILDKITE_JOB_ID ?? "lanewright";
   // A lost annotation must not change a run's result, so the text goes to the log instead.
   const show = async (markdown: string, flags: readonly string[]): Promise<void> => {
-    await buildkiteAgent(["annotate", ...flags], { env, input: `${fitSummary(markdown, SUMMARY_BYTES - 2)}\n\n` }).catch(
-      (error: unknown) => log(`${messageOf(error)}\n${markdown}`),
-    );
+    await buildkiteAgent(["annotate", ...flags], {
+      env,
+      input: `${fitSummary(markdown, SUMMARY_BYTES - 2)}\n\n`,
+    }).catch((error: unknown) => log(`${messageOf(error)}\n${markdown}`));
   };
   return {
     log,

@@ -56,7 +56,9 @@ describe.each([
   test("gives up on a server that never answers", async () => {
     const { client, server } = await start({ timeout: 30, attempts: 2 });
     server.fault("*", { hang: true, times: 2 });
-    await expect(client.request("GET", "/numbers")).rejects.toThrow(`${name} GET /numbers failed: no reply within 30ms`);
+    await expect(client.request("GET", "/numbers")).rejects.toThrow(
+      `${name} GET /numbers failed: no reply within 30ms`,
+    );
   });
 
   test("stops when its signal aborts", async () => {
@@ -138,7 +140,9 @@ test("a poller's unchanged reads cost no quota", async () => {
 
 test("GraphQL gives its data, waits out its limit and rejects errors sent with 200", async () => {
   const { client, server } = await github({ maxWait: 3_600_000 });
-  server.route("POST /graphql", ({ body }) => (body.variables ? { data: body.variables } : { errors: [{ message: "No" }] }));
+  server.route("POST /graphql", ({ body }) =>
+    body.variables ? { data: body.variables } : { errors: [{ message: "No" }] },
+  );
   server.quotas.graphql.used = 1000;
   expect(await client.graphql("query { a }", { a: 1 })).toEqual({ a: 1 });
   await expect(client.graphql("query { a }")).rejects.toThrow("GitHub GraphQL failed: No");
@@ -159,5 +163,7 @@ test("a hole in a path stays text", () => {
 test("a missing token, a broken one and a bad URL are each named", () => {
   expect(() => createGitHubClient({ env: { GITHUB_TOKEN: "" } })).toThrow("GITHUB_TOKEN is not set");
   expect(() => createGitHubClient({ env: { GITHUB_TOKEN: "a\nb" } })).toThrow("holds a space");
-  expect(() => createBuildkiteClient({ env: { BUILDKITE_API_URL: "nope" } })).toThrow("BUILDKITE_API_URL must be a URL");
+  expect(() => createBuildkiteClient({ env: { BUILDKITE_API_URL: "nope" } })).toThrow(
+    "BUILDKITE_API_URL must be a URL",
+  );
 });

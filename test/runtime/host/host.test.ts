@@ -18,7 +18,10 @@ function onGitHub(payload = {}, env = {}) {
   const root = scratch({ event: JSON.stringify(payload) });
   const files = { GITHUB_OUTPUT: "output", GITHUB_STEP_SUMMARY: "summary", GITHUB_EVENT_PATH: "event" };
   const paths = Object.fromEntries(Object.entries(files).map(([name, file]) => [name, join(root, file)]));
-  return { ...hostWith({ GITHUB_ACTIONS: "true", ...paths, ...env }), read: (file) => readFileSync(join(root, file), "utf8") };
+  return {
+    ...hostWith({ GITHUB_ACTIONS: "true", ...paths, ...env }),
+    read: (file) => readFileSync(join(root, file), "utf8"),
+  };
 }
 
 test("an output of several lines cannot set another output", async () => {
@@ -77,7 +80,9 @@ test("on Buildkite a lost annotation goes to the log, and a lost output fails", 
   const { host, lines } = hostWith({ ...agent.env, FAKE_AGENT_FAILS: "annotate" });
   await host.summary("# Results");
   expect(lines.join()).toContain("# Results");
-  await expect(hostWith({ ...agent.env, FAKE_AGENT_FAILS: "meta-data" }).host.output("a", "b")).rejects.toThrow("injected");
+  await expect(hostWith({ ...agent.env, FAKE_AGENT_FAILS: "meta-data" }).host.output("a", "b")).rejects.toThrow(
+    "injected",
+  );
 });
 
 test("both platforms describe a pull request alike", () => {

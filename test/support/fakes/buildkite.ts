@@ -12,7 +12,13 @@ export async function fakeBuildkite({ clock = Date, organization = "acme", token
     const [scope, spent] = Object.entries(quotas).find(([, own]) => own.remaining === 0) ?? [];
     if (!spent) for (const own of Object.values(quotas)) own.used++;
     const result = spent
-      ? reply(429, { message: "Rate limit exceeded", scope, limit: spent.limit, current: spent.used, reset: secondsLeft(spent) })
+      ? reply(429, {
+          message: "Rate limit exceeded",
+          scope,
+          limit: spent.limit,
+          current: spent.used,
+          reset: secondsLeft(spent),
+        })
       : await next();
     const headers = Object.entries(quotas).flatMap(([name, own]) =>
       Object.entries({ Scope: name, Limit: own.limit, Remaining: own.remaining, Reset: secondsLeft(own) }).map(

@@ -14,7 +14,8 @@ export async function fakeGitHub({ clock = Date, repository = "acme/trainer", to
     let result;
     if (own.remaining === 0) {
       const message = "API rate limit exceeded";
-      result = resource === "core" ? reply(403, { message }) : reply(200, { errors: [{ type: "RATE_LIMITED", message }] });
+      result =
+        resource === "core" ? reply(403, { message }) : reply(200, { errors: [{ type: "RATE_LIMITED", message }] });
     } else {
       result = revalidated(request, await next());
       if (result.status !== 304) own.used++;

@@ -108,12 +108,16 @@ export async function startFakeServer({ clock = Date, around = (_request, next) 
 /** "METHOD /path", where the method may be "*"; "*" alone matches everything. */
 function matcher(pattern) {
   const [method, path = "/*rest"] = pattern.split(" ");
-  const source = path.replace(/:(\w+)|\*(\w*)/g, (_, one, rest) => (one ? `(?<${one}>[^/]+)` : `(?<${rest || "rest"}>.*)`));
+  const source = path.replace(/:(\w+)|\*(\w*)/g, (_, one, rest) =>
+    one ? `(?<${one}>[^/]+)` : `(?<${rest || "rest"}>.*)`,
+  );
   const expression = new RegExp(`^${source}$`);
   return (request) => {
     const match = (method === "*" || method === request.method) && expression.exec(request.path);
     if (!match) return undefined;
-    return Object.fromEntries(Object.entries(match.groups ?? {}).map(([name, value]) => [name, decodeURIComponent(value)]));
+    return Object.fromEntries(
+      Object.entries(match.groups ?? {}).map(([name, value]) => [name, decodeURIComponent(value)]),
+    );
   };
 }
 
