@@ -15,11 +15,13 @@ export function createBuildkiteClient(options: ClientOptions = {}): RestClient {
 }
 
 // The organization and the user each have a limit, whose reset counts seconds from now.
+const LIMITS = { rest: "ratelimit", rest_user: "ratelimit-user" };
+
 function pauseAfter({ status, headers, body }: Reply): number | undefined {
-  const resets = ["ratelimit", "ratelimit-user"]
-    .filter((limit) => headers.get(`${limit}-remaining`) === "0")
-    .map((limit) => Number(headers.get(`${limit}-reset`) ?? NaN));
-  if (status === 429) resets.push(Number((body as { reset?: number } | undefined)?.reset));
-  const seconds = resets.filter(Number.isFinite);
+  const refusal = status === 429 ? (body as { scope?: string; reset?: number } | undefined) : undefined;
+  const resets = Object.entries(LIMITS)
+    .filter(([scope, header]) => scope === refusal?.scope || headers.get(`${header}-remaining`) === "0")
+    .map(([, header]) => Number(headers.get(`${header}-reset`) ?? NaN));
+  const seconds = [...resets, Number(refusal?.reset)].filter((reset) => reset >= 0);
   return seconds.length > 0 ? Math.max(...seconds) * 1000 : undefined;
 }

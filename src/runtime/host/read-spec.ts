@@ -6,7 +6,10 @@ import { validate } from "./validate";
 /** Reads the file named by `--spec` and checks it against the command's schema. */
 export function readSpec<Schema extends $ZodType>(path: string | undefined, schema: Schema): output<Schema> {
   if (!path) throw new InputError("--spec FILE is required. Synth writes these files under .lanewright/.");
-  const result = validate(schema, readJson(path, "the spec"));
+  const spec = readJson(path, "the spec");
+  // JSON has no comments, so synth writes its header under this key.
+  if (spec && typeof spec === "object") Reflect.deleteProperty(spec, "//");
+  const result = validate(schema, spec);
   if ("value" in result) return result.value;
   throw new InputError(
     [

@@ -167,3 +167,14 @@ test("a missing token, a broken one and a bad URL are each named", () => {
     "BUILDKITE_API_URL must be a URL",
   );
 });
+
+test.each([
+  [{ scope: "rest_user", reset: 1 }, { "RateLimit-User-Reset": 42, "RateLimit-Reset": 5 }, 42_000],
+  [{ scope: "rest" }, { "RateLimit-Reset": 9 }, 9000],
+  [{ reset: 17 }, { "RateLimit-Reset": -1 }, 17_000],
+])("Buildkite's 429 with %o waits for the limit that refused it", async (body, headers, wait) => {
+  const { client, server, clock } = await buildkite();
+  server.fault("*", { status: 429, body, headers });
+  await client.request("POST", "/things");
+  expect(clock.sleeps).toEqual([wait]);
+});

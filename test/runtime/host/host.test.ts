@@ -110,7 +110,11 @@ test("both platforms describe a pull request alike", () => {
 
 test("a spec's faults are named with their place", () => {
   const schema = z.strictObject({ version: z.literal(1), legs: z.array(z.string()) });
-  const root = scratch({ good: '\uFEFF{"version":1,"legs":[]}', bad: '{"version":2,"legs":[3]}', broken: "{" });
+  const root = scratch({
+    good: '\uFEFF{"//":"Generated","version":1,"legs":[]}',
+    bad: '{"version":2,"legs":[3]}',
+    broken: "{",
+  });
   expect(readSpec(join(root, "good"), schema)).toEqual({ version: 1, legs: [] });
   expect(() => readSpec(join(root, "bad"), schema)).toThrow(/version: .*expected 1\n {2}legs\[0\]: .*expected string/);
   expect(() => readSpec(join(root, "broken"), schema)).toThrow("it is not JSON");

@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
-import { onTestFinished } from "vitest";
+
+// Benchmarks use the fakes too, and close them themselves.
+const vitest = process.env.VITEST ? await import("vitest") : undefined;
 
 class Reply {
   constructor(status, body, headers) {
@@ -9,7 +11,7 @@ class Reply {
   }
 }
 
-/** What a route returns for anything but a plain 200. A string body is sent as it is. */
+/** What a route returns for anything but a plain 200. A string body is sent as it is; status 0 resets the connection. */
 export const reply = (status, body = undefined, headers = {}) => new Reply(status, body, headers);
 
 /**
@@ -58,7 +60,7 @@ export async function startFakeServer({ clock = Date, around = (_request, next) 
       result = reply(500, { message: String(error) });
     }
     if (result === "hang") return;
-    if (result === "drop") return void incoming.socket.destroy();
+    if (result === "drop" || result.status === 0) return void incoming.socket.destroy();
     request.status = result.status;
     const isText = typeof result.body === "string";
     outgoing.writeHead(result.status, {
@@ -96,12 +98,10 @@ export async function startFakeServer({ clock = Date, around = (_request, next) 
     async close() {
       server.close();
       server.closeAllConnections();
+      if (crashes.length > 0) throw crashes[0];
     },
   };
-  onTestFinished(async () => {
-    await fake.close();
-    if (crashes.length > 0) throw crashes[0];
-  });
+  vitest?.onTestFinished(fake.close);
   return fake;
 }
 
