@@ -1,0 +1,114 @@
+import { parseFlags } from "../../common/command";
+import { InputError } from "../../common/errors";
+import { wholeNumber } from "../../common/whole-number";
+import { readBytes, readText } from "../host/files";
+import { explainAsJson, explainAsText } from "./explain";
+import { annotateMatrix, byScore, type Job } from "./matrix/annotate";
+import { MAX_BYTES, scanJson, tooLarge } from "./matrix/scan";
+import { namesIn } from "./names";
+import type { Policy, Warn } from "./policy/model";
+import { parsePolicy } from "./policy/parse";
+import { createScorer, skipQueueRequest } from "./score";
+import { collectWarnings } from "./warnings";
+
+export const usage = `
+Usage: lanewright priority [options] < MATRIX.json
+
+Adds "priority" and "queue-token" to each job of a JSON matrix. A higher priority starts sooner.
+
+  --policy FILE            the scoring policy (default configs/ci-priority.yaml);
+                           in a pull request's CI run, the base branch's copy of it
+  --input FILE             the matrix (default stdin)
+  --event-name NAME        the CI event, such as push
+  --labels-json JSON       the pull request's labels, as a list
+  --pr-number N            the pull request, for a skip-queue request
+  --criteria-json JSON     the facts that a classifier confirmed; other bonuses are dropped
+  --queue-namespace TEXT   keeps one run's tokens apart from another's (default local)
+  --sort                   order each list of jobs by score
+  --explain                print each job's sum, term by term, instead of the matrix
+  --format text|json       the form of --explain
+  --list-criteria          print the criteria that the policy knows, as JSON
+
+Example:
+  lanewright priority --policy ci/priority.yaml --input matrix.json --event-name push --explain
+`;
+
+const OPTIONS = {
+  policy: { type: "string", default: "configs/ci-priority.yaml" },
+  input: { type: "string" },
+  "event-name": { type: "string", default: "" },
+  "labels-json": { type: "string" },
+  "pr-number": { type: "string" },
+  "criteria-json": { type: "string" },
+  "queue-namespace": { type: "string", default: "local" },
+  sort: { type: "boolean" },
+  explain: { type: "boolean" },
+  format: { type: "string", default: "text" },
+  "list-criteria": { type: "boolean" },
+} as const;
+
+export async function run(args: string[]): Promise<number> {
+  const { values: flags } = parseFlags({ args, options: OPTIONS });
+  if (flags.format !== "text" && flags.format !== "json") {
+    throw new InputError(`--format must be text or json; got "${flags.format}".`);
+  }
+  const pullRequest = flags["pr-number"] ? wholeNumber(flags["pr-number"], "--pr-number") : undefined;
+  const context = {
+    event: flags["event-name"],
+    labels: namesIn(flags["labels-json"], "--labels-json") ?? new Set<string>(),
+    criteria: namesIn(flags["criteria-json"], "--criteria-json"),
+  };
+  const { warn, list } = collectWarnings();
+  const policy = await loadPolicy(flags.policy, warn);
+  if (flags["list-criteria"]) return print(JSON.stringify([...(policy.criteria ?? [])]));
+
+  const scorer = createScorer(policy, context, warn);
+  const json = scanJson(flags.input ? readBytes(flags.input, "the matrix") : await readStdin(), flags.input || "stdin");
+  const jobs: Job[] = [];
+  const matrix = annotateMatrix(json, {
+    scorer,
+    warn,
+    namespace: flags["queue-namespace"],
+    skipQueuePr: skipQueueRequest(policy, context, pullRequest),
+    jobFields: policy.jobFields,
+    sort: flags.sort,
+    onJob: flags.explain ? (job) => jobs.push(job) : undefined,
+  });
+  for (const { message, line } of list()) {
+    process.stderr.write(`warning: ${line ? `${flags.policy}:${line}: ` : ""}${message}\n`);
+  }
+  if (!flags.explain) return print(matrix);
+  if (flags.sort) jobs.sort(byScore);
+  return print(flags.format === "json" ? explainAsJson(jobs) : explainAsText(json, jobs, policy.jobFields));
+}
+
+async function loadPolicy(file: string, warn: Warn): Promise<Policy> {
+  const source = readText(file, "the policy");
+  // On a laptop the host layer and the clients are not even loaded.
+  if (process.env.GITHUB_ACTIONS || process.env.BUILDKITE) {
+    const [{ createHost }, { pathInCheckout }, { policyInForce }] = await Promise.all([
+      import("../host/host"),
+      import("./policy/base-branch"),
+      import("./policy/load"),
+    ]);
+    const path = pathInCheckout(file, process.env);
+    if (path !== undefined) return policyInForce(createHost(), { path, source }, warn);
+  }
+  return parsePolicy(source, file, warn);
+}
+
+async function readStdin(): Promise<Buffer> {
+  if (process.stdin.isTTY) throw new InputError("Pipe a JSON matrix in, or name its file with --input.");
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    if ((size += chunk.length) > MAX_BYTES) throw tooLarge("stdin");
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+function print(text: string): number {
+  process.stdout.write(`${text}\n`);
+  return 0;
+}

@@ -1,0 +1,14 @@
+import { InputError } from "../../common/errors";
+
+/** A JSON list of labels or criteria. Nothing and null, which CI passes where there is no list, give undefined. */
+export function namesIn(text: string | undefined, what: string): Set<string> | undefined {
+  let value: unknown;
+  try {
+    value = text?.trim() ? JSON.parse(text) : null;
+  } catch {
+    // Refused below, with the form that is wanted.
+  }
+  if (value === null) return undefined;
+  if (Array.isArray(value) && value.every((name) => typeof name === "string")) return new Set(value);
+  throw new InputError(`${what} must be a JSON array of strings, such as ["a", "b"]; got ${text!.slice(0, 200)}`);
+}

@@ -1,0 +1,28 @@
+import type { Host } from "../../host/host";
+import { readFromBase } from "./base-branch";
+import { NEUTRAL_POLICY, type Policy, type Warn } from "./model";
+import { parsePolicy } from "./parse";
+
+export interface OwnPolicy {
+  /** From the repository's root. */
+  readonly path: string;
+  /** This commit's text. */
+  readonly source: string;
+}
+
+/** The policy that counts for this run: on a pull request the base branch's, so that authors cannot raise their score. */
+export async function policyInForce(host: Host, { path, source }: OwnPolicy, warn: Warn): Promise<Policy> {
+  const { pullRequest } = host.run;
+  if (!pullRequest) return parsePolicy(source, path, warn);
+  // A fault in the pull request's own copy should stop it now, and not every run after the merge.
+  const own = parsePolicy(source, path);
+  const base = await readFromBase(host, path);
+  if (base !== undefined) {
+    return parsePolicy(base, base === source ? path : `${path} (on ${pullRequest.baseBranch})`, warn);
+  }
+  await host.annotate(
+    "notice",
+    `${pullRequest.baseBranch} has no ${path} yet, so every job scores 0 until it is merged.`,
+  );
+  return { ...NEUTRAL_POLICY, jobFields: own.jobFields };
+}

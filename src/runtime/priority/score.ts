@@ -1,0 +1,93 @@
+import Big from "big.js";
+import { InputError } from "../../common/errors";
+import { didYouMean } from "../../common/suggest";
+import type { Json, Node } from "./matrix/json";
+import type { Criteria, FieldValue, LabelRule, Policy, Term, Warn } from "./policy/model";
+
+/** What a run adds to the jobs' own fields. */
+export interface Context {
+  readonly event: string;
+  readonly labels: ReadonlySet<string>;
+  readonly criteria: Criteria;
+}
+
+/** An exact decimal sum. Jobs with the same terms share one, so each is worked out once. */
+export class Sum {
+  /** Rounded once to three places, ties away from zero. */
+  readonly text: string;
+  readonly thousandths: number;
+  private readonly longer = new Map<Term, Sum>();
+
+  constructor(
+    readonly terms: readonly Term[] = [],
+    private readonly exact = new Big(0),
+  ) {
+    const rounded = exact.round(3, Big.roundHalfUp);
+    this.thousandths = rounded.times(1000).toNumber() || 0;
+    this.text = this.thousandths === 0 ? "0.000" : rounded.toFixed(3);
+  }
+
+  plus(term: Term | undefined): Sum {
+    if (!term) return this;
+    let sum = this.longer.get(term);
+    if (!sum) this.longer.set(term, (sum = new Sum([...this.terms, term], this.exact.plus(term.amount))));
+    return sum;
+  }
+}
+
+export type Scorer = (json: Json, job: Node, children: readonly Node[]) => Sum;
+
+export function createScorer(policy: Policy, { event, labels, criteria }: Context, warn: Warn): Scorer {
+  for (const name of criteria ?? []) {
+    if (policy.criteria?.has(name) !== false) continue;
+    throw new InputError(
+      `Unknown criterion "${name}": the policy has no such name.${didYouMean(name, policy.criteria!)}`,
+    );
+  }
+  const applies = (rule: LabelRule): boolean =>
+    rule.labels.some((label) => labels.has(label)) || (rule.criterion !== undefined && !!criteria?.has(rule.criterion));
+
+  const { patchwork } = policy;
+  if (patchwork && applies(patchwork) && !patchwork.waivedBy.some((label) => labels.has(label))) {
+    const flat = new Sum().plus(patchwork.term);
+    return () => flat;
+  }
+
+  let start = new Sum().plus(policy.base).plus(policy.events.get(event));
+  for (const rule of policy.labelRules) if (applies(rule)) start = start.plus(rule.term);
+  const rules = policy.fieldRules.map((rule) => ({ ...rule, known: new Map<FieldValue, Term | null>() }));
+  return (json, job, children) => {
+    let sum = start;
+    for (const { field, termFor, known } of rules) {
+      const value = fieldOf(json, job, children, field);
+      let term = known.get(value);
+      if (term === undefined) known.set(value, (term = termFor(value, criteria, warn) ?? null));
+      if (term) sum = sum.plus(term);
+    }
+    return sum;
+  };
+}
+
+/** The pull request that asks to skip the queue, if one does. Pushes pass the number 0. */
+export function skipQueueRequest(
+  policy: Policy,
+  { labels }: Context,
+  pullRequest: number | undefined,
+): number | undefined {
+  return pullRequest && policy.skipQueueLabel !== undefined && labels.has(policy.skipQueueLabel)
+    ? pullRequest
+    : undefined;
+}
+
+function fieldOf(json: Json, job: Node, children: readonly Node[], field: readonly string[]): FieldValue {
+  const { positions } = json.shape(job);
+  // A key with a dot in its name wins over a path.
+  const whole = field.length > 1 ? positions.get(field.join(".")) : undefined;
+  const position = whole ?? positions.get(field[0]!);
+  let node = position === undefined ? undefined : children[position];
+  for (let depth = 1; whole === undefined && node !== undefined && depth < field.length; depth++) {
+    node = json.member(node, field[depth]!);
+  }
+  if (node === undefined) return undefined;
+  return json.isObject(node) ? "{" : json.isArray(node) ? "[" : json.source(node);
+}
