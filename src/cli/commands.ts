@@ -11,4 +11,5 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
     summary: "Prove that this runner's GPUs are there, healthy and free",
     load: () => import("../runtime/gpu/command"),
   },
+  priority: { summary: "Score a matrix of jobs by a policy", load: () => import("../runtime/priority/command") },
 };
