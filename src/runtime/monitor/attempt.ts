@@ -1,0 +1,107 @@
+import type { LastGood } from "./checkpoints/choose";
+import type { Checkpoint } from "./checkpoints/find";
+import { conclude, type Conclusion, drain } from "./conclude";
+import { RunLog } from "./log/run-log";
+import { handoverEnv, resumeWords } from "./process/handover";
+import { attach, type Job, launch } from "./process/job";
+import { endAll } from "./process/remains";
+import { oomKills } from "./process/table";
+import { addPoint } from "./report/curve";
+import type { Progress } from "./report/events";
+import { progressOf, Status } from "./report/status";
+import { WEBHOOK_VARIABLE } from "./report/webhook";
+import type { Run } from "./run";
+import { pidSpace } from "./state/lock";
+import { Watch } from "./watch/watch";
+
+export interface AttemptResult {
+  readonly verdict: Conclusion;
+  readonly progress: Progress;
+  /** The furthest that its counter got while its losses were sound. */
+  readonly position?: number;
+  readonly tookStep: boolean;
+  /** Its last loss was bad, so its last checkpoints may be too. */
+  readonly tainted: boolean;
+  readonly lastGood: LastGood;
+  readonly announcedSaving: boolean;
+  /** Processes and containers that would not end. */
+  readonly survivors: readonly string[];
+}
+
+/** Workers whose launcher is gone have nothing to finish. */
+const ORPHAN_GRACE_MS = 5000;
+
+/** Launches the training or attaches to it, watches it to its end, and leaves nothing of it running. */
+export async function runAttempt(
+  run: Run,
+  resumedFrom: Checkpoint | undefined,
+  attaching: boolean,
+): Promise<AttemptResult> {
+  const { settings, state, reporter, gpus, interrupts } = run;
+  await gpus.begin(!attaching);
+  const [log, startedAt, oomKillsBefore] = [new RunLog(settings.pattern), Date.now(), oomKills()];
+  const job = await start(run, log, resumedFrom, attaching);
+  const status = new Status(log, settings.statusEveryMs);
+  let position: number | undefined;
+  const watch = new Watch(job, log, {
+    ...{ settings, gpus, resumedFrom, interrupt: interrupts.signal },
+    earlier: { total: state.total, readable: state.furthest.position !== undefined },
+    savedAt: () => run.savedAt(),
+    warn: (text) => reporter.warn(text),
+    onProgress(loss) {
+      const { counter, losses } = log;
+      if (losses.streak > 0 || !counter.confirmed) return;
+      position = counter.position;
+      const x = counter.cyclic || counter.step === undefined ? (state.curve.at(-1)?.[0] ?? 0) + 1 : counter.step;
+      if (Number.isFinite(loss)) addPoint(state.curve, x, loss!);
+    },
+    onTick() {
+      const event = status.due(gpus.latest?.gpus);
+      if (event) reporter.emit(event);
+    },
+  });
+
+  const end = (graceMs: number): Promise<string[]> =>
+    endAll(job.remains, graceMs, { tree: job.tree, hurry: interrupts.hurry });
+  try {
+    const trigger = await watch.trigger;
+    const verdict = await conclude(trigger, { run, job, log, watch, startedAt, oomKillsBefore });
+    const [progress, { counter, losses }] = [progressOf(log), log];
+    if (typeof verdict === "object") {
+      const { cause, evidence } = verdict;
+      reporter.emit({ event: "incident", attempt: state.attempts, cause, evidence, step: progress.step });
+    }
+    // What a training prints as it is stopped says nothing of why.
+    const report = losses.lastGood && { ...losses.lastGood, step: counter.cyclic ? undefined : losses.lastGood.step };
+    const facts = { verdict, progress, position, tookStep: watch.deadlines.started, tainted: losses.streak > 0 };
+    if (counter.confirmed) state.total = counter.total;
+    const graceMs = trigger.kind === "exit" ? Math.min(settings.graceMs, ORPHAN_GRACE_MS) : settings.graceMs;
+    const survivors = verdict === "detached" ? [] : await end(graceMs);
+    await drain(job, 1000);
+    if (survivors.length === 0) state.running = undefined;
+    const lastGood = { report, startedAt, resumedFrom: resumedFrom?.path };
+    return { ...facts, survivors, lastGood, announcedSaving: log.announcedSaving };
+  } catch (error) {
+    if (!job.attached) await end(settings.cancelGraceMs);
+    throw error;
+  } finally {
+    job.release();
+  }
+}
+
+async function start(run: Run, log: RunLog, from: Checkpoint | undefined, attaching: boolean): Promise<Job> {
+  const { state, settings, invocation } = run;
+  const attempt = state.attempts + 1;
+  const env = { ...process.env, ...handoverEnv(attempt, from), [WEBHOOK_VARIABLE]: undefined };
+  const job = attaching
+    ? attach(invocation.attach!.pid, invocation.attach!.log, log)
+    : await launch([...run.command, ...resumeWords(settings.resumeArg, from)], env, log, invocation.attach?.log);
+  Object.assign(state, {
+    attempts: attempt,
+    ended: undefined,
+    running: { pidSpace: pidSpace(), remains: job.remains },
+  });
+  run.save();
+  run.reporter.emit({ event: attaching ? "attach" : "start", attempt, pid: job.pid, checkpoint: from?.path });
+  return job;
+}

@@ -1,0 +1,62 @@
+import { createHost } from "../host/host";
+import { type Invocation, readInvocation } from "./flags";
+import { inspect } from "./inspect";
+import { endAll, remainsSchema } from "./process/remains";
+import { Run } from "./run";
+import { settingsOf } from "./settings";
+import { supervise } from "./supervise";
+
+export const usage = `
+Usage: lanewright monitor [options] -- COMMAND...
+       lanewright monitor [options] --pid PID --log FILE [-- RELAUNCH COMMAND...]
+       lanewright monitor --inspect LOG
+
+Supervises a training run. After a crash or a stall it resumes from the newest checkpoint that is whole and healthy,
+and after divergence from one before it. --inspect prints the diagnosis of a log as JSON.
+
+  --checkpoints DIR          where the training saves; the chosen one is handed over in LANEWRIGHT_CHECKPOINT
+  --resume-arg FLAG          also add FLAG and its path to the command; or a template with {path}, {name} or {step}
+  --checkpoint-marker FILE   the file that a checkpoint folder of your own layout gets last
+  --max-restarts N           the run's budget (default 10)
+  --backoff DURATION         the first wait before a restart, which then doubles (default 1s)
+  --on CAUSE=ACTION          resume, rollback or stop, for an exit status or a cause:
+                             crash, killed, error, stall, diverged, oom, gpu, nccl, disk
+  --stall DURATION           the longest time without a step (default 10m, or 3 times the longest gap so far)
+  --startup DURATION         the longest time before the first step and after the last (default 30m)
+  --pattern REGEX            your own log format, with groups named step, total, epoch, loss or gradNorm
+  --time-limit DURATION      stop cleanly after this long; the next run resumes
+  --grace DURATION           from SIGTERM to SIGKILL (default 35s, and 5s on a cancel)
+  --gpu nvidia|amd|off       which GPUs to watch (default: whichever tool answers)
+  --status-every DURATION    default: 10m, then 30m after an hour, then 1h after three
+  --state DIR                the budget, the lock and the events (default: .NAME.monitor beside the checkpoints)
+  --events FILE              JSON lines (default: events.jsonl in the state folder)
+  --reset                    forget the spent budget, and that the run has finished
+
+LANEWRIGHT_WEBHOOK_URL, if set, gets each incident and the outcome.
+
+Example: lanewright monitor --checkpoints out --resume-arg --resume_from_checkpoint -- torchrun train.py --output_dir out
+`;
+
+export async function run(args: string[]): Promise<number> {
+  const invocation = readInvocation(args);
+  if (invocation.reap) return (await endAll(remainsSchema.parse(JSON.parse(invocation.reap)), 2000)).length > 0 ? 1 : 0;
+  if (invocation.inspect === undefined) return monitor(invocation);
+  console.log(JSON.stringify(inspect(invocation.inspect, invocation.spec.pattern)));
+  return 0;
+}
+
+async function monitor(invocation: Invocation): Promise<number> {
+  const host = createHost();
+  const training = new Run(invocation, settingsOf(invocation.spec, host.platform !== "terminal"), host);
+  const { state, reporter } = training;
+  try {
+    const { spoiled, ...ending } = await supervise(training);
+    state.ended = spoiled ? "spoiled" : ending.outcome;
+    training.save();
+    const checkpoint = ending.outcome === "cancelled" ? undefined : training.choose().checkpoint?.path;
+    await reporter.end({ event: "end", ...ending, restarts: state.restarts }, state, checkpoint);
+    return ending.outcome === "finished" || ending.outcome === "paused" ? 0 : 1;
+  } finally {
+    training.close();
+  }
+}

@@ -1,0 +1,41 @@
+import { count, type Report } from "./reader";
+import { trainingLoss } from "./readers/general";
+
+/** One drawing of a tqdm bar. Trainer labels neither its training bar nor its evaluation bar. */
+export interface Bar extends Report {
+  readonly role: "training" | "unlabelled" | "aside";
+  /** Its counter as printed, which tells a moving bar from a redrawn one. */
+  readonly position: string;
+  /** A bar ends in no newline, so the next message is glued to it. */
+  readonly after: string;
+}
+
+const BAR = / (([\d.]{1,12}\w{0,2})(?:\/([\d.?]{1,12}\w{0,2})|it)) \[\d[\d:]{4,9}[<,]([^\]]{0,2000})\]/;
+const ASIDE = /val(?:id|\b)|eval|test|sanity|predict|load|\bmap\b|token|generat|sampling|sav(?:e|ing)|writ|skip|cach/i;
+const TRAINING = /\b(?:train(?:ing)?|epoch|steps?|iter(?:ation)?s?)\b/i;
+const EPOCH = /epoch[ :[]{0,3}(\d+)/i;
+/** What torchrun, srun, Ray and time stamps put in front of a line. */
+const PREFIXES = /^(?:\[[^\]]*\]|\([^)]*\)|[\d\s:.,TZ+-])+/;
+
+// A bar is redrawn thousands of times with one label.
+let known = { label: "", role: "unlabelled" as Bar["role"], epoch: undefined as number | undefined };
+
+export function readBar(line: string, nested: boolean): Bar | undefined {
+  const match = BAR.exec(line);
+  if (!match) return undefined;
+  const pipe = line.indexOf("%|");
+  const label = line.slice(0, pipe < 0 ? match.index : Math.max(0, pipe - 3));
+  if (label !== known.label) known = { label, role: roleOf(label), epoch: count(EPOCH.exec(label)?.[1]) };
+  const step = count(match[2]);
+  const loss = (match[4]!.includes("oss") ? trainingLoss(match[4]!) : label ? trainingLoss(label) : undefined)?.value;
+  const shown = loss !== undefined && (known.role !== "aside" || !ASIDE.test(label)) ? "training" : known.role;
+  const role = step === undefined || (nested && shown === "unlabelled") ? "aside" : shown;
+  const after = line.slice(match.index + match[0].length);
+  return { role, step, total: count(match[3]), epoch: known.epoch, loss, position: match[1]!, after };
+}
+
+function roleOf(label: string): Bar["role"] {
+  if (ASIDE.test(label)) return "aside";
+  if (TRAINING.test(label)) return "training";
+  return /[a-z]/i.test(label.replace(PREFIXES, "")) ? "aside" : "unlabelled";
+}

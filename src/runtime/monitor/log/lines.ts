@@ -1,0 +1,36 @@
+/** Of a longer line, the first and the last this many bytes are read. */
+const KEPT = 4096;
+
+/**
+ * Cuts bytes into lines at \n and at the \r of a progress bar, in bounded memory and alike for every chunking.
+ * Lines hold one character for each byte, which is fastest and suits ASCII patterns; `readable` decodes one.
+ */
+export class LineSplitter {
+  private rest = "";
+
+  constructor(private readonly onLine: (line: string) => void) {}
+
+  /** What has arrived of the current line. */
+  get unfinished(): string {
+    return this.rest;
+  }
+
+  write(chunk: Buffer): void {
+    const lines = chunk.toString("latin1").split(chunk.includes(13) ? /[\r\n]/ : "\n");
+    lines[0] = this.rest + lines[0];
+    this.rest = shorten(lines.pop()!);
+    for (const line of lines) if (line !== "") this.onLine(shorten(line));
+  }
+
+  end(): void {
+    this.write(Buffer.from("\n"));
+  }
+}
+
+export function readable(line: string): string {
+  return Buffer.from(line, "latin1").toString();
+}
+
+function shorten(line: string): string {
+  return line.length > 2 * KEPT ? line.slice(0, KEPT) + line.slice(-KEPT) : line;
+}

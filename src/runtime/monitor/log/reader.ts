@@ -1,0 +1,35 @@
+/** What one line says about training. A loss or norm that is not finite is NaN. */
+export interface Report {
+  readonly step?: number;
+  readonly total?: number;
+  /** Present when `step` counts within an epoch. */
+  readonly epoch?: number;
+  readonly loss?: number;
+  readonly gradNorm?: number;
+}
+
+/** `quiet` says that this framework may print nothing at all while it trains. */
+export type Mark = "started" | "completed" | "paused" | "quiet";
+
+/** One framework's log format. No pattern is anchored, because ranks, launchers and bars all put text in front. */
+export interface Reader {
+  readonly report?: (line: string) => Report | undefined;
+  /** A `started` pattern may capture the total number of steps. */
+  readonly marks?: Readonly<Partial<Record<Mark, RegExp>>>;
+}
+
+/** A figure as Python prints it. It has no capture group. */
+export const FIGURE = String.raw`[-+]?(?:\d+\.?\d*(?:[eE][-+]?\d+)?|\.\d+|(?:nan|NaN|NAN|[iI]nf(?:inity)?|INF)\b)`;
+
+export function figure(text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  const value = Number(text);
+  return Number.isFinite(value) ? value : Number.NaN;
+}
+
+/** A count, which may have thousands separators. */
+export function count(text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  const value = Number(text.length > 4 && text.includes(",") ? text.replaceAll(",", "") : text);
+  return Number.isFinite(value) ? value : undefined;
+}

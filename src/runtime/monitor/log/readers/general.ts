@@ -1,0 +1,52 @@
+import { count, FIGURE, figure, type Report } from "../reader";
+
+const COUNT = String.raw`\d{1,3}(?:,\d{3})+(?!\d)|\d{1,12}`;
+const IS = String.raw`["']?[ \t]{0,12}[:=#]?[ \t]{0,12}`;
+const OF = String.raw`(?: {0,8}(?:/|of) {0,8}(${COUNT}))?`;
+const VALUE = String.raw`${IS}(?:["']|tensor\()?(${FIGURE})`;
+
+const LOSS = new RegExp(String.raw`loss(?:_step|[/ ]train|/total)?${VALUE}`, "gi");
+const GRAD_NORM = new RegExp(String.raw`(?:grad(?:ient)?[_ ]?|\bg|\| )norm${VALUE}`, "i");
+const STEP = new RegExp(
+  String.raw`\b(?:(?:global|train|num)[_ ]?)?(?:step|iter(?:ation)?|updates?)(?:\(train\))?${IS}\[? {0,8}(${COUNT})(?![.]?\d)${OF}`,
+  "i",
+);
+const BATCH = new RegExp(String.raw`\b(?:batch|it)${IS}\[? {0,8}(${COUNT})${OF}`, "i");
+const FRACTION = /(?:^|[[\s])(\d{1,9}) ?\/ {0,8}(\d{1,9})(?=[\]\s])/;
+const EPOCH = new RegExp(String.raw`\b(?:epoch(?:\(train\))?|^train)${IS}\[?(\d{1,9})(?![.]?\d)(?: ?/ ?(\d+))?`, "i");
+const EVALUATION = /\b(?:val|valid|validat\w+|eval|evaluat\w+|test|testing)\b/i;
+/** What may not stand before "loss": the rest of another name, or a word that makes it an evaluation's. */
+const OTHER_LOSS = /(?:[\w/.-]|\b(?:val|valid|validation|eval|test|dev|best|final|aux)\.? )$/i;
+const TRAINING_LOSS = /(?:\b|reduced_)(?:train(?:ing)?|total|lm|avg|mean)[_/-]$|\btrain\/CrossEntropy$/i;
+
+/** A format that has no reader of its own: a counter, a loss, or both, under their usual names. */
+export function generalReport(line: string): Report | undefined {
+  const loss = trainingLoss(line);
+  if (loss === undefined) {
+    const step = STEP.exec(line);
+    return step && !EVALUATION.test(line) ? { step: count(step[1]), total: count(step[2]) } : undefined;
+  }
+  const before = line.slice(0, loss.at);
+  // nanoGPT's "step N: train loss A, val loss B" is an evaluation too.
+  if (EVALUATION.test(before) || (/step \d+: train $/.test(before) && line.includes(", val loss"))) return undefined;
+  return { ...counter(line, before), loss: loss.value, gradNorm: figure(GRAD_NORM.exec(line)?.[1]) };
+}
+
+/** The first loss that is neither a component nor an evaluation's. */
+export function trainingLoss(text: string): { value: number; at: number } | undefined {
+  LOSS.lastIndex = 0;
+  for (let match = LOSS.exec(text); match; match = LOSS.exec(text)) {
+    const before = text.slice(Math.max(0, match.index - 20), match.index);
+    if (!OTHER_LOSS.test(before) || TRAINING_LOSS.test(before)) return { value: figure(match[1])!, at: match.index };
+  }
+  return undefined;
+}
+
+function counter(line: string, beforeLoss: string): Report {
+  const epoch = EPOCH.exec(line);
+  const afterEpoch = epoch ? beforeLoss.slice(epoch.index + epoch[0].length) : beforeLoss;
+  const step = STEP.exec(line) ?? BATCH.exec(line) ?? FRACTION.exec(afterEpoch);
+  if (step) return { step: count(step[1]), total: count(step[2]), epoch: count(epoch?.[1]) };
+  // One line an epoch: the epoch is the only counter, and not the one that checkpoints are named by.
+  return epoch ? { step: count(epoch[1]), total: count(epoch[2]), epoch: 0 } : {};
+}

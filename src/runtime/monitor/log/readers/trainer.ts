@@ -1,0 +1,21 @@
+import { count, FIGURE, figure, type Reader } from "../reader";
+
+// Version 5 quotes its figures.
+const LOSS = new RegExp(`'loss': '?(${FIGURE})`);
+const GRAD_NORM = new RegExp(String.raw`'grad_norm': (?:'|tensor\()?(${FIGURE})`);
+const STEP = /'(?:global_)?step(?:\/max_steps)?': '?(\d+)(?:\/(\d+))?/;
+
+/** The Hugging Face Trainer. Its step is on the progress bar, unless a wrapper adds one to the dict. */
+export const trainer: Reader = {
+  report(line) {
+    const loss = LOSS.exec(line);
+    if (!loss) return undefined;
+    const step = STEP.exec(line);
+    const gradNorm = figure(GRAD_NORM.exec(line)?.[1]);
+    return { step: count(step?.[1]), total: count(step?.[2]), loss: figure(loss[1]), gradNorm };
+  },
+  marks: {
+    started: /\*\*\* Running training \*|Total optimization steps = ([\d,]+)/,
+    completed: /'train_runtime': '?\d/,
+  },
+};

@@ -1,0 +1,71 @@
+import { basename } from "node:path";
+import { InputError } from "../../../common/errors";
+import type { Checkpoint } from "../checkpoints/find";
+
+/** The variables that a training gets, in a container too. */
+export const HANDED_OVER = [
+  "LANEWRIGHT_CHECKPOINT",
+  "LANEWRIGHT_CHECKPOINT_STEP",
+  "LANEWRIGHT_ATTEMPT",
+  "PYTHONUNBUFFERED",
+] as const;
+
+export function handoverEnv(
+  attempt: number,
+  checkpoint?: Checkpoint,
+): Record<(typeof HANDED_OVER)[number], string | undefined> {
+  return {
+    LANEWRIGHT_CHECKPOINT: checkpoint?.path,
+    LANEWRIGHT_CHECKPOINT_STEP: checkpoint?.step?.toString(),
+    LANEWRIGHT_ATTEMPT: `${attempt}`,
+    // Python otherwise holds its loss lines back until a buffer fills.
+    PYTHONUNBUFFERED: "1",
+  };
+}
+
+/** `--flag` is followed by the path, `key=` has it appended, and {path}, {name} and {step} are filled in. */
+export function resumeWords(resumeArg: string | undefined, checkpoint: Checkpoint | undefined): string[] {
+  if (!resumeArg || !checkpoint) return [];
+  const { path, step } = checkpoint;
+  const values: Record<string, string> = { path, name: basename(path), step: `${step ?? ""}` };
+  const placeholder = /\{(path|name|step)\}/g;
+  if (resumeArg.search(placeholder) < 0) return resumeArg.endsWith("=") ? [resumeArg + path] : [resumeArg, path];
+  return resumeArg.split(/\s+/).map((word) => word.replace(placeholder, (_, name: string) => values[name]!));
+}
+
+/** A command that takes the resume arguments at its end. A shell's -c script would otherwise lose them. */
+export function takingArguments(command: readonly string[]): readonly string[] {
+  const at = command.findIndex((word) => /^-[a-z]*c$/.test(word)) + 1;
+  if (!/^(?:ba|da|z|k)?sh$/.test(basename(command[0]!)) || at === 0 || at >= command.length) return command;
+  // The first word after a script is its $0.
+  return [...command.with(at, scriptTakingArguments(command[at]!)), ...(at === command.length - 1 ? ["training"] : [])];
+}
+
+export function scriptTakingArguments(script: string): string {
+  if (/\$\{?[@*1]/.test(script)) return script;
+  const bare = script.trim().replace(/\\[^]|'[^']*'|"(?:[^"\\]|\\[^])*"|\d?>&\d|&&/g, "_");
+  if (!/[\n;|&#]|<<|[)}]$/.test(bare.replace(/\$\{\w+\}|\$\([^()]*\)/g, "_"))) return `${script.trim()} "$@"`;
+  throw new InputError(
+    'The script has several commands, so the resume argument has no clear place. Put "$@" at the end of the training command.',
+  );
+}
+
+/** `docker run` made to record its container's id and to pass the variables on. Any other command stays as it is. */
+export function inContainer(
+  command: readonly string[],
+  cidFile: string,
+): { command: readonly string[]; engine?: string } {
+  const [engine, verb, ...rest] = command;
+  if (!/^(?:docker|podman)$/.test(basename(engine!)) || verb !== "run") return { command };
+  const image = rest.findIndex((word, at) => !word.startsWith("-") && !/^-[^=]*$/.test(rest[at - 1] ?? ""));
+  const has = (flag: RegExp): boolean => rest.slice(0, image < 0 ? undefined : image).some((word) => flag.test(word));
+  if (has(/^(?:--detach|-[it]*d[it]*|--cidfile(?:=.*)?)$/)) {
+    throw new InputError("Leave out --detach and --cidfile: the monitor follows the container itself.");
+  }
+  if (has(/^--name(?:=|$)/) && !has(/^--rm$/))
+    throw new InputError("Add --rm, or a restart finds the container's name taken.");
+  return {
+    engine,
+    command: [engine!, verb, `--cidfile=${cidFile}`, ...HANDED_OVER.flatMap((name) => ["-e", name]), ...rest],
+  };
+}

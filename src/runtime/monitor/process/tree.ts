@@ -1,0 +1,69 @@
+import { dependencyClosure } from "../../../common/closure";
+import { systemClock } from "../../host/clock";
+import { hasVariable, listProcesses, type Process, type ProcessId } from "./table";
+
+const POLL_MS = 25;
+
+/**
+ * One attempt's processes. torchrun's workers leave their process group and outlive their parent, so members are
+ * remembered while their parents live, and recognised later by a variable that only this attempt's processes inherit.
+ */
+export class ProcessTree {
+  /** Start times by pid. */
+  private known: Map<number, number>;
+
+  constructor(
+    private readonly root: ProcessId | undefined,
+    private readonly token?: string,
+  ) {
+    this.known = new Map(root && [[root.pid, root.started]]);
+  }
+
+  /** The living members. `thorough` also finds orphans that came and detached between two calls. */
+  members(thorough = false): Process[] {
+    const all = listProcesses().filter(({ pid }) => pid !== process.pid);
+    const children = new Map<number, Process[]>();
+    for (const one of all) (children.get(one.parent) ?? children.set(one.parent, []).get(one.parent)!).push(one);
+    const isKnown = ({ pid, started }: Process): boolean => this.known.get(pid) === started;
+    const isMarked = ({ pid, started }: Process): boolean =>
+      this.token !== undefined && started >= (this.root?.started ?? 0) && hasVariable(pid, this.token);
+    const seeds = all.filter((one) => isKnown(one) || (thorough && isMarked(one)));
+    // A job that the monitor launched leads its own group. One that it attached to may share a group with anything.
+    const groups = new Set(
+      this.token ? seeds.map(({ group }) => group).filter((group) => group === this.root?.pid) : [],
+    );
+    const members = dependencyClosure(
+      [...seeds, ...all.filter(({ group }) => groups.has(group))],
+      ({ pid }) => children.get(pid) ?? [],
+    );
+    this.known = new Map([...members].map(({ pid, started }) => [pid, started]));
+    return [...members];
+  }
+
+  /** SIGTERM, then SIGKILL once `graceOver` aborts. Resolves to the pids that are still there `killWaitMs` later. */
+  async stop(graceOver: AbortSignal, killWaitMs: number): Promise<number[]> {
+    let left = this.members(true);
+    // A stopped process acts on SIGTERM only once it runs again.
+    for (const signal of ["SIGTERM", "SIGCONT"] as const) send(left, signal);
+    while (left.length > 0 && !graceOver.aborted) {
+      await systemClock.sleep(POLL_MS, graceOver);
+      left = this.members(true);
+    }
+    for (const until = performance.now() + killWaitMs; left.length > 0 && performance.now() < until;) {
+      send(left, "SIGKILL");
+      await systemClock.sleep(POLL_MS);
+      left = this.members(true);
+    }
+    return left.map(({ pid }) => pid);
+  }
+}
+
+function send(processes: readonly Process[], signal: NodeJS.Signals): void {
+  for (const { pid } of processes) {
+    try {
+      process.kill(pid, signal);
+    } catch {
+      // It has just ended, or it is another user's and will be reported as left.
+    }
+  }
+}

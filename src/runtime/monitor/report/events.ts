@@ -1,0 +1,78 @@
+import { formatDuration } from "../../../common/duration";
+import type { Cause } from "../spec";
+import { short } from "./curve";
+
+export type Outcome = "finished" | "paused" | "cancelled" | "failed";
+
+export interface Progress {
+  readonly step?: number;
+  readonly totalSteps?: number;
+  readonly loss?: number;
+}
+
+export type Event =
+  | { readonly event: "start" | "attach"; readonly attempt: number; readonly pid: number; readonly checkpoint?: string }
+  | ({ readonly event: "status"; readonly remainingMs?: number; readonly gpus: readonly string[] } & Progress)
+  | {
+      readonly event: "incident";
+      readonly attempt: number;
+      readonly cause: Cause;
+      readonly evidence: string;
+      readonly step?: number;
+    }
+  | {
+      readonly event: "resume" | "rollback";
+      readonly checkpoint?: string;
+      readonly delayMs: number;
+      readonly restartsLeft: number;
+    }
+  | { readonly event: "warning"; readonly message: string }
+  | ({ readonly event: "end"; readonly outcome: Outcome; readonly why?: string; readonly restarts: number } & Progress);
+
+const CAUSE_NAMES: Readonly<Record<Cause, string>> = {
+  crash: "crashed",
+  killed: "was killed",
+  error: "raised an error",
+  stall: "stalled",
+  diverged: "diverged",
+  oom: "ran out of memory",
+  gpu: "hit a GPU fault",
+  nccl: "lost touch between its ranks",
+  disk: "ran out of disk space",
+};
+
+/** An event as one line for people. */
+export function describe(event: Event): string {
+  switch (event.event) {
+    case "start":
+      return `Attempt ${event.attempt} started as pid ${event.pid}${event.checkpoint ? `, from ${event.checkpoint}` : ""}.`;
+    case "attach":
+      return `Attached to pid ${event.pid}.`;
+    case "status": {
+      const remaining = event.remainingMs === undefined ? [] : [`about ${formatDuration(event.remainingMs)} left`];
+      return `Running: ${[describeProgress(event) || "no step yet", ...remaining, ...event.gpus].join(", ")}.`;
+    }
+    case "incident":
+      return `Attempt ${event.attempt} ${CAUSE_NAMES[event.cause]}${event.step === undefined ? "" : ` at step ${event.step}`}: ${event.evidence}`;
+    case "resume":
+    case "rollback": {
+      const verb =
+        event.event === "rollback" ? "Rolling back to" : event.checkpoint ? "Resuming from" : "Starting again with";
+      return `${verb} ${event.checkpoint ?? "no checkpoint"} in ${formatDuration(event.delayMs)} (restarts left: ${event.restartsLeft}).`;
+    }
+    case "warning":
+      return event.message;
+    case "end": {
+      const facts = [
+        describeProgress(event),
+        event.restarts > 0 ? `${event.restarts} restart${event.restarts === 1 ? "" : "s"}` : "",
+      ].filter(Boolean);
+      return `Training ${event.outcome}${facts.length > 0 ? ` (${facts.join(", ")})` : ""}.${event.why ? ` ${event.why}` : ""}`;
+    }
+  }
+}
+
+export function describeProgress({ step, totalSteps, loss }: Progress): string {
+  const counter = step === undefined ? "" : `step ${step}${totalSteps === undefined ? "" : `/${totalSteps}`}`;
+  return [counter, loss === undefined ? "" : `loss ${short(loss)}`].filter(Boolean).join(", ");
+}

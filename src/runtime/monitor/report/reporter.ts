@@ -1,0 +1,91 @@
+import { appendFileSync } from "node:fs";
+import { hostname } from "node:os";
+import { InputError, messageOf } from "../../../common/errors";
+import type { Host } from "../../host/host";
+import { terminal } from "../process/output";
+import type { State } from "../state/state";
+import { describe, type Event } from "./events";
+import { summarize } from "./summary";
+import { Webhook, WEBHOOK_VARIABLE } from "./webhook";
+
+const SECRET_NAME = /TOKEN|SECRET|PASSWORD|CREDENTIAL|(?:API|ACCESS|PRIVATE)_?KEY|WEBHOOK/i;
+const LONGEST_EVIDENCE = 400;
+
+/** Tells the terminal, the events file, the webhook and the CI service what happens. None of them can end the run. */
+export class Reporter {
+  private readonly webhook?: Webhook;
+  private readonly warned = new Set<string>();
+
+  constructor(
+    private readonly host: Host,
+    private readonly eventsFile: string,
+    /** Names the run to someone who gets messages from many. */
+    private readonly run: string,
+  ) {
+    const url = host.env[WEBHOOK_VARIABLE]?.trim();
+    if (url) this.webhook = new Webhook(url, (why) => this.warn(`The webhook missed a message: ${why}.`));
+    try {
+      appendFileSync(eventsFile, "");
+    } catch (error) {
+      throw new InputError(`Cannot write the events: ${messageOf(error)}`);
+    }
+  }
+
+  /** A line of the training's output, fit to be stored and sent where the CI service does not mask secrets. */
+  quote(line: string): string {
+    const secrets = Object.entries(this.host.env).filter(
+      ([name, value]) => SECRET_NAME.test(name) && value && value.length >= 8,
+    );
+    const text = secrets.reduce((rest, [, value]) => rest.replaceAll(value!, "***"), line).replace(/\p{Cc}/gu, " ");
+    return text.length > LONGEST_EVIDENCE ? `${text.slice(0, LONGEST_EVIDENCE)}...` : text;
+  }
+
+  emit(event: Event): void {
+    const [text, record] = [describe(event), { version: 1, time: new Date().toISOString(), ...event }];
+    this.say(text);
+    try {
+      appendFileSync(this.eventsFile, `${JSON.stringify(record)}\n`);
+    } catch (error) {
+      this.warn(`Cannot write the events: ${messageOf(error)}`);
+    }
+    if (["incident", "resume", "rollback", "end"].includes(event.event)) {
+      const url = this.host.run.runUrl;
+      this.webhook?.post(`${this.run} on ${hostname()}: ${text}${url ? ` ${url}` : ""}`, {
+        run: this.run,
+        url,
+        ...record,
+      });
+    }
+  }
+
+  /** Each warning is given once. */
+  warn(message: string): void {
+    if (this.warned.has(message)) return;
+    this.warned.add(message);
+    this.emit({ event: "warning", message });
+  }
+
+  say(text: string): void {
+    if (!terminal.atLineStart) process.stderr.write("\n");
+    terminal.atLineStart = true;
+    this.host.log(`[monitor] ${text}`);
+  }
+
+  async end(end: Extract<Event, { event: "end" }>, state: State, checkpoint = ""): Promise<void> {
+    const { host } = this;
+    this.emit(end);
+    const delivered = this.webhook?.flush(end.outcome === "cancelled" ? 2000 : 10_000);
+    try {
+      if (host.platform !== "terminal") {
+        await host.output("outcome", end.outcome);
+        await host.output("checkpoint", checkpoint);
+        await host.summary(summarize(end, state));
+        const level = { failed: "error", paused: "notice" } as const;
+        if (end.outcome === "failed" || end.outcome === "paused")
+          await host.annotate(level[end.outcome], describe(end), { title: "Training monitor" });
+      }
+    } finally {
+      await delivered;
+    }
+  }
+}

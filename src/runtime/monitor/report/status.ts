@@ -1,0 +1,59 @@
+import type { Gpu } from "../../gpu/gpu";
+import type { RunLog } from "../log/run-log";
+import { describeProgress, type Event, type Progress } from "./events";
+
+const [MINUTE, HOUR] = [60_000, 3_600_000];
+
+/** Reports slow down as a run proves itself. Detection does not depend on them. */
+export function statusIntervalMs(runningMs: number): number {
+  return runningMs < HOUR ? 10 * MINUTE : runningMs < 3 * HOUR ? 30 * MINUTE : HOUR;
+}
+
+export function progressOf({ counter, losses }: RunLog): Progress {
+  return { step: counter.step, totalSteps: counter.total, loss: losses.last };
+}
+
+/** One attempt's status lines: at its first loss, and then on the schedule. */
+export class Status {
+  private readonly startedAt = performance.now();
+  private reportedAt = this.startedAt;
+  private first?: { readonly step: number; readonly at: number };
+  private title = "";
+
+  constructor(
+    private readonly log: RunLog,
+    private readonly everyMs?: number,
+  ) {}
+
+  due(gpus: readonly Gpu[] = []): Event | undefined {
+    const [now, { counter, losses }] = [performance.now(), this.log];
+    this.showInTitle();
+    const isFirst = !this.first && losses.last !== undefined;
+    if (!isFirst && now - this.reportedAt < (this.everyMs ?? statusIntervalMs(this.reportedAt - this.startedAt)))
+      return undefined;
+    if (isFirst) this.first = { step: counter.step ?? 0, at: now };
+    this.reportedAt = now;
+    return {
+      event: "status",
+      ...progressOf(this.log),
+      remainingMs: this.remainingMs(now),
+      gpus: gpus.map(describeGpu),
+    };
+  }
+
+  /** A line that stayed at the foot of the terminal would fight with the training's own bar. */
+  private showInTitle(): void {
+    const title = process.stderr.isTTY ? describeProgress(progressOf(this.log)) : "";
+    if (title !== this.title) process.stderr.write(`\x1b]2;${(this.title = title)}\x07`);
+  }
+
+  private remainingMs(now: number): number | undefined {
+    const { step, total, cyclic } = this.log.counter;
+    if (!this.first || cyclic || step === undefined || total === undefined || step <= this.first.step) return undefined;
+    return Math.round((Math.max(0, total - step) * (now - this.first.at)) / (step - this.first.step));
+  }
+}
+
+function describeGpu({ index, utilization, usedMib }: Gpu): string {
+  return `GPU ${index} ${utilization ?? "?"}% ${usedMib ?? "?"} MiB`;
+}

@@ -1,0 +1,52 @@
+import * as z from "zod/mini";
+import { isDuration } from "../../common/duration";
+import { messageOf } from "../../common/errors";
+import { compilePattern } from "./log/readers/pattern";
+
+export const CAUSES = ["crash", "killed", "error", "stall", "diverged", "oom", "gpu", "nccl", "disk"] as const;
+export const ACTIONS = ["resume", "rollback", "stop"] as const;
+/** Why an attempt failed. */
+export type Cause = (typeof CAUSES)[number];
+/** What the monitor does about it. */
+export type Action = (typeof ACTIONS)[number];
+
+const text = z.optional(z.string().check(z.minLength(1, "must not be empty")));
+const duration = z.optional(z.string().check(z.refine(isDuration, "must be a duration, such as 90s, 30m or 1h30m")));
+const deadline = duration.check(z.refine((value) => /[1-9]/.test(value ?? "1"), "must be longer than zero"));
+const wholeNumber = "must be a whole number of 0 or more";
+const isPolicyKey = (key: string): boolean => CAUSES.includes(key as Cause) || /^[1-9]\d{0,2}$/.test(key);
+
+export const monitorSpec = z.strictObject({
+  version: z.literal(1),
+  checkpoints: text,
+  checkpointMarker: text,
+  resumeArg: text,
+  maxRestarts: z.optional(z.int(wholeNumber).check(z.minimum(0, wholeNumber))),
+  backoff: duration,
+  on: z.optional(
+    z.record(z.string(), z.enum(ACTIONS, `must be one of ${ACTIONS.join(", ")}`)).check(
+      z.refine(
+        (policy) => Object.keys(policy).every(isPolicyKey),
+        `takes an exit status or one of ${CAUSES.join(", ")}`,
+      ),
+      z.refine((policy) => policy.diverged !== "resume", "cannot resume a diverged run: choose rollback or stop"),
+    ),
+  ),
+  stall: deadline,
+  startup: deadline,
+  grace: duration,
+  timeLimit: deadline,
+  statusEvery: deadline,
+  pattern: text.check((context) => {
+    try {
+      if (context.value) compilePattern(context.value);
+    } catch (error) {
+      context.issues.push({ code: "custom", message: messageOf(error), input: context.value });
+    }
+  }),
+  gpu: z.optional(z.enum(["nvidia", "amd", "off"], "must be nvidia, amd or off")),
+  state: text,
+  events: text,
+});
+
+export type MonitorSpec = z.infer<typeof monitorSpec>;

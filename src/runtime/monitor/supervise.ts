@@ -1,0 +1,101 @@
+import { systemClock } from "../host/clock";
+import { type AttemptResult, runAttempt } from "./attempt";
+import type { Checkpoint } from "./checkpoints/find";
+import { backoffMs } from "./policy";
+import { endAll } from "./process/remains";
+import { isNewer, noteProgress, recover, rejectTainted, unusable } from "./recover";
+import type { Outcome, Progress } from "./report/events";
+import type { Run } from "./run";
+import { pidSpace } from "./state/lock";
+
+export interface Ending extends Progress {
+  readonly outcome: Outcome;
+  readonly why?: string;
+  /** It failed after the training itself had finished. */
+  readonly spoiled?: boolean;
+}
+
+/** An attempt that lasted this long resets the back-off. */
+const STEADY_MS = 10 * 60_000;
+
+/** Runs attempts until the training finishes, must stop, or is interrupted. */
+export async function supervise(run: Run): Promise<Ending> {
+  const { state, settings, reporter, interrupts, invocation } = run;
+  const refusal = await beforeLaunch(run);
+  if (refusal) return refusal;
+  const choice = run.choose();
+  const why = invocation.attach ? undefined : unusable(choice);
+  if (why) return { outcome: "failed", why };
+  if (!invocation.attach) for (const reason of choice.passedOver.slice(0, 10)) reporter.say(`Passing over ${reason}.`);
+  const first = choice.checkpoint;
+  let from = invocation.attach ? undefined : first;
+  let progress: Progress = {};
+  for (let launches = 0, quickFailures = 0; !interrupts.signal.aborted; launches++) {
+    const result = await runAttempt(run, from, invocation.attach !== undefined && launches === 0);
+    const { verdict, survivors } = result;
+    progress = result.progress;
+    if (result.tainted) rejectTainted(run, result);
+    if (survivors.length > 0) reporter.warn(`Could not end ${survivors.join(", ")}.`);
+    if (typeof verdict === "string") {
+      noteProgress(run, result, from, run.choose().checkpoint);
+      return { ...progress, ...withoutIncident(run, verdict, result, first) };
+    }
+    const next = await recover(run, verdict, result, from, launches > 0);
+    if (next.action === "stop")
+      return { ...progress, outcome: "failed", why: next.why, spoiled: verdict.afterCompletion };
+    if (interrupts.signal.aborted) break;
+    from = next.checkpoint;
+    state.restarts++;
+    run.save();
+    if (Date.now() - result.lastGood.startedAt > STEADY_MS) quickFailures = 0;
+    const delayMs = backoffMs(settings.backoffMs, quickFailures++);
+    reporter.emit({
+      event: next.action,
+      checkpoint: from?.path,
+      delayMs,
+      restartsLeft: settings.maxRestarts - state.restarts,
+    });
+    await systemClock.sleep(delayMs, interrupts.signal);
+  }
+  return { ...progress, ...interrupted(run, first) };
+}
+
+async function beforeLaunch({ abandoned, state, settings, invocation }: Run): Promise<Ending | undefined> {
+  if (invocation.attach) return undefined;
+  const survivors = abandoned?.pidSpace === pidSpace() ? await endAll(abandoned.remains, settings.cancelGraceMs) : [];
+  if (survivors.length > 0)
+    return { outcome: "failed", why: `Could not end ${survivors.join(", ")} of the last attempt.` };
+  const again = "Give --reset to launch it again from its last checkpoint.";
+  if (state.ended === "finished")
+    return { outcome: "finished", why: `It had finished already, so nothing was launched. ${again}` };
+  if (state.ended !== "spoiled") return undefined;
+  return {
+    outcome: "failed",
+    spoiled: true,
+    why: `It had finished already and then failed: ${state.incidents.at(-1)?.evidence}. ${again}`,
+  };
+}
+
+function withoutIncident(run: Run, verdict: string, { survivors }: AttemptResult, first?: Checkpoint): Ending {
+  if (verdict === "detached")
+    return { outcome: "cancelled", why: "The monitor did not start the training, and leaves it running." };
+  if (verdict === "interrupted") return interrupted(run, first);
+  if (survivors.length > 0)
+    return { outcome: "failed", why: "Some of it is still running.", spoiled: verdict === "finished" };
+  return verdict === "paused"
+    ? { outcome: "paused", why: "It stopped as planned. The next run resumes it." }
+    : { outcome: "finished" };
+}
+
+function interrupted(run: Run, first?: Checkpoint): Ending {
+  if (run.interrupts.cancelled) return { outcome: "cancelled" };
+  const { checkpoint } = run.choose();
+  // Otherwise every run would be green and none would get anywhere.
+  if (!isNewer(checkpoint, first)) {
+    return {
+      outcome: "failed",
+      why: "Its time ran out before it saved a checkpoint. Save more often, or allow more time.",
+    };
+  }
+  return { outcome: "paused", why: `Its time is up. The next run resumes from ${checkpoint!.path}.` };
+}

@@ -1,0 +1,98 @@
+import type { Fault } from "./log/faults";
+import type { RunLog } from "./log/run-log";
+import type { Exit } from "./process/job";
+import type { Cause } from "./spec";
+import type { Trigger } from "./watch/watch";
+
+export interface Incident {
+  readonly cause: Cause;
+  readonly evidence: string;
+  readonly exitCode?: number;
+  /** Why no policy may relaunch after it. */
+  readonly final?: string;
+  /** The training itself had finished. */
+  readonly afterCompletion?: boolean;
+}
+
+export type Verdict = "finished" | "paused" | Incident;
+
+/** What the host showed when the attempt ended. */
+export interface Signs {
+  /** A fault of the last moments. The step that cleared it may have been printed first, on the other stream. */
+  readonly recentFault?: Fault;
+  readonly kernelKilledForMemory: boolean;
+  readonly diskFull: boolean;
+  readonly gpuDoubt?: string;
+  /** Why the newest checkpoint, if this attempt saved it, is not healthy. */
+  readonly sickCheckpoint?: string;
+}
+
+/** A traceback further back than this did not end a run that exits 0. */
+const CLOSING_LINES = 50;
+
+/** How an attempt ended. */
+export function judge(trigger: Exclude<Trigger, { kind: "interrupted" }>, log: RunLog, signs: Signs): Verdict {
+  if (trigger.kind === "not-resumed") {
+    const final =
+      "The command ignored its checkpoint, and would save over the others. Give --resume-arg, or read LANEWRIGHT_CHECKPOINT.";
+    return { cause: "error", evidence: trigger.evidence, final };
+  }
+  if (log.faults.current?.cause === "diverged") return log.faults.current;
+  if (trigger.kind === "diverged" || log.losses.diverged) return { cause: "diverged", evidence: log.losses.evidence };
+  if (signs.sickCheckpoint) return { cause: "diverged", evidence: signs.sickCheckpoint };
+  const verdict = trigger.kind === "exit" ? judgeExit(trigger.exit, log, signs) : judgeLiving(trigger, log, signs);
+  const completed = log.ending === "completed";
+  if ((verdict === "finished" || completed) && log.losses.streak > 0)
+    return { cause: "diverged", evidence: log.losses.evidence };
+  if (typeof verdict === "string" || !completed) return verdict;
+  return { ...verdict, afterCompletion: true, final: "The training had finished, so it is not relaunched." };
+}
+
+function judgeLiving({ kind, evidence }: { kind: string; evidence: string }, log: RunLog, signs: Signs): Incident {
+  if (kind === "gpu") return { cause: "gpu", evidence };
+  const fault =
+    log.faults.current ?? (signs.gpuDoubt ? { cause: "gpu" as const, evidence: signs.gpuDoubt } : undefined);
+  if (fault) return { cause: fault.cause, evidence: `${evidence}: ${fault.evidence}` };
+  return signs.diskFull
+    ? { cause: "disk", evidence: `${evidence}, and the disk is full` }
+    : { cause: "stall", evidence };
+}
+
+function judgeExit({ code, signal }: Exit, log: RunLog, signs: Signs): Verdict {
+  const { counter, faults, ending } = log;
+  const unknown = code === null && signal === null;
+  // A wrapper such as `| tee` turns a crash into status 0.
+  const crashed = faults.current !== undefined && log.linesSinceFault <= CLOSING_LINES;
+  if (code === 0 || unknown) {
+    if (ending === "paused") return "paused";
+    if (!crashed && (code === 0 || ending || (counter.atEnd && counter.total !== undefined))) return "finished";
+  }
+  const fault = faults.current ?? signs.recentFault;
+  const how = signal ? `Ended by ${signal}` : unknown ? "The process is gone" : `Exited with status ${code}`;
+  const incident = {
+    cause: fault?.cause ?? (signal === "SIGKILL" || code === 137 ? "killed" : "crash"),
+    evidence: fault?.evidence ?? how,
+    exitCode: code ?? undefined,
+  } as const;
+  if (incident.cause === "killed" && signs.kernelKilledForMemory) {
+    return {
+      ...incident,
+      cause: "oom",
+      evidence: `${incident.evidence}, and the kernel has killed a process for memory`,
+    };
+  }
+  // torch.save does not say why a write failed.
+  if (signs.diskFull && (incident.cause === "error" || incident.cause === "crash")) {
+    return { ...incident, cause: "disk", evidence: `The disk is full. ${incident.evidence}` };
+  }
+  if (code === 0 && incident.cause === "error" && !(counter.step! < counter.total!)) {
+    return { ...incident, final: "It exited 0 after that error, so it may have finished, and it is not relaunched." };
+  }
+  if (unknown && !fault && counter.total === undefined) {
+    return {
+      ...incident,
+      final: "Its log shows no total, so it may have finished. If not, run it again under the monitor.",
+    };
+  }
+  return incident;
+}

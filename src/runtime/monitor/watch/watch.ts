@@ -1,0 +1,139 @@
+import { formatDuration } from "../../../common/duration";
+import type { Checkpoint } from "../checkpoints/find";
+import type { Fault } from "../log/faults";
+import type { RunLog } from "../log/run-log";
+import type { Exit, Job } from "../process/job";
+import type { Settings } from "../settings";
+import { Deadlines } from "./deadlines";
+import type { GpuWatch } from "./gpus";
+
+/** What ended the watch of an attempt. */
+export type Trigger =
+  | { readonly kind: "exit"; readonly exit: Exit }
+  | { readonly kind: "diverged" | "stall" | "gpu" | "not-resumed"; readonly evidence: string }
+  | { readonly kind: "interrupted" };
+
+export interface Surroundings {
+  readonly settings: Settings;
+  readonly gpus: GpuWatch;
+  /** Aborts on a cancel and at the time limit. */
+  readonly interrupt: AbortSignal;
+  readonly resumedFrom?: Checkpoint;
+  /** The total that earlier attempts showed, and whether any step could be read from them. */
+  readonly earlier: { readonly total?: number; readonly readable: boolean };
+  /** When a checkpoint was last written to. */
+  readonly savedAt: () => number;
+  readonly onProgress: (loss: number | undefined) => void;
+  readonly onTick: () => void;
+  readonly warn: (text: string) => void;
+}
+
+const TICK_MS = 100;
+/** Looking at every process of the host takes milliseconds, so it is done less often. */
+const TREE_EVERY_MS = 2000;
+/** A tree that uses less than this share of one core is idle. */
+const BUSY_SHARE = 0.05;
+
+/** Follows one attempt until something has to be done about it. */
+export class Watch {
+  readonly deadlines: Deadlines;
+  readonly trigger: Promise<Trigger>;
+  /** The last fault, even if a step that was in the other pipe has cleared it since. */
+  lastFault?: Fault & { readonly at: number };
+  private fire!: (trigger: Trigger) => void;
+  private cpu = { at: performance.now(), ms: 0 };
+  private resumeChecked = false;
+  private warnedUnreadable = false;
+
+  constructor(
+    private readonly job: Job,
+    private readonly log: RunLog,
+    private readonly around: Surroundings,
+  ) {
+    const over = new AbortController();
+    const interrupted = (): void => this.fire({ kind: "interrupted" });
+    const ticker = setInterval(() => this.tick(), TICK_MS);
+    this.deadlines = new Deadlines(around.settings, performance.now());
+    this.trigger = new Promise<Trigger>((resolve) => (this.fire = resolve)).finally(() => {
+      clearInterval(ticker);
+      around.interrupt.removeEventListener("abort", interrupted);
+      over.abort();
+    });
+    log.listener = {
+      progress: (loss) => this.progress(loss),
+      aside: (announced) => this.deadlines.aside(performance.now(), announced),
+      fault: () => (this.lastFault = log.faults.current && { ...log.faults.current, at: log.now }),
+    };
+    // A job that the monitor attached to has a past.
+    if (log.counter.step !== undefined) this.progress(undefined);
+    if (around.interrupt.aborted) interrupted();
+    around.interrupt.addEventListener("abort", interrupted);
+    void job.exited.then((exit) => this.fire({ kind: "exit", exit }));
+    void around.gpus.nextFault(over.signal).then((evidence) => evidence && this.fire({ kind: "gpu", evidence }));
+  }
+
+  private progress(loss: number | undefined): void {
+    const { counter, losses } = this.log;
+    // A bar is drawn at zero before the first step, which may take as long as all the rest of start-up.
+    if (counter.step === 0 && !counter.confirmed) this.deadlines.aside(performance.now());
+    else this.deadlines.step(performance.now());
+    if (losses.diverged) this.fire({ kind: "diverged", evidence: losses.evidence });
+    if (!this.resumeChecked) this.checkResumed();
+    this.around.onProgress(loss);
+  }
+
+  /** A command that ignores the checkpoint starts afresh, and would save over the others. */
+  private checkResumed(): void {
+    const { step, total, confirmed, cyclic } = this.log.counter;
+    const { resumedFrom: from, earlier } = this.around;
+    if (!step || !(confirmed || (total !== undefined && total === earlier.total))) return;
+    this.resumeChecked = true;
+    if (!from?.layout || cyclic || step >= from.step!) return;
+    this.fire({ kind: "not-resumed", evidence: `It was handed ${from.path} and is at step ${step}` });
+  }
+
+  private tick(): void {
+    const { log, deadlines, around } = this;
+    const now = performance.now();
+    if (log.losses.diverged) this.fire({ kind: "diverged", evidence: log.losses.evidence });
+    if (this.job.output.blocked) deadlines.aside(now);
+    const unhurried =
+      log.ending !== undefined ||
+      log.counter.atEnd ||
+      (!log.counter.confirmed && log.counter.step === log.counter.total);
+    const allowed = deadlines.allowedMs({ unhurried, suspect: Boolean(log.faults.current ?? around.gpus.doubt) });
+    if (now - this.cpu.at >= TREE_EVERY_MS || deadlines.idleMs(now) > allowed) this.lookAtTree(now);
+    if (deadlines.idleMs(now) > allowed) this.overdue(now, allowed);
+    around.onTick();
+  }
+
+  /** Where no step can be read, work is the only sign of life. Elsewhere it is none: a hung collective spins. */
+  private lookAtTree(now: number): void {
+    const ms = this.job.tree.members().reduce((sum, { cpuMs }) => sum + cpuMs, 0);
+    const busy = Math.abs(ms - this.cpu.ms) > (now - this.cpu.at) * BUSY_SHARE;
+    this.cpu = { at: now, ms };
+    const { settings, earlier, warn } = this.around;
+    const unreadable = !earlier.readable && (this.log.mayBeQuiet || settings.startupMs === undefined);
+    if (!busy || !unreadable || this.deadlines.started || this.log.faults.current) return;
+    this.deadlines.aside(now);
+    if (this.warnedUnreadable || now < 5 * 60_000) return;
+    this.warnedUnreadable = true;
+    const fix = this.log.mayBeQuiet
+      ? "Give Lightning a TQDMProgressBar"
+      : "If it prints steps, describe them with --pattern";
+    warn(`No step has been read yet, so the training counts as alive while it uses the CPU. ${fix}.`);
+  }
+
+  private overdue(now: number, allowed: number): void {
+    const sinceSave = Date.now() - this.around.savedAt();
+    // A file from the future, on a share with another clock, must not excuse a stall for long.
+    if (Math.abs(sinceSave) < allowed) return this.deadlines.aside(now - Math.max(0, sinceSave));
+    const { step } = this.log.counter;
+    const since = !this.deadlines.started
+      ? "while starting up"
+      : step === undefined
+        ? "since its last report"
+        : `after step ${step}`;
+    this.fire({ kind: "stall", evidence: `No progress for ${formatDuration(this.deadlines.idleMs(now))} ${since}` });
+  }
+}
