@@ -12,4 +12,8 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
     load: () => import("../runtime/gpu/command"),
   },
   priority: { summary: "Score a matrix of jobs by a policy", load: () => import("../runtime/priority/command") },
+  monitor: {
+    summary: "Supervise a training run, and resume it when it fails",
+    load: () => import("../runtime/monitor/command"),
+  },
 };
