@@ -1,0 +1,72 @@
+import { ExpectedError, messageOf } from "../../../common/errors";
+import { textTable } from "../report/terminal";
+import { sweep } from "../run/reap";
+import { drain, leftoverOf } from "../run/release";
+import { loadState, type RunState } from "../run/state";
+import { type Invocation, openSession, print } from "../session";
+import { compareRuns } from "../stamp";
+
+/** Stops this job's workloads: by its map, and by its stamp, since a map can be lost. */
+export async function stopCommand(invocation: Invocation): Promise<number> {
+  const session = await openSession(invocation);
+  const { gate } = session;
+  let state: RunState | undefined;
+  try {
+    state = loadState(session.mapPath);
+  } catch (error) {
+    gate.log(messageOf(error));
+  }
+  if (state && !(state.reported && state.survivors?.length === 0)) {
+    session.adopt(state);
+    await session.finish(state);
+    if (state.survivors?.length) return 1;
+  }
+  const { owner, scheduler } = gate;
+  const survivors = await drain(gate, async () => {
+    const listed = await scheduler.list({ gate: owner.gate });
+    return listed
+      .filter(({ stamp }) => stamp.line === owner.line && (owner.run === 0 || compareRuns(stamp, owner) === 0))
+      .map(leftoverOf);
+  });
+  return conclusion(invocation, survivors, "Nothing of this run's is left.");
+}
+
+/** A reap also stops the earlier runs that this one replaces. A sweep replaces none. */
+export async function sweepCommand(invocation: Invocation, kind: "reap" | "sweep"): Promise<number> {
+  const { gate, mapPath } = await openSession(invocation);
+  const own =
+    kind === "reap"
+      ? (loadState(mapPath)?.stamp ?? { ...gate.owner, run: gate.owner.run || Date.now(), tag: "", expires: 0 })
+      : undefined;
+  return conclusion(invocation, await sweep(gate, own), "No abandoned workload is left.");
+}
+
+export async function statusCommand(invocation: Invocation): Promise<number> {
+  const { gate } = await openSession(invocation);
+  const rows = (await gate.scheduler.list({ gate: gate.owner.gate })).map(
+    ({ id, unit, phase, reason = "", stamp }) => ({
+      id,
+      unit,
+      phase,
+      run: stamp.run,
+      attempt: stamp.attempt,
+      reason,
+    }),
+  );
+  const table = textTable(
+    ["Workload", "Leg or host", "Phase", "Run", "Attempt", "Reason"],
+    rows.map((row) => Object.values(row).map(String)),
+  );
+  const { host, flags } = invocation;
+  print(
+    host,
+    flags.format === "json" ? JSON.stringify(rows) : rows.length > 0 ? table : "No workload of this gate is live.",
+  );
+  return 0;
+}
+
+function conclusion({ host, flags }: Invocation, survivors: readonly string[], allClear: string): number {
+  if (survivors.length > 0) throw new ExpectedError(`These may still hold GPUs: ${host.redact(survivors.join(", "))}`);
+  if (flags.format !== "json") print(host, allClear);
+  return 0;
+}

@@ -1,0 +1,75 @@
+import { InputError, messageOf } from "../../../common/errors";
+import { ownerOf, refuseForks } from "../identity";
+import { chooseLegs, parsePlan, type Plan } from "../plan/plan";
+import { resolve } from "../plan/resolve";
+import { stage, stageFolder } from "../plan/stage";
+import { openStorage } from "../preflight";
+import { boardOf } from "../report/publisher";
+import { closeStatuses, postStatus } from "../report/statuses";
+import { aggregateContext } from "../report/words";
+import { type Invocation, print } from "../session";
+import { GATE_ENV } from "../spec";
+
+/** The plan of an earlier resolve step, or else one made here. */
+export async function planFor({ spec, host, flags }: Invocation): Promise<Plan> {
+  const { [GATE_ENV.plan]: handed, [GATE_ENV.legs]: legs, [GATE_ENV.reuse]: reuse } = host.env;
+  if (handed !== undefined) return parsePlan(spec, handed);
+  const plan = await resolve(spec, host, ownerOf(spec, host), { legs, reuse, ...flags });
+  const board = plan.scope === "none" ? boardOf(spec, host) : undefined;
+  if (board) {
+    const description = `No leg needs to run. Scope none: ${plan.reason}`;
+    await postStatus(board, { context: spec.name, state: "success", description }).catch((error) => warn(host, error));
+  }
+  return plan;
+}
+
+export async function resolveCommand(invocation: Invocation): Promise<number> {
+  const { spec, host, flags } = invocation;
+  const plan = await planFor(invocation);
+  if (plan.scope !== "none") refuseForks(host);
+  print(host, flags.format === "json" ? JSON.stringify(plan) : [describePlan(plan), ...plan.legs].join("\n"));
+  if (host.platform === "terminal") return 0;
+  const builds = spec.build !== undefined && plan.scope !== "none" && !plan.reuse;
+  const outputs = { plan: JSON.stringify(plan), scope: plan.scope, version: plan.ciVersion, build: String(builds) };
+  for (const [name, value] of Object.entries(outputs)) await host.output(name, value);
+  return 0;
+}
+
+export async function stageCommand(invocation: Invocation): Promise<number> {
+  if (!invocation.spec.build) throw new InputError("This gate has no build.");
+  const plan = await planFor(invocation);
+  print(invocation.host, (await buildIfNeeded(invocation, plan)) ? plan.ciVersion : "Nothing to build.");
+  return 0;
+}
+
+export async function buildIfNeeded({ spec, host }: Invocation, plan: Plan): Promise<boolean> {
+  if (!spec.build || plan.scope === "none" || plan.reuse) return false;
+  refuseForks(host);
+  await stage(spec.build, stageFolder(openStorage(spec, host)!, spec, plan), plan, host);
+  return true;
+}
+
+/** The last lane's job: whatever became of the others, no status stays pending and the aggregate exists. */
+export async function closeCommand({ spec, host }: Invocation): Promise<number> {
+  const board = boardOf(spec, host);
+  if (!board) return 0;
+  let scope: Plan["scope"] = "subset";
+  try {
+    if (chooseLegs(spec, host.env[GATE_ENV.legs]).length === Object.keys(spec.legs).length) scope = "full";
+  } catch {
+    // A misspelt subset is still a subset, and resolve has said what is wrong with it.
+  }
+  await closeStatuses(board, spec.name, aggregateContext(spec.name, scope)).then(
+    (count) => print(host, `Closed ${count} statuses.`),
+    (error) => warn(host, error),
+  );
+  return 0;
+}
+
+export function describePlan({ scope, reason }: Plan): string {
+  return `Scope ${scope}: ${reason}.`;
+}
+
+function warn(host: Invocation["host"], error: unknown): Promise<void> {
+  return host.annotate("warning", `The gate could not report to GitHub. ${messageOf(error)}`);
+}

@@ -1,0 +1,74 @@
+import { randomBytes } from "node:crypto";
+import { rmSync } from "node:fs";
+import { InputError } from "../../../common/errors";
+import { dispatchMapPath, ownerOf } from "../identity";
+import { makeLegFolders, preflight } from "../preflight";
+import { guard, launch, newState } from "../run/conduct";
+import { poll } from "../run/poll";
+import { loadState, undecided } from "../run/state";
+import { type Invocation, openSession, print } from "../session";
+import { GATE_ENV } from "../spec";
+import { buildIfNeeded, describePlan, planFor } from "./planning";
+
+/** Does a run as far as the named stage. */
+export async function advance(invocation: Invocation, last: "preflight" | "dispatch" | "run"): Promise<number> {
+  const { spec, host, flags } = invocation;
+  // Should this dispatch fail early, a later poll must not find an earlier one's verdicts.
+  if (last !== "preflight") rmSync(dispatchMapPath(host, ownerOf(spec, host)), { force: true });
+  const plan = await planFor(invocation);
+  if (plan.scope === "none") {
+    print(
+      host,
+      flags.format === "json" ? JSON.stringify({ verdict: "none", scope: "none", legs: {} }) : describePlan(plan),
+    );
+    return 0;
+  }
+  const session = await openSession(invocation);
+  const { gate } = session;
+  if (host.env[GATE_ENV.plan] === undefined) await buildIfNeeded(invocation, plan);
+  const state = newState(gate, plan, randomBytes(5).toString("hex"));
+  if (last === "preflight") {
+    const requests = await preflight(gate, host, state, session.wrapper);
+    await gate.scheduler.list(state.stamp);
+    print(host, `Ready: ${plan.legs.length} legs in ${requests.length} workloads.`);
+    return 0;
+  }
+
+  session.adopt(state);
+  let badInput = false;
+  await guard(gate, state, async () => {
+    const requests = await preflight(gate, host, state, session.wrapper).catch((error) => {
+      badInput = error instanceof InputError;
+      throw error;
+    });
+    makeLegFolders(spec, state);
+    await launch(gate, state, requests);
+    if (last === "run" && undecided(state).length > 0) await poll(gate, state);
+  });
+  if (last === "run" || undecided(state).length === 0) {
+    const status = await session.finish(state);
+    return badInput ? 2 : status;
+  }
+  await session.publish();
+  const ids = Object.fromEntries(plan.legs.map((leg) => [leg, state.workloads[spec.legs[leg]!.host ?? leg]?.id]));
+  print(
+    host,
+    flags.format === "json"
+      ? JSON.stringify(ids)
+      : Object.entries(ids)
+          .map((pair) => pair.join(" "))
+          .join("\n"),
+  );
+  return gate.signal.aborted ? session.finish(state) : 0;
+}
+
+export async function pollCommand(invocation: Invocation): Promise<number> {
+  const session = await openSession(invocation);
+  const state = loadState(session.mapPath);
+  if (!state) throw new InputError('There is no dispatch map. Run "gate dispatch" first, in the same job or folder.');
+  const unknown = state.plan.legs.find((leg) => !Object.hasOwn(invocation.spec.legs, leg));
+  if (unknown) throw new InputError(`Leg "${unknown}" was dispatched but is no longer in the spec. Run "gate stop".`);
+  session.adopt(state);
+  await guard(session.gate, state, () => poll(session.gate, state));
+  return session.finish(state);
+}

@@ -1,0 +1,64 @@
+import { homedir, hostname } from "node:os";
+import { join } from "node:path";
+import { InputError } from "../../common/errors";
+import type { Host } from "../host/host";
+import type { Owner } from "./run/gate";
+import { GATE_ENV, type GateSpec } from "./spec";
+import { shortHash } from "./stamp";
+
+/** Who this process is, in the terms of a stamp. On a terminal, runs in one folder replace each other. */
+export function ownerOf(spec: GateSpec, { platform, run, env }: Host): Owner {
+  if (platform === "terminal") {
+    return {
+      gate: shortHash(hostname(), homedir(), process.cwd(), spec.name),
+      line: shortHash(""),
+      run: 0,
+      attempt: 1,
+    };
+  }
+  const github = platform === "github";
+  const number = Number(github ? run.runId : run.runNumber);
+  if (!Number.isSafeInteger(number))
+    throw new InputError(`${github ? "GITHUB_RUN_ID" : "BUILDKITE_BUILD_NUMBER"} must be a number.`);
+  // Run numbers are comparable within a GitHub repository, and within a Buildkite pipeline.
+  const home = github ? [env.GITHUB_SERVER_URL, run.repository] : [run.organization, run.pipeline];
+  const subject = run.pullRequest?.number ?? `${run.event} ${env.GITHUB_REF ?? run.branch}`;
+  // Two jobs of one run, such as a matrix's, must not replace each other.
+  const job = [run.pipeline, run.job, env[GATE_ENV.instance], env.BUILDKITE_PARALLEL_JOB];
+  return {
+    gate: shortHash(platform, ...home.map(String), spec.name),
+    line: shortHash(subject, ...job.map(String)),
+    run: number,
+    attempt: run.attempt,
+  };
+}
+
+/** On a pull request GitHub checks out a merge commit, but shows the statuses of the head. */
+export function statusCommit({ run }: Host): string | undefined {
+  return run.pullRequest?.headCommit ?? run.commit;
+}
+
+/** Outside any workspace, so that it outlives checkouts and jobs. */
+export function stateHome({ env }: Host): string {
+  return join(env.XDG_STATE_HOME || join(homedir(), ".local/state"), "lanewright/gate");
+}
+
+export function dispatchMapPath(host: Host, { gate, line, run, attempt }: Owner): string {
+  return join(host.env.RUNNER_TEMP || stateHome(host), "dispatches", `${gate}-${line}-${run}-${attempt}.json`);
+}
+
+/** A fork's code must not reach the cluster or its secrets. */
+export function refuseForks({ platform, run, env }: Host): void {
+  if (!run.pullRequest) return;
+  const { head } = (run.payload.pull_request ?? {}) as { head?: { repo?: { full_name?: string } | null } };
+  const source =
+    platform === "buildkite"
+      ? /([^/:]+\/[^/]+?)(?:\.git)?\/?$/.exec(env.BUILDKITE_PULL_REQUEST_REPO ?? "")?.[1]
+      : head?.repo === null
+        ? "a deleted fork"
+        : head?.repo?.full_name;
+  if (source === undefined || source.toLowerCase() === run.repository?.toLowerCase()) return;
+  throw new InputError(
+    `The gate does not run code from a fork (${source}). Review it, then push it to a branch of ${run.repository}.`,
+  );
+}

@@ -1,0 +1,149 @@
+import { formatDuration } from "../../../common/duration";
+import { type Explanation, hasEnded, type Workload } from "../schedulers/scheduler";
+import { hearingTime, type Timing } from "../spec/ladder";
+import type { Leg } from "../spec/leg";
+import { type LegRecord, WRAPPER_EXITS } from "../wrapper/record";
+import { judgeResult } from "./result";
+import { fail, fault, pass, type Pending, pending, type Verdict } from "./verdict";
+
+/** Everything known of one leg at one poll. Times are milliseconds. */
+export interface Evidence {
+  readonly id: string;
+  readonly leg: Leg;
+  readonly tag: string;
+  /** Whether the leg has shared storage to keep a record on. */
+  readonly recorded: boolean;
+  /** Read after the workload, so that an ended workload is never paired with an older record. */
+  readonly record?: LegRecord;
+  /** Since the record last changed, not counting time in the queue. */
+  readonly silentFor: number;
+  /** Since the command ended and left detached work. */
+  readonly detachedFor: number;
+  /** As last listed. */
+  readonly workload?: Workload & Explanation;
+  readonly endedFor: number;
+  /** How long successful lists have lacked the workload. */
+  readonly missingFor: number;
+  readonly queuedFor: number;
+  readonly runningFor: number;
+  readonly timeout: number;
+  /** Set while the scheduler does not answer. */
+  readonly outage?: { readonly for: number; readonly denied: boolean; readonly message: string };
+  readonly pastDeadline: boolean;
+}
+
+/** Asks the layers in order. The first that has a verdict decides. */
+export function judge(evidence: Evidence, timing: Timing): Verdict | Pending {
+  const own = judgeRecord(evidence, timing);
+  if (own.state !== "pending") return own;
+  return (
+    judgeWorkload(evidence, timing, own) ?? judgeOutage(evidence, timing) ?? judgeDeadline(evidence, timing, own) ?? own
+  );
+}
+
+export function ownRecord({ record, tag, id }: Pick<Evidence, "record" | "tag" | "id">): LegRecord | undefined {
+  return record?.tag === tag && record.leg === id ? record : undefined;
+}
+
+function judgeRecord(evidence: Evidence, timing: Timing): Verdict | Pending {
+  const { leg, workload } = evidence;
+  const record = ownRecord(evidence);
+  if (!record) {
+    if (workload?.phase === "queued") return pending("scheduler", withReason("queued", workload));
+    if (!evidence.recorded) return pending("scheduler", workload ? "running" : "submitted");
+    return pending("ownership", evidence.record ? "the record is another run's" : "not started yet");
+  }
+  const { state, exit } = record;
+  // What a leg writes on being preempted says nothing of the code under test.
+  if (state === "interrupted") return pending("completion", state);
+  const result = leg.result && judgeResult(leg.result, record.result, state === "exited");
+  if (result?.state === "fail" && (result.layer === "health" || result.layer === "outcome")) return result;
+  if (state === "running") return pending("completion", state);
+  if (state === "exited" && exit !== 0) {
+    const also = result && result.state !== "pass" ? `; ${result.detail}` : "";
+    // Above 128 a signal ended it, and the scheduler may know why.
+    if (exit !== null && exit > 128 && workload?.cause) return judgeEnding(workload);
+    return fail("outcome", `exited with status ${exit}${also}`);
+  }
+  if (state === "exited") return result ?? pass("outcome", "exited with status 0");
+  // The command succeeded and the result says that the work is over, but something that it started will not leave.
+  const lingers = state === "detached" ? evidence.detachedFor >= timing.shutdown : /^(stalled|timeout)$/.test(state);
+  if (lingers && exit === 0 && (result?.state === "pass" || result?.layer === "metrics")) {
+    return judgeResult(leg.result!, record.result, true);
+  }
+  if (state === "detached") return pending("completion", "waiting for detached work");
+  return judgeWrapperEnding(state, record.log);
+}
+
+function judgeWrapperEnding(state: LegRecord["state"], log = ""): Verdict {
+  switch (state) {
+    case "timeout":
+      return fail("deadline", "ran past its duration and overrun");
+    case "stalled":
+      return fail("health", "stalled: it printed and wrote nothing for too long");
+    case "setup-failed":
+      return fail("outcome", "setup failed or ran out of time");
+    case "detached-work":
+      return fail(
+        "completion",
+        'left processes running whose outcome is unknown; give the leg a result, or background: "stop"',
+      );
+    default:
+      return fault("scheduler", `could not start: ${/lanewright: (.*)\s*$/.exec(log)?.[1] ?? "see its log"}`);
+  }
+}
+
+function judgeWorkload(evidence: Evidence, { settle }: Timing, waiting: Pending): Verdict | undefined {
+  const { workload, recorded, leg } = evidence;
+  if (evidence.missingFor > settle)
+    return fault("scheduler", `the scheduler has lost the workload (${waiting.detail})`);
+  // A network file system can show the last record later than the scheduler shows the end.
+  if (!workload || !hasEnded(workload.phase) || (recorded && evidence.endedFor <= settle)) return undefined;
+  if (!recorded) {
+    return workload.phase === "succeeded" ? pass("scheduler", "exited with status 0") : judgeEnding(workload);
+  }
+  const record = ownRecord(evidence);
+  // The result outranks the phase, if it says itself that the work was over.
+  const result = leg.result?.outcome && record && judgeResult(leg.result, record.result, false);
+  if (result?.state === "pass") return result;
+  if (workload.cause && workload.cause !== "cluster") return judgeEnding(workload);
+  return fault(
+    "scheduler",
+    `${withReason(`the workload ${workload.phase}`, workload)}, with no exit record (${waiting.detail})`,
+  );
+}
+
+/** Why a workload that did not succeed ended, as far as the scheduler can tell. */
+function judgeEnding(ending: Explanation & Pick<Workload, "phase">): Verdict {
+  const { cause, exitCode, phase } = ending;
+  if (cause === "memory") return fail("scheduler", withReason("ran out of memory", ending));
+  if (cause === "deadline") return fault("deadline", withReason("ended at the scheduler's deadline", ending));
+  if (phase === "stopped") return fault("scheduler", withReason("stopped from outside", ending));
+  if (cause === "cluster" || !exitCode) return fault("scheduler", withReason("the workload failed", ending));
+  const state = WRAPPER_EXITS[exitCode];
+  // A command can exit with one of the wrapper's statuses too. The wrapper's last line tells them apart.
+  const byWrapper = state && !ending.log?.trimEnd().endsWith(`: exited, status ${exitCode}`);
+  return byWrapper ? judgeWrapperEnding(state) : fail("scheduler", `exited with status ${exitCode}`);
+}
+
+function judgeOutage({ outage, silentFor, record, workload }: Evidence, timing: Timing): Verdict | undefined {
+  if (outage?.denied) return fault("outage", outage.message);
+  // A beating leg needs no scheduler to be judged.
+  if (record && silentFor <= timing.outage) return undefined;
+  if (outage && outage.for > timing.outage) {
+    return fault("outage", `the scheduler has not answered for ${formatDuration(outage.for)}: ${outage.message}`);
+  }
+  if (outage || !record || workload?.phase !== "running" || record.state === "interrupted") return undefined;
+  return fault("outage", `no heartbeat for ${formatDuration(silentFor)}`);
+}
+
+function judgeDeadline(evidence: Evidence, timing: Timing, waiting: Pending): Verdict | undefined {
+  const { workload, queuedFor, runningFor, timeout } = evidence;
+  if (workload?.phase === "queued" && queuedFor > timing.queue) {
+    return fault("deadline", withReason(`still queued after ${formatDuration(timing.queue)}`, workload));
+  }
+  if (!evidence.pastDeadline && runningFor <= timeout + hearingTime(timing)) return undefined;
+  return fault("deadline", `undecided at the deadline (${waiting.detail})`);
+}
+
+const withReason = (text: string, { reason }: Explanation): string => (reason ? `${text}: ${reason}` : text);

@@ -1,0 +1,58 @@
+import * as z from "zod";
+import { ifStatus } from "../../clients/api-error";
+import { apiPath } from "../../clients/rest";
+import { compareRuns, type Stamp } from "../stamp";
+import type { Board } from "./statuses";
+
+const user = z.object({ login: z.string(), type: z.string().optional() });
+const comment = z.object({ id: z.int(), body: z.string().nullish(), user: user.nullable() });
+type Comment = z.infer<typeof comment>;
+
+/** Returns a function that makes the gate's one comment say `text`, unless a later run has spoken there. */
+export function stickyComment(
+  board: Board,
+  key: string,
+  stamp: Stamp,
+): (text: string, signal?: AbortSignal) => Promise<void> {
+  const { github, repository, commit } = board;
+  const marker = `<!-- lanewright-gate ${key} `;
+  let paths: { readonly list: string; readonly one: string } | undefined;
+  let id: number | undefined;
+
+  async function locate(signal?: AbortSignal): Promise<NonNullable<typeof paths>> {
+    const schema = z.array(z.object({ number: z.int() }));
+    const holding = apiPath`/repos/${repository}/commits/${commit}/pulls`;
+    const number = board.pullRequest ?? (await github.request("GET", holding, { schema, signal }))[0]?.number;
+    return number === undefined
+      ? { list: apiPath`/repos/${repository}/commits/${commit}/comments`, one: apiPath`/repos/${repository}/comments` }
+      : {
+          list: apiPath`/repos/${repository}/issues/${number}/comments`,
+          one: apiPath`/repos/${repository}/issues/comments`,
+        };
+  }
+
+  async function search(list: string, signal?: AbortSignal): Promise<Comment | undefined> {
+    const marked = (await github.list(list, { schema: comment, signal })).filter(({ body }) =>
+      body?.startsWith(marker),
+    );
+    if (marked.length === 0) return undefined;
+    // A workflow's token, like any App's, may not ask who it is.
+    const me = await github.request("GET", "/user", { schema: user, signal }).catch(ifStatus(403));
+    return marked.find((each) => (me ? each.user?.login === me.login : each.user?.type === "Bot"));
+  }
+
+  return async (text, signal) => {
+    const { list, one } = (paths ??= await locate(signal));
+    const known = id && (await github.request("GET", `${one}/${id}`, { schema: comment, signal }).catch(ifStatus(404)));
+    const existing = known || (await search(list, signal));
+    const body = { body: `${marker}run=${stamp.run} attempt=${stamp.attempt} -->\n${text}` };
+    id = existing?.id;
+    if (!existing) {
+      id = (await github.request("POST", list, { body, schema: comment, signal })).id;
+      return;
+    }
+    const [, run, attempt] = /run=(\d+) attempt=(\d+)/.exec(existing.body ?? "") ?? [];
+    if (compareRuns({ run: Number(run), attempt: Number(attempt) }, stamp) > 0) return;
+    await github.request("PATCH", `${one}/${id}`, { body, repeatable: true, signal });
+  };
+}

@@ -1,0 +1,45 @@
+import { stripVTControlCharacters } from "node:util";
+import type { Host } from "../../host/host";
+import { codeBlock, escapeMarkdown, inlineCode, markdownTable } from "../../host/markdown";
+import { statusCommit } from "../identity";
+import { type RunState, verdictOf } from "../run/state";
+import { gpuHours, headline, LEG_COLUMNS, legRow, troubledFirst } from "./words";
+
+// A comment holds 65,536 characters.
+const COMMENT_TABLE = 55_000;
+const MOST_LOGS = 20;
+
+/** The report for a comment or, with the failed legs' logs, for the job's summary. */
+export function markdownReport(name: string, state: RunState, host: Host, { logs = false } = {}): string {
+  const legs = troubledFirst(state);
+  let size = 0;
+  const rows = legs
+    .map((leg) => legRow(state, leg).map((cell) => escapeMarkdown(host.redact(cell).slice(0, 400))))
+    .filter((cells) => logs || (size += cells.join(" | ").length + 5) < COMMENT_TABLE);
+  const facts = [
+    `CI version ${inlineCode(state.plan.ciVersion)}`,
+    statusCommit(host) && `commit ${inlineCode(statusCommit(host)!.slice(0, 12))}`,
+    `${gpuHours(state).toFixed(2)} GPU-hours`,
+    host.run.runUrl && `[run ${state.stamp.run}, attempt ${state.stamp.attempt}](${host.run.runUrl})`,
+  ];
+  const survivors = state.survivors?.slice(0, 50).map((each) => `- ${escapeMarkdown(each)}`) ?? [];
+  return [
+    `### ${escapeMarkdown(name)}`,
+    `**${escapeMarkdown(headline(state))}**`,
+    markdownTable(LEG_COLUMNS, rows),
+    rows.length < legs.length && `The job's summary has ${legs.length - rows.length} more legs.`,
+    survivors.length > 0 && `These may still hold GPUs, until the next run or sweep:\n\n${survivors.join("\n")}`,
+    facts.filter(Boolean).join(" · "),
+    logs && state.folder && `Full logs and results: ${inlineCode(state.folder)}`,
+    ...(logs ? legs.flatMap((leg) => logSection(leg, verdictOf(state, leg)?.log)).slice(0, MOST_LOGS) : []),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+function logSection(leg: string, log?: string): string[] {
+  if (!log) return [];
+  return [
+    `<details><summary>The end of ${leg}'s log</summary>\n\n${codeBlock(stripVTControlCharacters(log))}\n\n</details>`,
+  ];
+}

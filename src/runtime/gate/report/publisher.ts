@@ -1,0 +1,99 @@
+import pMap from "p-map";
+import { messageOf } from "../../../common/errors";
+import { createGitHubClient } from "../../clients/github";
+import { systemClock } from "../../host/clock";
+import type { Host } from "../../host/host";
+import { statusCommit } from "../identity";
+import type { RunState } from "../run/state";
+import type { GateSpec } from "../spec";
+import { shortHash } from "../stamp";
+import { stickyComment } from "./comment";
+import { markdownReport } from "./markdown";
+import { type Board, postStatus, type Status, statusesOf } from "./statuses";
+import { aggregateContext, headline } from "./words";
+
+const RETRY_AFTER = 60_000;
+
+/** Where the gate reports, if it does. A terminal never posts. */
+export function boardOf(spec: GateSpec, host: Host): Board | undefined {
+  const { repository, runUrl, pullRequest } = host.run;
+  const commit = statusCommit(host);
+  if (!spec.report || host.platform === "terminal") return undefined;
+  if (!repository || !commit || !host.env.GITHUB_TOKEN) {
+    host.log("No statuses will be posted: that needs a GitHub repository, a commit and GITHUB_TOKEN.");
+    return undefined;
+  }
+  const github = createGitHubClient({ env: host.env, log: host.log, timeout: 10_000, maxWait: 90_000 });
+  return { github, repository, commit, runUrl, pullRequest: pullRequest?.number };
+}
+
+/** Keeps GitHub in step with a run, in the background, posting only what changed. Its errors never change a verdict. */
+export class Publisher {
+  readonly #posted = new Map<string, string>();
+  readonly #comment: ReturnType<typeof stickyComment>;
+  #pass?: { readonly done: Promise<void>; readonly abort: AbortController };
+  #finishing = false;
+  #failedAt = -Infinity;
+  #errors: string[] = [];
+
+  constructor(
+    private readonly board: Board,
+    private readonly name: string,
+    private readonly state: RunState,
+    private readonly host: Host,
+  ) {
+    this.#comment = stickyComment(
+      board,
+      shortHash(state.stamp.gate, aggregateContext(name, state.plan.scope)),
+      state.stamp,
+    );
+  }
+
+  update(): void {
+    if (this.#pass || this.#finishing || Date.now() - this.#failedAt < RETRY_AFTER) return;
+    const abort = new AbortController();
+    const done = this.#publish(abort.signal, () => this.#finishing).finally(() => (this.#pass = undefined));
+    this.#pass = { done, abort };
+  }
+
+  /** Posts the present state. Resolves to whether all of it is on GitHub. */
+  async finish(): Promise<boolean> {
+    this.#finishing = true;
+    const pass = this.#pass;
+    if (pass) {
+      // A "pending" that is still on its way must land first, but may not use up a cancelled job's seconds.
+      void systemClock.sleep(2000, pass.abort.signal).then(() => pass.abort.abort());
+      await pass.done;
+      pass.abort.abort();
+    }
+    await this.#publish();
+    if (this.#errors.length > 0)
+      await this.host.annotate("warning", `The gate could not report to GitHub. ${this.#errors[0]}`);
+    return this.#errors.length === 0;
+  }
+
+  async #publish(signal?: AbortSignal, yields = (): boolean => false): Promise<void> {
+    const { board, name, state, host } = this;
+    this.#errors = [];
+    const send = async (key: string, value: string, post: () => Promise<void>): Promise<void> => {
+      if (this.#posted.get(key) === value || yields()) return;
+      this.#posted.delete(key);
+      try {
+        await post();
+        this.#posted.set(key, value);
+      } catch (error) {
+        if (signal?.aborted) return;
+        if (this.#errors.push(messageOf(error)) === 1) host.log(messageOf(error));
+        this.#failedAt = Date.now();
+      }
+    };
+    const sendStatus = (status: Status): Promise<void> =>
+      send(status.context, `${status.state} ${status.description}`, () =>
+        postStatus(board, { ...status, description: host.redact(status.description) }, signal),
+      );
+    await Promise.all([
+      pMap(statusesOf(name, state), sendStatus, { concurrency: 8 }),
+      send("", headline(state), () => this.#comment(markdownReport(name, state, host), signal)),
+    ]);
+  }
+}

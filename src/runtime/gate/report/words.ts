@@ -1,0 +1,55 @@
+import type { Verdict } from "../judge/verdict";
+import type { Plan } from "../plan/plan";
+import { outcomeOf, type RunState, undecided, verdictOf } from "../run/state";
+
+export type Outcome = Verdict["state"] | "pending";
+
+export const OUTCOME_WORDS: Readonly<Record<Outcome, string>> = {
+  pass: "passed",
+  fail: "failed",
+  error: "infrastructure fault",
+  cancelled: "cancelled",
+  superseded: "superseded",
+  pending: "pending",
+};
+
+/** A subset has a context of its own, so that it can never satisfy a required check. */
+export function aggregateContext(name: string, scope: Plan["scope"]): string {
+  return scope === "subset" ? `${name} (subset)` : name;
+}
+
+/** One sentence for the whole run, which names the scope. */
+export function headline(state: RunState): string {
+  const { legs, scope, reason } = state.plan;
+  const count = (wanted: Outcome): number => legs.filter((leg) => verdictOf(state, leg)?.state === wanted).length;
+  const parts = [
+    `${count("pass")} of ${legs.length} legs passed`,
+    count("fail") > 0 && `${count("fail")} failed`,
+    count("error") > 0 && `${count("error")} hit an infrastructure fault`,
+    undecided(state).length > 0 && `${undecided(state).length} to go`,
+    state.survivors?.length && `${state.survivors.length} not confirmed stopped`,
+  ];
+  const word = OUTCOME_WORDS[outcomeOf(state)];
+  return `${word[0]!.toUpperCase()}${word.slice(1)}: ${parts.filter(Boolean).join(", ")}. Scope ${scope}: ${reason}`;
+}
+
+export function gpuHours({ workloads }: RunState): number {
+  return Object.values(workloads).reduce((sum, { gpuMilliseconds = 0 }) => sum + gpuMilliseconds, 0) / 3_600_000;
+}
+
+export const LEG_COLUMNS = ["Leg", "Verdict", "Layer", "Detail"] as const;
+
+/** Plain text for each of `LEG_COLUMNS`. */
+export function legRow(state: RunState, leg: string, waiting = ""): string[] {
+  const verdict = verdictOf(state, leg);
+  if (!verdict) return [leg, OUTCOME_WORDS.pending, "", waiting];
+  const metrics = Object.entries(verdict.metrics ?? {}).map(([name, value]) => `${name} ${value}`);
+  const detail = metrics.length > 0 ? `${verdict.detail} (${metrics.join(", ")})` : verdict.detail;
+  return [leg, OUTCOME_WORDS[verdict.state], verdict.layer, detail];
+}
+
+/** Legs that need attention first, for lists that may be cut short. */
+export function troubledFirst(state: RunState): string[] {
+  const rank = (leg: string): number => ({ fail: 0, error: 0, pass: 2 })[verdictOf(state, leg)?.state as string] ?? 1;
+  return state.plan.legs.toSorted((a, b) => rank(a) - rank(b));
+}

@@ -1,0 +1,61 @@
+import { once } from "node:events";
+import { messageOf } from "../../../common/errors";
+import { fault } from "../judge/verdict";
+import type { Plan } from "../plan/plan";
+import type { WorkloadRequest } from "../schedulers/scheduler";
+import { ladderOf } from "../spec/ladder";
+import { dispatch } from "./dispatch";
+import type { Gate } from "./gate";
+import { reapOnce } from "./reap";
+import { release } from "./release";
+import { decideRest, type RunState } from "./state";
+
+export function newState({ spec, owner, clock }: Gate, plan: Plan, tag: string): RunState {
+  const startedAt = clock.now();
+  const stamp = {
+    ...owner,
+    run: owner.run || startedAt,
+    tag,
+    expires: Math.ceil((startedAt + ladderOf(spec).job) / 1000),
+  };
+  return { version: 1, stamp, plan, startedAt, workloads: {}, verdicts: {} };
+}
+
+/** Makes room and then dispatches, unless a later run has taken over. */
+export async function launch(gate: Gate, state: RunState, requests: readonly WorkloadRequest[]): Promise<void> {
+  gate.save(state);
+  // Asked first, so that a stale run that is started again stops nothing.
+  let detail = await gate.supersession();
+  if (!detail) {
+    const { successor } = await reapOnce(gate, state.stamp);
+    detail = successor && `run ${successor.run} is under way`;
+  }
+  if (detail) return decideRest(state, { state: "superseded", layer: "cancel", detail });
+  gate.show(state);
+  await dispatch(gate, state, requests);
+}
+
+/** Does `work`. If it fails or the job is cancelled, every leg that has no verdict gets one, without waiting for it. */
+export async function guard(gate: Gate, state: RunState, work: () => Promise<void>): Promise<void> {
+  const { signal } = gate;
+  try {
+    if (!signal.aborted) await Promise.race([once(signal, "abort"), work()]);
+  } catch (error) {
+    decideRest(state, fault("dispatch", messageOf(error)));
+  }
+  if (signal.aborted) cancelRest(state);
+}
+
+/** Ends the run: nothing is left undecided, and everything is stopped. */
+export async function conclude(gate: Gate, state: RunState): Promise<void> {
+  cancelRest(state);
+  gate.save(state);
+  gate.show(state);
+  state.survivors = await release(gate, state);
+  gate.save(state);
+  if (!gate.signal.aborted) await reapOnce(gate, state.stamp);
+}
+
+function cancelRest(state: RunState): void {
+  decideRest(state, { state: "cancelled", layer: "cancel", detail: "the run was cancelled" });
+}

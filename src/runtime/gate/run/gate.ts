@@ -1,0 +1,35 @@
+import type { Clock } from "../../host/clock";
+import type { Scheduler } from "../schedulers/scheduler";
+import type { GateSpec } from "../spec/gate";
+import type { Timing } from "../spec/ladder";
+import type { Stamp } from "../stamp";
+import type { LegRecord } from "../wrapper/record";
+import type { RunState } from "./state";
+
+/** A terminal has no run number: its `run` is 0, and each dispatch is numbered by its time. */
+export type Owner = Omit<Stamp, "tag" | "expires">;
+
+/** Everything that a run touches outside itself. */
+export interface Gate {
+  readonly spec: GateSpec;
+  readonly timing: Timing;
+  readonly owner: Owner;
+  readonly scheduler: Scheduler;
+  readonly clock: Clock;
+  /** Aborts when the job is cancelled. */
+  readonly signal: AbortSignal;
+  readonly log: (message: string) => void;
+  readonly readRecord: (folder: string, leg: string) => Promise<LegRecord | undefined>;
+  readonly save: (state: RunState) => void;
+  /** Shows progress: what each undecided leg waits for. It must not wait for the network. */
+  readonly show: (state: RunState, waiting?: ReadonlyMap<string, string>) => void;
+  /** True only if the CI service says that this attempt of this run is over. */
+  readonly hasEnded: (stamp: Stamp) => Promise<boolean>;
+  /** Why this run's verdict no longer matters, if that is so. */
+  readonly supersession: () => Promise<string | undefined>;
+}
+
+/** Pauses between tries: short at first, and never longer than a poll. */
+export function backoff({ timing }: Gate, tries: number): number {
+  return Math.min(timing.poll, 100 * 2 ** tries);
+}

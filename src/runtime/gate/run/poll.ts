@@ -1,0 +1,96 @@
+import pMap from "p-map";
+import { messageOf } from "../../../common/errors";
+import { type Evidence, judge, ownRecord } from "../judge/judge";
+import type { Pending, Verdict } from "../judge/verdict";
+import { hasEnded, type Workload } from "../schedulers/scheduler";
+import { ladderOf } from "../spec/ladder";
+import { type Unit, unitsOf } from "../units";
+import type { Gate } from "./gate";
+import { reapOnce } from "./reap";
+import { askToStop, leftoverOf } from "./release";
+import { decideRest, type RunState, undecided, verdictOf } from "./state";
+import { Tracker } from "./tracker";
+
+const AT_ONCE = 8;
+const LOG_LINES = 30;
+
+/** Polls until every leg has a verdict or the job is cancelled. */
+export async function poll(gate: Gate, state: RunState): Promise<void> {
+  const { clock, signal, timing } = gate;
+  const pollOnce = poller(gate, state);
+  let reaped = false;
+  while (!signal.aborted) {
+    const superseded = await gate.supersession();
+    if (superseded) return decideRest(state, { state: "superseded", layer: "cancel", detail: superseded });
+    await pollOnce();
+    if (undecided(state).length === 0) return;
+    // The reap before dispatch may have failed, or read a list that lagged.
+    if (!reaped && clock.now() > state.startedAt + timing.settle) reaped = (await reapOnce(gate, state.stamp)).clean;
+    await clock.sleep(timing.poll, signal);
+  }
+}
+
+/** One poll: one list, then each undecided leg's record, then a stop for every workload that has no more to say. */
+export function poller(gate: Gate, state: RunState): () => Promise<void> {
+  const { clock, scheduler } = gate;
+  const units = unitsOf(gate.spec, state.plan.legs);
+  const tracker = new Tracker(state, units, clock.now());
+  const deadline = state.startedAt + ladderOf(gate.spec).poll;
+  const open = (unit: Unit): Unit["legs"] => unit.legs.filter(([id]) => !verdictOf(state, id));
+
+  return async () => {
+    let listed: Workload[] = [];
+    try {
+      listed = await scheduler.list(state.stamp);
+      tracker.listed(listed, clock.now());
+    } catch (error) {
+      gate.log(messageOf(error));
+      tracker.failed(error, clock.now());
+    }
+    const waiting = new Map<string, string>();
+    const before = undecided(state).length;
+    const judgeOne = async ([unit, entry]: readonly [Unit, Unit["legs"][number]]): Promise<void> => {
+      const [id] = entry;
+      const record = state.folder === undefined ? undefined : await gate.readRecord(state.folder, id);
+      const evidence = { ...tracker.evidence(unit, entry, record, clock.now()), pastDeadline: clock.now() > deadline };
+      const verdict = await judgeInFull(gate, evidence);
+      if (verdict.state === "pending") waiting.set(id, verdict.detail);
+      // After a cancel the run's own stops must not be judged.
+      else if (!gate.signal.aborted) state.verdicts[id] = verdict;
+    };
+    await pMap(
+      units.flatMap((unit) => open(unit).map((entry) => [unit, entry] as const)),
+      judgeOne,
+      { concurrency: AT_ONCE },
+    );
+    if (gate.signal.aborted) return;
+    if (undecided(state).length < before) gate.save(state);
+    gate.show(state, waiting);
+
+    const needed = new Set(units.filter((unit) => open(unit).length > 0).map(({ id }) => state.workloads[id]?.id));
+    const shown = new Set(listed.map(({ id }) => id));
+    const unlisted = Object.values(state.workloads).flatMap(({ id, freed }) =>
+      id && !freed && !shown.has(id) ? { id, name: id } : [],
+    );
+    const idle = [...listed.filter(({ live }) => live).map(leftoverOf), ...unlisted].filter(
+      ({ id }) => !needed.has(id),
+    );
+    await askToStop(gate, idle);
+  };
+}
+
+/** A failure also gets the scheduler's account of it, which a stop would erase. */
+async function judgeInFull(gate: Gate, evidence: Evidence): Promise<Verdict | Pending> {
+  let verdict = judge(evidence, gate.timing);
+  if (verdict.state === "pending" || verdict.state === "pass") return verdict;
+  const { workload, outage } = evidence;
+  let log = ownRecord(evidence)?.log;
+  if (workload && !outage && (log === undefined || hasEnded(workload.phase))) {
+    const explanation = await gate.scheduler.explain(workload).catch(() => undefined);
+    const known = Object.entries(explanation ?? {}).filter(([, value]) => value !== undefined);
+    const second = judge({ ...evidence, workload: { ...workload, ...Object.fromEntries(known) } }, gate.timing);
+    if (second.state === "fail" || second.state === "error") verdict = second;
+    log ??= explanation?.log;
+  }
+  return { ...verdict, log: log?.trimEnd().split("\n").slice(-LOG_LINES).join("\n").slice(-4000) || undefined };
+}

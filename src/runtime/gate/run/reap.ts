@@ -1,0 +1,56 @@
+import { messageOf } from "../../../common/errors";
+import type { Workload } from "../schedulers/scheduler";
+import { compareRuns, type Stamp } from "../stamp";
+import type { Gate } from "./gate";
+import { askToStop, drain, leftoverOf } from "./release";
+
+/** Why a workload of another dispatch may be stopped, if it may. `own` is absent in a sweep, which supersedes nothing. */
+async function whyAbandoned(gate: Gate, stamp: Stamp, own?: Stamp): Promise<string | undefined> {
+  if (own && stamp.line === own.line && compareRuns(stamp, own) <= 0) return "this run replaces it";
+  if (gate.clock.now() > stamp.expires * 1000) return "its run is past every deadline";
+  return (await gate.hasEnded(stamp)) ? "its run has ended" : undefined;
+}
+
+async function abandonedAmong(gate: Gate, listed: readonly Workload[], own?: Stamp): Promise<Workload[]> {
+  const reasons = new Map<string, string | undefined>();
+  for (const { stamp } of listed) {
+    if (stamp.tag !== own?.tag && !reasons.has(stamp.tag)) reasons.set(stamp.tag, await whyAbandoned(gate, stamp, own));
+  }
+  const abandoned = listed.filter(({ stamp }) => reasons.get(stamp.tag));
+  for (const { id, stamp, phase } of abandoned) {
+    if (phase !== "stopped") gate.log(`Stopping ${id} of run ${stamp.run}: ${reasons.get(stamp.tag)}.`);
+  }
+  return abandoned;
+}
+
+export interface Reaping {
+  /** The list was read and held nothing to stop. */
+  readonly clean: boolean;
+  /** A later run of the same line that has live workloads. */
+  readonly successor?: Stamp;
+}
+
+/** One pass over the gate's live workloads, which never fails the run. */
+export async function reapOnce(gate: Gate, own: Stamp): Promise<Reaping> {
+  try {
+    const listed = await gate.scheduler.list({ gate: own.gate });
+    const abandoned = await abandonedAmong(gate, listed, own);
+    await askToStop(gate, abandoned.map(leftoverOf));
+    const stale = new Set(abandoned);
+    const later = listed.find(
+      (each) => each.stamp.line === own.line && compareRuns(each.stamp, own) > 0 && !stale.has(each),
+    );
+    return { clean: abandoned.every(({ phase }) => phase === "stopped"), successor: later?.stamp };
+  } catch (error) {
+    gate.log(`Could not look for earlier runs' workloads. ${messageOf(error)}`);
+    return { clean: false };
+  }
+}
+
+/** Stops abandoned workloads and confirms it. Resolves to the survivors' names. */
+export function sweep(gate: Gate, own?: Stamp): Promise<string[]> {
+  return drain(gate, async () => {
+    const listed = await gate.scheduler.list({ gate: gate.owner.gate });
+    return (await abandonedAmong(gate, listed, own)).map(leftoverOf);
+  });
+}

@@ -1,0 +1,83 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+import * as z from "zod";
+import { InputError } from "../../../common/errors";
+import { writeAtomically } from "../../../common/write-atomically";
+import { readJson } from "../../host/files";
+import { type Verdict, verdictSchema } from "../judge/verdict";
+import { planSchema } from "../plan/plan";
+
+const placement = z.object({
+  /** Set before a create is sent, and taken back only if it certainly did nothing. */
+  sentAt: z.number().optional(),
+  /** The create's reply has not come. */
+  calling: z.boolean().optional(),
+  id: z.string().optional(),
+  /** A list has shown that it holds nothing. */
+  freed: z.boolean().optional(),
+  gpuMilliseconds: z.number().optional(),
+});
+
+const stateSchema = z.object({
+  version: z.literal(1),
+  stamp: z.object({
+    gate: z.string(),
+    line: z.string(),
+    run: z.int(),
+    attempt: z.int(),
+    tag: z.string(),
+    expires: z.int(),
+  }),
+  plan: planSchema,
+  startedAt: z.number(),
+  /** This run's folder on shared storage. */
+  folder: z.string().optional(),
+  /** By leg or shared host. */
+  workloads: z.record(z.string(), placement),
+  verdicts: z.record(z.string(), verdictSchema),
+  /** Set once the run has tried to free everything: what it could not confirm. */
+  survivors: z.array(z.string()).optional(),
+  reported: z.boolean().optional(),
+});
+
+/** The dispatch map, with all else that a later step needs to finish the run. */
+export type RunState = z.infer<typeof stateSchema>;
+export type Placement = z.infer<typeof placement>;
+
+export function saveState(path: string, state: RunState): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  // It need only outlive this process: after a crash of the machine, stamps find the workloads.
+  writeAtomically(path, JSON.stringify(state));
+}
+
+export function loadState(path: string): RunState | undefined {
+  if (!existsSync(path)) return undefined;
+  const state = stateSchema.safeParse(readJson(path, "the dispatch map")).data;
+  if (!state)
+    throw new InputError(`${path} is not a dispatch map of this version. Run "gate stop", then dispatch again.`);
+  return state;
+}
+
+export function verdictOf({ verdicts }: RunState, leg: string): Verdict | undefined {
+  return Object.hasOwn(verdicts, leg) ? verdicts[leg] : undefined;
+}
+
+/** Of the legs that were asked for, whatever was dispatched. */
+export function undecided(state: RunState): string[] {
+  return state.plan.legs.filter((leg) => !verdictOf(state, leg));
+}
+
+export function decideRest(state: RunState, verdict: Verdict): void {
+  for (const leg of undecided(state)) state.verdicts[leg] = verdict;
+}
+
+/** The gate's own verdict. It passes only when every leg has passed and every GPU is known to be free. */
+export function outcomeOf(state: RunState): Verdict["state"] | "pending" {
+  const states = state.plan.legs.map((leg) => verdictOf(state, leg)?.state ?? "pending");
+  const worst = (["fail", "error", "superseded", "cancelled", "pending"] as const).find((each) =>
+    states.includes(each),
+  );
+  if (worst) return worst;
+  if (!state.survivors) return "pending";
+  return states.length > 0 && state.survivors.length === 0 ? "pass" : "error";
+}

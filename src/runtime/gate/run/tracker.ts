@@ -1,0 +1,103 @@
+import { messageOf } from "../../../common/errors";
+import { type Evidence, ownRecord } from "../judge/judge";
+import { failureOf, hasEnded, type Workload } from "../schedulers/scheduler";
+import type { Unit } from "../units";
+import type { LegRecord } from "../wrapper/record";
+import type { RunState } from "./state";
+
+interface UnitHistory {
+  workload?: Workload;
+  endedAt?: number;
+  missingSince?: number;
+  missingFor: number;
+  runningSince?: number;
+  queuedFor: number;
+}
+
+interface LegHistory {
+  beat: string;
+  changedAt: number;
+  detachedAt?: number;
+}
+
+/** Turns a series of polls into the spans of time that the judge asks about. */
+export class Tracker {
+  readonly #units = new Map<string, UnitHistory>();
+  readonly #legs = new Map<string, LegHistory>();
+  #listedAt: number;
+  #outage?: { since: number; denials: number; message: string };
+
+  constructor(
+    private readonly state: RunState,
+    private readonly units: readonly Unit[],
+    now: number,
+  ) {
+    this.#listedAt = now;
+    for (const { id } of units) this.#units.set(id, { missingFor: 0, queuedFor: 0 });
+  }
+
+  listed(workloads: readonly Workload[], now: number): void {
+    const byId = new Map(workloads.map((workload) => [workload.id, workload]));
+    for (const unit of this.units) {
+      const history = this.#units.get(unit.id)!;
+      const placement = this.state.workloads[unit.id];
+      const workload = byId.get(placement?.id ?? "");
+      history.missingSince = workload ? undefined : (history.missingSince ?? now);
+      history.missingFor = now - (history.missingSince ?? now);
+      if (!workload || !placement) continue;
+      // A span belongs to the phase that began it; a workload first seen already ended ran for all of it.
+      const before = history.workload?.phase ?? (workload.phase === "queued" ? "queued" : "running");
+      const span = now - this.#listedAt;
+      if (before === "queued" && workload.phase === "queued") history.queuedFor += span;
+      if (before === "running") {
+        placement.gpuMilliseconds = (placement.gpuMilliseconds ?? 0) + span * unit.gpus * unit.legs[0]![1].nodes;
+      }
+      // After an outage, a requeue may have gone unseen.
+      history.runningSince = workload.phase === "running" && !this.#outage ? (history.runningSince ?? now) : undefined;
+      if (hasEnded(workload.phase)) history.endedAt ??= now;
+      history.workload = workload;
+      placement.freed = !workload.live;
+    }
+    this.#listedAt = now;
+    this.#outage = undefined;
+  }
+
+  failed(error: unknown, now: number): void {
+    const denials = failureOf(error) === "denied" ? (this.#outage?.denials ?? 0) + 1 : 0;
+    this.#outage = { since: this.#outage?.since ?? now, denials, message: messageOf(error) };
+  }
+
+  evidence(
+    unit: Unit,
+    [id, leg]: Unit["legs"][number],
+    record: LegRecord | undefined,
+    now: number,
+  ): Omit<Evidence, "pastDeadline"> {
+    const { workload, endedAt, missingFor, queuedFor, runningSince } = this.#units.get(unit.id)!;
+    const { tag } = this.state.stamp;
+    const own = ownRecord({ record, tag, id });
+    const history = this.#legs.get(id) ?? { beat: "", changedAt: now };
+    const beat = own ? `${own.start}.${own.beat}` : history.beat;
+    if (beat !== history.beat || workload?.phase === "queued") Object.assign(history, { beat, changedAt: now });
+    history.detachedAt = own?.state === "detached" ? (history.detachedAt ?? now) : undefined;
+    this.#legs.set(id, history);
+    const outage = this.#outage;
+    return {
+      id,
+      leg,
+      tag,
+      record,
+      recorded: this.state.folder !== undefined,
+      silentFor: now - history.changedAt,
+      detachedFor: now - (history.detachedAt ?? now),
+      workload,
+      endedFor: now - (endedAt ?? now),
+      missingFor,
+      queuedFor,
+      runningFor: this.#listedAt - (runningSince ?? this.#listedAt),
+      timeout: unit.timeout,
+      // One refusal can be a credential in mid-rotation.
+      outage: outage && { for: now - outage.since, denied: outage.denials > 1, message: outage.message },
+    };
+  }
+}

@@ -1,0 +1,96 @@
+import { messageOf } from "../../../../common/errors";
+import type { KubernetesSettings } from "../../spec/scheduler";
+import { formatStamp } from "../../stamp";
+import { call } from "../program";
+import { type Failure, failureOf, type Scheduler, SchedulerError, wantedBy } from "../scheduler";
+import { ANNOTATIONS, LABELS, manifestFor } from "./manifest";
+import { type KubernetesObject, workloadsIn } from "./status";
+
+const KUEUE_WORKLOADS = "workloads.kueue.x-k8s.io";
+
+export function kubernetesScheduler(settings: KubernetesSettings, env: NodeJS.ProcessEnv): Scheduler {
+  const resource = settings.workload === "Job" ? "jobs.batch" : "pytorchjobs.kubeflow.org";
+  const place = (["context", "namespace"] as const).flatMap((flag) =>
+    settings[flag] ? `--${flag}=${settings[flag]}` : [],
+  );
+  const kubectl = (args: string[], input?: string): Promise<string> =>
+    call({ name: "kubectl", env, classify }, [...place, ...args], input);
+
+  async function get(...args: string[]): Promise<KubernetesObject[]> {
+    // Unpaged, so that there is one request for each kind however many legs there are.
+    return JSON.parse(await kubectl(["get", ...args, "--chunk-size=0", "--output=json"])).items;
+  }
+
+  async function patch(kind: string, names: readonly string[], body: object): Promise<void> {
+    if (names.length === 0) return;
+    await kubectl(["patch", kind, ...names, "--type=merge", `--patch=${JSON.stringify(body)}`]).catch((error) => {
+      if (!/^kubectl: (Error from server \(NotFound\).*\n?)+[^\n]*$/.test(messageOf(error))) throw error;
+    });
+  }
+
+  /** Kueue resumes a suspended job that it has admitted, unless the job's Workload is inactive. */
+  async function deactivate(ids: readonly string[]): Promise<void> {
+    const owned = (await get(KUEUE_WORKLOADS)).filter(({ metadata }) =>
+      metadata.ownerReferences?.some(({ kind, name }) => kind === settings.workload && ids.includes(name)),
+    );
+    await patch(
+      KUEUE_WORKLOADS,
+      owned.map(({ metadata }) => metadata.name),
+      { spec: { active: false } },
+    );
+  }
+
+  return {
+    async check([first]) {
+      if (first)
+        await kubectl(["create", "--dry-run=server", "--filename=-"], JSON.stringify(manifestFor(settings, first)));
+      // A job that names a missing class or account is accepted, and then never gets a pod.
+      const named = { priorityclass: settings.priorityClass, serviceaccount: settings.serviceAccount };
+      for (const [kind, name] of Object.entries(named)) {
+        if (!name) continue;
+        await kubectl(["get", kind, name]).catch((error) => {
+          if (messageOf(error).includes("(NotFound)")) throw error;
+        });
+      }
+    },
+    async create(request) {
+      try {
+        await kubectl(["create", "--filename=-"], JSON.stringify(manifestFor(settings, request)));
+      } catch (error) {
+        if (!messageOf(error).includes("(AlreadyExists)")) throw error;
+        const [existing] = await get(resource, `--field-selector=metadata.name=${request.name}`);
+        if (existing?.metadata.annotations?.[ANNOTATIONS.stamp] !== formatStamp(request.stamp, request.unit)) {
+          throw new SchedulerError(failureOf(error), `${request.name} exists already, and is not this run's.`);
+        }
+      }
+      return request.name;
+    },
+    async list(filter) {
+      const selector = `${LABELS.gate}=${filter.gate}${filter.tag ? `,${LABELS.tag}=${filter.tag}` : ""}`;
+      const objects = await get(`${resource},pods`, `--selector=${selector}`);
+      return workloadsIn(objects, filter).filter((workload) => wantedBy(filter, workload));
+    },
+    async stop(ids) {
+      // Should anything resume the job after all, this deadline ends it at once.
+      const policy = { suspend: true, activeDeadlineSeconds: 1 };
+      const spec = settings.workload === "Job" ? policy : { runPolicy: policy };
+      try {
+        if (settings.kueue) await deactivate(ids);
+      } finally {
+        await patch(resource, ids, { metadata: { annotations: { [ANNOTATIONS.stopped]: "true" } }, spec });
+      }
+    },
+    async explain({ id }) {
+      return { log: await kubectl(["logs", `--selector=${LABELS.name}=${id}`, "--tail=40", "--limit-bytes=16000"]) };
+    },
+  };
+}
+
+function classify(stderr: string): Failure {
+  if (/\(Unauthorized\)|must be logged in|provide credentials/.test(stderr)) return "denied";
+  if (/\(TooManyRequests\)|exceeded quota|connection refused|was refused/.test(stderr)) return "busy";
+  if (/\(Forbidden\)/.test(stderr)) return "denied";
+  const refusal =
+    /\((AlreadyExists|BadRequest|Invalid|NotFound)\)|is invalid|denied the request|no matches for kind|have a resource type|x509|context .* (does not exist|was not found)/;
+  return refusal.test(stderr) ? "refused" : "unclear";
+}

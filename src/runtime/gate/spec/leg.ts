@@ -1,0 +1,106 @@
+import * as z from "zod";
+import { duration, identifier, quantity, relativePattern, script, text, variableName } from "./fields";
+
+const scalar = z.union([z.string(), z.number(), z.boolean()]);
+const bounds = z.strictObject({ min: z.number().optional(), max: z.number().optional() });
+
+const result = z
+  .strictObject({
+    /** The JSON file that the leg writes, relative to `$LEG_DIR`. With `*`, the newest match counts. */
+    file: relativePattern,
+    /** Numbers that fail the leg as soon as they pass their limit, even while it runs: `{ crash_count: { max: 0 } }`. */
+    health: z.record(text, bounds).default({}),
+    /** The field that stays empty until the work is over, and the values of it that pass. Dots reach nested fields. */
+    outcome: z.strictObject({ field: text, pass: z.array(scalar).min(1) }).optional(),
+    /** Numbers to report. Those with a `min` or `max` are judged once the work is over. */
+    metrics: z.record(text, bounds).default({}),
+  })
+  .refine(
+    ({ health, metrics }) =>
+      [...Object.values(health), ...Object.values(metrics)].every(({ min = -Infinity, max = Infinity }) => min <= max),
+    "A min is above its max, so no result could pass",
+  );
+
+const secret = z.union(
+  [
+    z.strictObject({
+      /** A Kubernetes Secret's name, or a Primus-SaFE secret's id. */
+      secret: identifier,
+      key: identifier,
+    }),
+    z.strictObject({
+      /** A file that the workload can read. */
+      file: text,
+    }),
+    z.strictObject({
+      /** A variable of the step that dispatches. For the local scheduler only, where no value leaves the machine. */
+      env: variableName,
+    }),
+  ],
+  "Expected a reference, never a value: { secret, key }, { file } or { env }",
+);
+
+const resources = {
+  /** The container image. Kubernetes and Primus-SaFE need one, here or on the gate. */
+  image: text.optional(),
+  cpus: z.int().positive().optional(),
+  memory: quantity.optional(),
+  /** The size of /dev/shm. */
+  sharedMemory: quantity.optional(),
+  /** Ephemeral storage. */
+  disk: quantity.optional(),
+};
+
+export const legSchema = z.strictObject({
+  /** Runs with `bash -eo pipefail` (`sh -e` in an image without bash), with `$LEG_ID` and `$LEG_DIR` set. */
+  command: script,
+  /** How long the command's work takes. Every deadline is derived from it. */
+  duration,
+  /** Default: 1 on a cluster, 0 on the local scheduler. */
+  gpus: z.int().min(0).max(64).optional(),
+  /** Machines that each run the command, for a PyTorchJob. The first one's result is judged. */
+  nodes: z.int().min(1).max(256).default(1),
+  ...resources,
+  env: z.record(variableName, z.string().regex(/^[^\0]*$/)).default({}),
+  /** Variables filled from references, so that no value passes through the scheduler's records. */
+  secrets: z.record(variableName, secret).default({}),
+  /** The shared host to run on, with a GPU of its own, instead of in a workload of its own. */
+  host: identifier.optional(),
+  /** Runs first and is tried again when it fails: `attempts` (3) times, `pause` (30s) apart, within `timeout`. */
+  setup: z
+    .strictObject({
+      command: script,
+      timeout: duration,
+      attempts: z.int().min(1).max(100).default(3),
+      pause: duration.default("30s"),
+    })
+    .optional(),
+  /** Judges the leg by a file that it writes, as well as by its exit status. */
+  result: result.optional(),
+  /** Fails the leg when it has printed nothing and written nothing under `$LEG_DIR` for this long. */
+  stall: duration.optional(),
+  /** How often to start the command again when it stalls or ends before writing any result. */
+  relaunches: z.int().min(0).max(20).default(0),
+  /**
+   * What to do with processes that outlive the command. With a `result` the default is "wait". Without one it is
+   * "fail", since nothing can tell how they ended. "stop" suits a server that the command left behind.
+   */
+  background: z.enum(["wait", "stop", "fail"]).optional(),
+});
+
+export const hostSchema = z.strictObject({
+  /** Default: the sum over the legs that the run puts on it. So are `cpus`, `memory`, `sharedMemory` and `disk`. */
+  gpus: z.int().min(0).max(64).optional(),
+  ...resources,
+  /** Runs each leg in a container of its own image. The host is then privileged, and starts Docker if none answers. */
+  containers: z.boolean().default(false),
+  /** Folders that each container gets at their own path, besides the gate's storage. Name all that symlinks lead to. */
+  mounts: z.array(z.string().regex(/^\/[\w./+@-]+$/, "Expected an absolute path with no spaces")).default([]),
+  /** Runs once before the legs, for instance to install Docker. */
+  setup: script.optional(),
+});
+
+export type Leg = z.output<typeof legSchema>;
+export type Host = z.output<typeof hostSchema>;
+export type ResultRules = z.output<typeof result>;
+export type SecretReference = z.output<typeof secret>;

@@ -1,0 +1,87 @@
+import { didYouMean } from "../../../common/suggest";
+import type { GateSpec } from "./gate";
+import { ladderFaults } from "./ladder";
+import type { Leg } from "./leg";
+
+type Fault = readonly [path: string[], message: string];
+
+const SECRET_FORMS = { local: "env", kubernetes: "secret", "primus-safe": "secret", slurm: "file" } as const;
+
+/** What is wrong between a gate's fields, each of which is right alone. */
+export function* faultsOf(spec: GateSpec): Iterable<Fault> {
+  const ids = Object.keys(spec.legs);
+  const seen = new Set<string>();
+  for (const id of [...ids, ...Object.keys(spec.hosts)]) {
+    // Status contexts ignore case, and so do some file systems.
+    if (seen.has(id.toLowerCase())) yield [["legs"], `Two legs or hosts are named "${id}", letter case aside`];
+    seen.add(id.toLowerCase());
+  }
+  for (const [id, leg] of Object.entries(spec.legs)) {
+    for (const [path, message] of legFaults(spec, leg)) yield [["legs", id, ...path], message];
+  }
+  for (const id of spec.scopes?.gate?.legs ?? []) {
+    if (!ids.includes(id)) yield [["scopes", "gate", "legs"], `No leg is named "${id}".${didYouMean(id, ids)}`];
+  }
+  yield* hostFaults(spec);
+  yield* storageFaults(spec);
+  for (const [key, message] of ladderFaults(spec)) yield [["deadlines", key], message];
+}
+
+export function gpusOf(spec: GateSpec, leg: Leg): number {
+  return leg.gpus ?? (spec.scheduler.kind === "local" ? 0 : 1);
+}
+
+function* legFaults(spec: GateSpec, leg: Leg): Iterable<Fault> {
+  const { scheduler, hosts } = spec;
+  const host = leg.host !== undefined && Object.hasOwn(hosts, leg.host) ? hosts[leg.host] : undefined;
+  if (leg.host !== undefined && !host) {
+    yield [["host"], `No host is named "${leg.host}".${didYouMean(leg.host, Object.keys(hosts))}`];
+  }
+  const inContainer = host ? host.containers : runsImages(spec);
+  if (inContainer && !(leg.image ?? spec.image)) yield [["image"], "Name an image, here or on the gate"];
+  if (!inContainer && leg.image) {
+    yield [["image"], "This leg runs as a plain process. Put it on a host with containers: true, or drop the image"];
+  }
+  const pytorch = scheduler.kind === "primus-safe" || ("workload" in scheduler && scheduler.workload === "PyTorchJob");
+  if (leg.nodes > 1 && (host || !pytorch)) yield [["nodes"], "Several nodes need a PyTorchJob of the leg's own"];
+  if (leg.relaunches > 0 && !leg.result) yield [["relaunches"], "Needs a result, to tell that no work has begun"];
+  for (const [name, reference] of Object.entries(leg.secrets)) {
+    if (!("file" in reference || SECRET_FORMS[scheduler.kind] in reference)) {
+      const forms = { env: "{ env } or ", secret: "{ secret, key } or ", file: "" }[SECRET_FORMS[scheduler.kind]];
+      yield [["secrets", name], `On the ${scheduler.kind} scheduler, use ${forms}{ file }`];
+    }
+  }
+}
+
+function* hostFaults(spec: GateSpec): Iterable<Fault> {
+  for (const [id, host] of Object.entries(spec.hosts)) {
+    const legs = Object.values(spec.legs).filter((leg) => leg.host === id);
+    const gpus = legs.reduce((sum, leg) => sum + gpusOf(spec, leg), 0);
+    if (legs.length === 0) yield [["hosts", id], `No leg runs on it. Give a leg host: "${id}", or remove it`];
+    if (gpus > (host.gpus ?? gpus)) yield [["hosts", id, "gpus"], `Its legs need ${gpus} GPUs`];
+    if (runsImages(spec) && !(host.image ?? spec.image)) yield [["hosts", id], "Name an image, here or on the gate"];
+    if (!runsImages(spec) && host.image) yield [["hosts", id, "image"], `${spec.scheduler.kind} runs no images`];
+  }
+}
+
+function* storageFaults({ scheduler, storage, legs, build }: GateSpec): Iterable<Fault> {
+  if (scheduler.kind === "local") return;
+  const user = Object.entries(legs).find(([, leg]) => leg.result ?? leg.host);
+  if (!storage && (user ?? build)) {
+    const reason = user
+      ? `Leg "${user[0]}" has a ${user[1].result ? "result" : "shared host"}`
+      : "The gate has a build";
+    yield [["storage"], `${reason}, which needs a folder that the runner and the workloads share`];
+  }
+  if (scheduler.kind !== "kubernetes" || !storage) return;
+  const { volume } = scheduler;
+  const mount = volume && ("claim" in volume ? volume.mountPath : volume.hostPath).replace(/\/*$/, "/");
+  if (!mount) yield [["scheduler", "volume"], "Name the volume that holds the gate's storage"];
+  else if (typeof storage === "string" && !`${storage}/`.startsWith(mount)) {
+    yield [["storage"], `Must lie under ${mount}, where the pods mount the volume`];
+  }
+}
+
+function runsImages({ scheduler }: GateSpec): boolean {
+  return scheduler.kind === "kubernetes" || scheduler.kind === "primus-safe";
+}

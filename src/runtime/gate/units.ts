@@ -1,0 +1,67 @@
+import type { WorkloadRequest } from "./schedulers/scheduler";
+import { type Quantity, toMebibytes } from "./spec/fields";
+import type { GateSpec } from "./spec/gate";
+import { timingOf, workloadLimit } from "./spec/ladder";
+import type { Host, Leg } from "./spec/leg";
+import { gpusOf } from "./spec/rules";
+import { type Stamp, workloadName } from "./stamp";
+import { type Setting, workloadScript } from "./wrapper/script";
+
+/** What becomes one workload: a leg alone, or a shared host with those of its legs that the run asked for. */
+export interface Unit {
+  readonly id: string;
+  readonly host?: Host;
+  readonly legs: readonly (readonly [id: string, leg: Leg])[];
+  readonly gpus: number;
+  readonly timeout: number;
+}
+
+/** Shared hosts come first, since they are the slowest to start. */
+export function unitsOf(spec: GateSpec, legIds: readonly string[]): Unit[] {
+  const groups = new Map<string, [string, Leg][]>();
+  for (const id of legIds) {
+    const leg = spec.legs[id]!;
+    groups.set(leg.host ?? id, [...(groups.get(leg.host ?? id) ?? []), [id, leg]]);
+  }
+  const units = [...groups].map(([id, entries]): Unit => {
+    const legs = entries.map(([, leg]) => leg);
+    const host = legs[0]!.host === undefined ? undefined : spec.hosts[id];
+    const gpus = host?.gpus ?? legs.reduce((sum, leg) => sum + gpusOf(spec, leg), 0);
+    return { id, host, legs: entries, gpus, timeout: workloadLimit(spec, legs) };
+  });
+  return [...units.filter((unit) => unit.host), ...units.filter((unit) => !unit.host)];
+}
+
+export function requestFor(spec: GateSpec, unit: Unit, stamp: Stamp, setting: Setting): WorkloadRequest {
+  const legs = unit.legs.map(([, leg]) => leg);
+  const { nodes, image } = legs[0]!;
+  const size = (key: "memory" | "sharedMemory" | "disk"): Quantity | undefined => {
+    if (!unit.host) return legs[0]![key];
+    const total = legs.reduce((sum, leg) => sum + (leg[key] ? toMebibytes(leg[key]) : 0), 0);
+    return unit.host[key] ?? (total > 0 ? `${total}Mi` : undefined);
+  };
+  return {
+    name: workloadName(spec.name, unit.id, stamp.tag),
+    stamp,
+    unit: unit.id,
+    ...workloadScript(spec, unit, setting),
+    workerScript: nodes > 1 ? workerScript(spec, unit, setting) : undefined,
+    nodes,
+    image: (unit.host ? unit.host.image : image) ?? setting.image,
+    gpus: unit.gpus,
+    cpus: unit.host?.cpus ?? (legs.reduce((sum, leg) => sum + (leg.cpus ?? 0), 0) || undefined),
+    memory: size("memory"),
+    sharedMemory: size("sharedMemory"),
+    disk: size("disk"),
+    privileged: unit.host?.containers ?? false,
+    folder: setting.folder,
+    timeout: unit.timeout,
+    queueTimeout: timingOf(spec).queue,
+  };
+}
+
+/** Only the first node keeps a record, and only it is expected to print or to write a result. */
+function workerScript(spec: GateSpec, unit: Unit, setting: Setting): string {
+  const legs = unit.legs.map(([id, leg]) => [id, { ...leg, stall: undefined, relaunches: 0 }] as const);
+  return workloadScript(spec, { ...unit, legs }, { ...setting, folder: undefined, storage: undefined }).script;
+}

@@ -1,0 +1,113 @@
+import { toMilliseconds } from "../../../common/duration";
+import { shellQuote, singleQuote } from "../../../common/shell";
+import type { GateSpec } from "../spec/gate";
+import { legLimit } from "../spec/ladder";
+import type { Leg, SecretReference } from "../spec/leg";
+import { toMebibytes } from "../spec/fields";
+import { gpusOf } from "../spec/rules";
+import { shortHash } from "../stamp";
+import type { Unit } from "../units";
+
+/** What a dispatch knows and the spec does not. */
+export interface Setting {
+  /** The text of wrapper.sh. */
+  readonly wrapper: string;
+  readonly tag: string;
+  readonly image?: string;
+  readonly storage?: string;
+  /** This run's folder under `storage`. */
+  readonly folder?: string;
+  /** For every leg. */
+  readonly env: Readonly<Record<string, string>>;
+}
+
+type Assignments = Record<string, string | number | boolean | undefined>;
+
+/** The whole script of one workload, and the secrets that it expects in its environment. */
+export function workloadScript(
+  spec: GateSpec,
+  unit: Unit,
+  setting: Setting,
+): { script: string; secrets: Record<string, SecretReference> } {
+  const secrets: [string, SecretReference][] = [];
+  const legs = unit.legs.map(([id, leg], index) => {
+    const loads = Object.entries(leg.secrets).map(([name, reference]) => {
+      const carrier = `LW_SECRET_${secrets.length}`;
+      secrets.push([carrier, reference]);
+      return `lw_secret ${name} ${carrier} ${shellQuote(secretFile(spec, reference) ?? "")}`;
+    });
+    const mark = workloadMark(setting.tag, unit.id) + String(index).padStart(3, "0");
+    const container = unit.host?.containers ? containerSettings(leg, unit, setting) : {};
+    return assign({ ...legSettings(spec, id, leg, setting), ...container, mark, load_secrets: loads.join("\n") });
+  });
+  const host = assign({
+    gpus: unit.gpus,
+    // A cluster shows a workload its own GPUs alone. One machine, or one pod for several legs, shows them all.
+    pin: unit.gpus > 0 && (unit.host !== undefined || spec.scheduler.kind === "local"),
+    containers: unit.host?.containers,
+    host_setup: unit.host?.setup,
+  });
+  const script = [
+    "#!/bin/sh",
+    `w=${singleQuote(setting.wrapper.replace(/^\s*(#.*\n)?/gm, ""))}`,
+    `export LW_SECRETS=${secrets.length}`,
+    `exec sh -c "$w" lanewright host "$w" ${[host, ...legs].map(singleQuote).join(" \\\n")}\n`,
+  ].join("\n");
+  return { script, secrets: Object.fromEntries(secrets) };
+}
+
+/** Twelve digits that start the mark of every process of the workload's legs. */
+export function workloadMark(tag: string, unit: string): string {
+  return String(1e11 + (Number.parseInt(shortHash(tag, unit), 16) % 9e11));
+}
+
+function legSettings(spec: GateSpec, id: string, leg: Leg, setting: Setting): Assignments {
+  const env = Object.entries({ ...setting.env, ...leg.env });
+  return {
+    tag: setting.tag,
+    id,
+    dir: setting.folder && `${setting.folder}/${id}`,
+    storage: setting.storage,
+    command: leg.command,
+    env: env.map(([name, value]) => `export ${name}=${shellQuote(value)}`).join("\n"),
+    secrets: Object.keys(leg.secrets).join(" "),
+    result: leg.result?.file,
+    background: leg.background ?? (leg.result ? "wait" : "fail"),
+    limit: Math.ceil(legLimit(spec, leg) / 1000),
+    stall: seconds(leg.stall),
+    relaunches: leg.relaunches,
+    beat: spec.scheduler.kind === "local" ? 2 : 10,
+    setup: leg.setup?.command,
+    setup_limit: seconds(leg.setup?.timeout),
+    attempts: leg.setup?.attempts ?? 1,
+    pause: seconds(leg.setup?.pause),
+    gpus: gpusOf(spec, leg),
+  };
+}
+
+function containerSettings(leg: Leg, { host }: Unit, setting: Setting): Assignments {
+  const mounts = [...(host?.mounts ?? [])];
+  if (Object.values(leg.secrets).some((reference) => "secret" in reference)) mounts.push("/etc/secrets");
+  const flags = [
+    leg.cpus && `--cpus ${leg.cpus}`,
+    leg.memory && `--memory ${toMebibytes(leg.memory)}m`,
+    leg.sharedMemory && `--shm-size ${toMebibytes(leg.sharedMemory)}m`,
+    ...mounts.map((path) => `-v ${path}:${path}`),
+  ];
+  return { image: leg.image ?? setting.image, docker_flags: flags.filter(Boolean).join(" ") };
+}
+
+function secretFile({ scheduler }: GateSpec, reference: SecretReference): string | undefined {
+  if ("file" in reference) return reference.file;
+  const mounted = "secret" in reference && scheduler.kind === "primus-safe";
+  return mounted ? `/etc/secrets/${reference.secret}/${reference.key}` : undefined;
+}
+
+/** Every variable is assigned, so that one leg's settings never show through the next one's. */
+function assign(values: Assignments): string {
+  return Object.entries(values)
+    .map(([name, value]) => `lw_${name}=${value === undefined || value === false ? "" : shellQuote(String(value))}`)
+    .join(" ");
+}
+
+const seconds = (duration?: string): number => (duration ? Math.ceil(toMilliseconds(duration) / 1000) : 0);
