@@ -16,4 +16,8 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
     summary: "Supervise a training run, and resume it when it fails",
     load: () => import("../runtime/monitor/command"),
   },
+  gate: {
+    summary: "Run a release gate on a scheduler or on this machine",
+    load: () => import("../runtime/gate/command"),
+  },
 };
