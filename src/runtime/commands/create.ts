@@ -1,0 +1,82 @@
+import { ExpectedError, messageOf } from "../../common/errors";
+import type { Build } from "./buildkite";
+import { isCommanded, isRunning, META } from "./builds";
+import { buildOfComment, buildsOf, type Order } from "./context";
+import { mayHaveApplied } from "./lost-reply";
+import type { Pull } from "./github";
+import { spell } from "./parse";
+import { linkTo, Refusal, shortCommit, sibling } from "./reply";
+
+/** How long to wait before each look for a build whose creation got no answer. */
+const LOOKUP_DELAYS = [2000, 5000, 10_000, 20_000];
+
+interface Extras {
+  readonly env?: Readonly<Record<string, string>>;
+  readonly metaData?: Readonly<Record<string, string>>;
+}
+
+export function requireSource({ head }: Pull): void {
+  if (head.repo) return;
+  const text = "The source repository of this pull request is gone, so there is nothing to build. Open a new one.";
+  throw new Refusal("source-gone", text);
+}
+
+export function alreadyRunning(order: Order, build: Build): Refusal {
+  return new Refusal(
+    "already-running",
+    `${linkTo(order, build)} is already running on commit ${shortCommit(build.commit)}. Wait for it, or stop it with ${sibling(order, "cancel")}.`,
+  );
+}
+
+/** Starts one build of `pull`. Buildkite has no idempotency key, so a request that may have been taken is never repeated. */
+export async function createBuild(order: Order, pull: Pull, extras: Extras): Promise<Build> {
+  requireSource(pull);
+  const build = await order.pipeline.create(buildRequest(order, pull, extras)).catch((error) => recover(order, error));
+  await yieldToRival(order, build);
+  return build;
+}
+
+function buildRequest({ bot, comment, command }: Order, pull: Pull, { env, metaData }: Extras): object {
+  const { variables } = bot.spec;
+  return {
+    commit: pull.head.sha,
+    // As owner:branch, a fork's main is not taken for ours.
+    branch: pull.head.label || pull.head.ref,
+    message: `PR #${pull.number} ${spell(command)} by @${comment.author}`,
+    pull_request_id: pull.number,
+    pull_request_base_branch: pull.base.ref,
+    pull_request_repository: pull.head.repo?.clone_url,
+    pull_request_labels: pull.labels.map(({ name }) => name),
+    ignore_pipeline_branch_filters: true,
+    env: { [variables.commentId]: `${comment.id}`, [variables.triggeredBy]: comment.author, ...env },
+    meta_data: {
+      [META.comment]: `${comment.id}`,
+      [META.pull]: `${pull.number}`,
+      [META.actor]: comment.author,
+      ...metaData,
+    },
+  };
+}
+
+async function recover(order: Order, error: unknown): Promise<Build> {
+  if (!mayHaveApplied(error)) throw error;
+  for (const delay of LOOKUP_DELAYS) {
+    await order.bot.clock.sleep(delay);
+    const build = await buildOfComment(order);
+    if (build) return build;
+  }
+  throw new ExpectedError(`${messageOf(error)} No build has appeared since.`, 1, { cause: error });
+}
+
+/** The workflow's concurrency group is the lock. If two runs get past it, both agree that the older build stays. */
+async function yieldToRival(order: Order, build: Build): Promise<void> {
+  let rival: Build | undefined;
+  try {
+    const others = await buildsOf(order, { commit: build.commit, states: ["creating", "scheduled", "running"] });
+    rival = others.find((other) => other.number < build.number && isCommanded(other) && isRunning(other));
+    if (rival) await order.pipeline.cancel(build.number);
+  } catch (error) {
+    return order.bot.log(`Could not rule out a second build of this commit: ${messageOf(error)}`);
+  }
+  if (rival) throw alreadyRunning(order, rival);
+}

@@ -1,0 +1,143 @@
+import * as z from "zod";
+import { ifStatus } from "../clients/api-error";
+import type { GitHubClient } from "../clients/github";
+import { apiPath } from "../clients/rest";
+import * as shapes from "./github-shapes";
+
+export type Pull = z.output<typeof shapes.pull>;
+export type Review = z.output<typeof shapes.review>;
+export type Posted = z.output<typeof shapes.posted>;
+export type Push = z.output<typeof shapes.push>;
+
+const PAGE = 100;
+
+/** What the bot asks of one GitHub repository, under one token. Times are milliseconds. */
+export class Repository {
+  readonly #client: GitHubClient;
+  readonly #name: string;
+  readonly #path: string;
+  readonly #permissions = new Map<string, Promise<string>>();
+  #viewer?: Promise<string>;
+
+  constructor(client: GitHubClient, name: string) {
+    this.#client = client;
+    this.#name = name;
+    this.#path = apiPath`/repos/${name}`;
+  }
+
+  /** The token's own login. Unlike `GET /user`, this answers for an app's token too. */
+  viewer(): Promise<string> {
+    const schema = z.object({ viewer: z.object({ login: z.string() }) });
+    return (this.#viewer ??= this.#client
+      .graphql("{ viewer { login } }", {}, { schema })
+      .then(({ viewer }) => viewer.login));
+  }
+
+  permission(login: string): Promise<string> {
+    const key = login.toLowerCase();
+    const permission =
+      this.#permissions.get(key) ??
+      this.#get(`/collaborators/${encodeURIComponent(login)}/permission`, z.object({ permission: z.string() }))
+        .catch(ifStatus(404))
+        .then((reply) => reply?.permission ?? "none");
+    this.#permissions.set(key, permission);
+    return permission;
+  }
+
+  pull(number: number): Promise<Pull> {
+    return this.#get(`/pulls/${number}`, shapes.pull);
+  }
+
+  pullIfAny(number: number): Promise<Pull | undefined> {
+    return this.pull(number).catch(ifStatus(404));
+  }
+
+  pullsOf(sha: string): Promise<number[]> {
+    const schema = z.object({ number: z.int() }).transform(({ number }) => number);
+    return this.#client.list(this.#path + apiPath`/commits/${sha}/pulls`, { schema });
+  }
+
+  reviews(number: number): Promise<Review[]> {
+    return this.#client.list(`${this.#path}/pulls/${number}/reviews`, { schema: shapes.review });
+  }
+
+  async reviewDecision(number: number): Promise<string | null> {
+    return (await this.#ofPull(number, "reviewDecision", z.object({ reviewDecision: z.string().nullable() })))
+      .reviewDecision;
+  }
+
+  /** Who added labels and when, oldest first. REST would need a page for every hundred events of any kind. */
+  async labelings(number: number): Promise<z.output<typeof shapes.labeling>[]> {
+    const fields = `timelineItems(last: ${PAGE}, itemTypes: [LABELED_EVENT]) {
+      nodes { ... on LabeledEvent { createdAt label { name } actor { __typename login } } }
+    }`;
+    const schema = z.object({ timelineItems: z.object({ nodes: z.array(shapes.labeling) }) });
+    return (await this.#ofPull(number, fields, schema)).timelineItems.nodes;
+  }
+
+  /** The latest changes of the head branch in its own repository, newest first. */
+  async activity({ head }: Pull): Promise<Push[]> {
+    if (!head.repo) return [];
+    const name = new URL(head.repo.clone_url).pathname.replace(/^\/|\.git$/g, "");
+    const query = { ref: `refs/heads/${head.ref}`, direction: "desc", per_page: 10 };
+    return this.#client.request("GET", apiPath`/repos/${name}/activity`, { query, schema: z.array(shapes.push) });
+  }
+
+  compare(branch: string, sha: string): Promise<z.output<typeof shapes.comparison>> {
+    return this.#get(`/compare/${encodeURIComponent(`refs/heads/${branch}`)}...${sha}`, shapes.comparison, {
+      per_page: 1,
+    });
+  }
+
+  commit(sha: string): Promise<z.output<typeof shapes.commit>> {
+    return this.#get(apiPath`/commits/${sha}`, shapes.commit, { per_page: 1 });
+  }
+
+  async updateBranch(number: number, head: string): Promise<void> {
+    await this.#client.send("PUT", `${this.#path}/pulls/${number}/update-branch`, {
+      body: { expected_head_sha: head },
+    });
+  }
+
+  comments(number: number, since?: number): Promise<Posted[]> {
+    const query = { since: since === undefined ? undefined : toTimestamp(since) };
+    return this.#client.list(`${this.#path}/issues/${number}/comments`, { query, schema: shapes.posted });
+  }
+
+  /** One page of comments, whatever the length of the thread. */
+  async firstComments(number: number, since: number): Promise<{ comments: Posted[]; more: boolean }> {
+    const query = { since: toTimestamp(since), per_page: PAGE };
+    const comments = await this.#get(`/issues/${number}/comments`, z.array(shapes.posted), query);
+    return { comments, more: comments.length === PAGE };
+  }
+
+  async comment(number: number, body: string): Promise<void> {
+    await this.#client.send("POST", `${this.#path}/issues/${number}/comments`, { body: { body } });
+  }
+
+  reactions(comment: number): Promise<z.output<typeof shapes.reaction>[]> {
+    return this.#client.list(`${this.#path}/issues/comments/${comment}/reactions`, { schema: shapes.reaction });
+  }
+
+  async react(comment: number, content: string): Promise<void> {
+    await this.#client.send("POST", `${this.#path}/issues/comments/${comment}/reactions`, { body: { content } });
+  }
+
+  #get<Value>(path: string, schema: z.ZodType<Value>, query?: Record<string, string | number>): Promise<Value> {
+    return this.#client.request("GET", this.#path + path, { query, schema });
+  }
+
+  async #ofPull<Value>(number: number, fields: string, shape: z.ZodType<Value>): Promise<Value> {
+    const [owner, name] = this.#name.split("/");
+    const query = `query($owner: String!, $name: String!, $number: Int!) {
+      repository(owner: $owner, name: $name) { pullRequest(number: $number) { ${fields} } }
+    }`;
+    const schema = z.object({ repository: z.object({ pullRequest: shape }) });
+    return (await this.#client.graphql(query, { owner, name, number }, { schema })).repository.pullRequest;
+  }
+}
+
+/** GitHub takes whole seconds. One second less keeps what was written in the same second. */
+function toTimestamp(time: number): string {
+  return new Date(time - 1000).toISOString().replace(/\.\d+/, "");
+}

@@ -1,0 +1,101 @@
+import { inlineCode as code, escapeMarkdown } from "../host/markdown";
+import type { Build } from "./buildkite";
+import type { Order } from "./context";
+import { type CommentCommand, spell } from "./parse";
+
+/** Everything that the bot can answer, by whether the command was carried out, needed nothing done, or was refused. */
+export const OUTCOMES = {
+  done: [
+    "triggered",
+    "triggered-stale",
+    "triggered-after-merge",
+    "triggered-retry",
+    "already-requested",
+    "retried",
+    "canceled",
+  ],
+  noted: ["help", "status", "nothing-to-retry", "nothing-to-cancel"],
+  refused: [
+    "unrecognized",
+    "pr-not-open",
+    "denied-not-author",
+    "denied-draft",
+    "denied-not-approved",
+    "source-gone",
+    "pr-changed",
+    "commit-unconfirmed",
+    "already-running",
+    "already-ran",
+    "budget-spent",
+    "behind-base",
+    "base-check-failed",
+    "merge-failed",
+    "merge-timeout",
+    "merge-pr-changed",
+    "no-build-for-head",
+    "no-earlier-build",
+    "previous-still-running",
+    "retry-missing-keys",
+    "retry-setup-failed",
+  ],
+} as const;
+
+export type Tone = keyof typeof OUTCOMES;
+export type Outcome = (typeof OUTCOMES)[Tone][number];
+
+export interface Reply {
+  readonly outcome: Outcome;
+  /** Markdown. */
+  readonly text: string;
+}
+
+/** Ends a command early with a reply that says why and what to do. */
+export class Refusal extends Error implements Reply {
+  constructor(
+    readonly outcome: (typeof OUTCOMES.refused)[number],
+    readonly text: string,
+  ) {
+    super(text);
+  }
+}
+
+export function toneOf(outcome: Outcome): Tone {
+  return (["done", "noted"] as const).find((tone) => OUTCOMES[tone].some((each) => each === outcome)) ?? "refused";
+}
+
+export function alreadyRequested(order: Order, build: Build): Reply {
+  return { outcome: "already-requested", text: `This comment has already been acted on: ${linkTo(order, build)}.` };
+}
+
+export function linkTo({ rules }: Order, build: Build): string {
+  return `[${escapeMarkdown(rules.name)} build ${build.number}](${build.web_url})`;
+}
+
+/** Notifies a user. Any other name, such as an app's or one that reads as a team, is shown as text. */
+export function mention(login: string): string {
+  return /^[a-z\d][\w-]*$/i.test(login) ? `@${login}` : code(login);
+}
+
+export function shortCommit(sha: string): string {
+  return code(sha.slice(0, 12));
+}
+
+/** The command that was given, with `changes`, ready to copy. */
+export function typed({ command }: Pick<Order, "command">, changes: Partial<CommentCommand> = {}): string {
+  return code(spell({ ...command, ...changes }));
+}
+
+/** A plain command under the same prefix. */
+export function sibling({ command }: Pick<Order, "command">, verb: CommentCommand["verb"]): string {
+  return code(`${command.prefix} ${verb}`);
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** Names as code, cut short well before GitHub's limit on a comment's length. */
+export function listOf(names: readonly string[]): string {
+  const shown = names.slice(0, 20).map((name) => code(name));
+  return shown.join(", ") + (names.length > shown.length ? ` and ${names.length - shown.length} more` : "");
+}
