@@ -20,4 +20,8 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
     summary: "Run a release gate on a scheduler or on this machine",
     load: () => import("../runtime/gate/command"),
   },
+  commands: {
+    summary: "Carry out a pull request comment such as /ci run",
+    load: () => import("../runtime/commands/command"),
+  },
 };
