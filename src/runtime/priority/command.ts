@@ -9,6 +9,7 @@ import { namesIn } from "./names";
 import type { Policy, Warn } from "./policy/model";
 import { parsePolicy } from "./policy/parse";
 import { createScorer, skipQueueRequest } from "./score";
+import { skipOptimizerFor } from "./small-input";
 import { collectWarnings } from "./warnings";
 
 export const usage = `
@@ -63,7 +64,9 @@ export async function run(args: string[]): Promise<number> {
   if (flags["list-criteria"]) return print(JSON.stringify([...(policy.criteria ?? [])]));
 
   const scorer = createScorer(policy, context, warn);
-  const json = scanJson(flags.input ? readBytes(flags.input, "the matrix") : await readStdin(), flags.input || "stdin");
+  const input = flags.input ? readBytes(flags.input, "the matrix") : await readStdin();
+  skipOptimizerFor(input);
+  const json = scanJson(input, flags.input || "stdin");
   const jobs: Job[] = [];
   const matrix = annotateMatrix(json, {
     scorer,
@@ -109,6 +112,8 @@ async function readStdin(): Promise<Buffer> {
 }
 
 function print(text: string): number {
-  process.stdout.write(`${text}\n`);
+  // Adding the newline first would copy the whole matrix.
+  process.stdout.write(text);
+  process.stdout.write("\n");
   return 0;
 }

@@ -40,7 +40,7 @@ export function createJobAnnotator(
       warn(`${placeOf(path)} already has "${old}". The scorer's own fields replace those of the input.`);
     warned ||= old !== undefined;
     const kept = old ? (position: number): boolean => !ANNOTATIONS.includes(keys[position]!) : undefined;
-    const body = old || members ? `{${joinChildren(json, children, members, kept)}` : json.source(node).slice(0, -1);
+    const body = (old || members ? rebuild(json, node, children, members, kept) : json.source(node)).slice(0, -1);
     const added = `"priority":"${sum.text}","queue-token":"${tokenOf(node, path)}"${ending}`;
     return { node, path, sum, text: body.length > 1 ? `${body},${added}` : body + added };
   };
@@ -97,9 +97,7 @@ export function annotateMatrix(json: Json, options: MatrixOptions): string {
       onJob?.(job);
       return job;
     }
-    return (
-      members && (missing ? `{${joinChildren(json, children, members)}}` : `[${joinChildren(json, children, members)}]`)
-    );
+    return members && rebuild(json, node, children, members);
   }
 
   const result = textOf(visit(ROOT, "", false)) ?? json.text;
@@ -122,14 +120,19 @@ function withJobsSorted(items: readonly (Job | string | undefined)[]): (Job | st
   return items.map((item) => (typeof item === "object" ? jobs[next++] : item));
 }
 
-function joinChildren(
+function rebuild(
   json: Json,
+  node: Node,
   children: readonly Node[],
   changed: readonly (string | undefined)[] = [],
   keep?: (position: number) => boolean,
 ): string {
   const texts = children.map((child, position) => json.lead(child) + (changed[position] ?? json.source(child)));
-  return (keep ? texts.filter((_, position) => keep(position)) : texts).join(",");
+  const parts = keep ? texts.filter((_, position) => keep(position)) : texts;
+  // With the brackets on the parts, the join is the only copy of a large list.
+  parts[0] = (json.isObject(node) ? "{" : "[") + (parts[0] ?? "");
+  parts[parts.length - 1] += json.isObject(node) ? "}" : "]";
+  return parts.join(",");
 }
 
 export function placeOf(path: string): string {
