@@ -1,6 +1,6 @@
-import { existsSync } from "node:fs";
+import { existsSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
+
 import * as z from "zod/mini";
 import { InputError, messageOf } from "../../../common/errors";
 import { readJson } from "../../host/files";
@@ -72,7 +72,9 @@ export function loadState(folder: string): State | undefined {
 }
 
 export function saveState(folder: string, state: State): void {
-  writeFileAtomic.sync(join(folder, "state.json"), `${JSON.stringify(state)}\n`);
+  // The lock leaves one writer, so one name serves for the file that is renamed into place.
+  writeFileSync(join(folder, "state.next"), `${JSON.stringify(state)}\n`, { flush: true });
+  renameSync(join(folder, "state.next"), join(folder, "state.json"));
 }
 
 /** The state that a new monitor goes on with. `hasCheckpoints` is undefined when it was given no folder. */

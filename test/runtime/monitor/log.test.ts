@@ -1,0 +1,175 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { diagnose } from "../../../src/runtime/monitor/log/diagnosis";
+import { RunLog } from "../../../src/runtime/monitor/log/run-log";
+
+const logs = join(import.meta.dirname, "fixtures/logs");
+const expected = JSON.parse(readFileSync(join(logs, "expected.json"), "utf8"));
+const sample = (name) => readFileSync(join(logs, name), "utf8");
+
+function read(text, { sizes = [Infinity], pattern } = {}) {
+  const [log, bytes] = [new RunLog(pattern), Buffer.from(text)];
+  const input = log.input();
+  for (let at = 0, turn = 0; at < bytes.length; turn++)
+    input.write(bytes.subarray(at, (at += sizes[turn % sizes.length])));
+  input.end();
+  return diagnose(log);
+}
+const lines = (make, steps) => steps.map(make).join("\n") + "\n";
+const bar = (step, total, label = "", postfix = "") =>
+  `\r${label} 10%|█         | ${step}/${total} [00:02<00:18,  2.00it/s${postfix}]`;
+const dict = (loss, norm = 1) => `\r   \r{'loss': ${loss}, 'grad_norm': ${norm}, 'epoch': 0.1}\n`;
+const traceback = (last) =>
+  `Traceback (most recent call last):\n  File "t.py", line 1, in <module>\n    main()\n${last}\n`;
+
+describe.each(Object.keys(expected))("%s", (name) => {
+  test("is diagnosed alike however its bytes are split", () => {
+    const sizes = fc.array(fc.integer({ min: 1, max: 300 }), { minLength: 1 });
+    const alike = fc.property(sizes, (cut) => void expect(read(sample(name), { sizes: cut })).toEqual(expected[name]));
+    fc.assert(alike, { seed: 7, numRuns: 20, examples: [[[1]], [[Infinity]]] });
+  });
+
+  test.each(["[rank3]: ", " 5: ", "(RayTrainWorker pid=81) ", "2026-03-14T08:00:02.1140000Z "])(
+    "and behind %j, with CRLF",
+    (prefix) => {
+      expect(read(prefix + sample(name).replaceAll("\n", `\r\n${prefix}`))).toEqual(expected[name]);
+    },
+  );
+
+  test.each(["hf4-completed.log", "hf4-zero-loss-nan-grad.log"])("and when it starts over after %s", (earlier) => {
+    const started = "\n***** Running training *****\n";
+    expect(read(sample(earlier) + started + sample(name))).toEqual(expected[name]);
+  });
+});
+
+// Each makes the line of step n; the second column is the total that it shows.
+const unseen = {
+  mmengine: [
+    (n, loss) =>
+      `08/03 22:09:24 - mmengine - INFO - Epoch(train)  [1][ ${n}/900]  lr: 2.0e-02  eta: 0:39:15  loss: ${loss}  loss_cls: 0.5`,
+    900,
+  ],
+  "mmengine by iteration": [
+    (n, loss) => `INFO - Iter(train) [  ${n}/900]  lr: 1e-3  decode.loss_ce: 0.4  loss: ${loss}`,
+    900,
+  ],
+  mmdetection: [
+    (n, loss) =>
+      `mmdet - INFO - Epoch [3][${n}/900]\tlr: 2.0e-02, s0.loss_cls: 0.21, bbox_loss: 0.3, loss: ${loss}, grad_norm: 0.06`,
+    900,
+  ],
+  detectron2: [
+    (n, loss) => `[03/14 08:00:02 d2.utils.events]:  eta: 1:02:03  iter: ${n}  total_loss: ${loss}  loss_cls: 0.2`,
+    null,
+  ],
+  "PyTorch's MNIST example": [(n, loss) => `Train Epoch: 1 [${n}/900 (1%)]\tLoss: ${loss}`, 900],
+  "PyTorch's ImageNet example": [
+    (n, loss) => `Epoch: [4][  ${n}/900]\tTime  0.31 ( 0.35)\tLoss ${loss} (2.5e+00)\tAcc@1  41.2`,
+    900,
+  ],
+  timm: [(n, loss) => `Train: 3 [ ${n}/900 (  8%)]  Loss: ${loss} (4.61)  Time: 0.4s,  612.1/s  LR: 1.0e-03`, 900],
+  Keras: [(n, loss) => `\b\b\b\r  ${n}/900 [=>....] - ETA: 3s - loss: ${loss} - accuracy: 0.8`, 900],
+  "Keras 3": [
+    (n, loss) => `\x1b[1m ${n}/900\x1b[0m \x1b[32m━━\x1b[0m 2s 3ms/step - accuracy: 0.8 - loss: ${loss}`,
+    900,
+  ],
+  fairseq: [
+    (n, loss) => `| INFO | train_inner | epoch 001:    ${n} / 900 loss=${loss}, nll_loss=9.1, ppl=512, gnorm=1.2`,
+    900,
+  ],
+  "llm.c": [(n, loss) => `step   ${n}/900 | loss ${loss} (+0.12z)| norm 0.31 (-0.4z)| lr 6.0e-04 | 300 ms`, 900],
+  torchtune: [(n, loss) => bar(n, 900, `1|${n}|Loss: ${loss}: `), 900],
+  diffusers: [(n, loss) => bar(n, 900, "Steps: ", `, loss=${loss}, lr=1e-5`), 900],
+  "NeMo 2": [
+    (n, loss) => `Training epoch 0, iteration ${n}/900 | lr: 1e-4 | global_batch_size: 8 | reduced_train_loss: ${loss}`,
+    900,
+  ],
+  LitGPT: [(n, loss) => `Epoch 1 | iter ${n} step 3 | loss train: ${loss}, val: n/a | iter time: 310 ms`, null],
+  MaxText: [
+    (n, loss) => `completed step: ${n}, seconds: 1.2, TFLOP/s/device: 150.1, total_weights: 8192, loss: ${loss}`,
+    null,
+  ],
+  "ms-swift": [(n, loss) => `{'loss': ${loss}, 'token_acc': 0.5, 'global_step/max_steps': '${n}/900'}`, 900],
+  "LLaMA-Factory": [(n, loss) => `{"current_steps": ${n}, "total_steps": 900, "loss": ${loss}, "lr": 1e-5}`, 900],
+  logfmt: [(n, loss) => `level=info step=${n} train/loss=${loss} val_loss=9.9`, null],
+};
+
+test.each(Object.entries(unseen))("the format of %s needs no configuration", (_, [line, totalSteps]) => {
+  const healthy = lines((n) => line(n, 10 / n), [10, 20, 40]);
+  expect(read(healthy)).toEqual({ state: "running", step: 40, totalSteps, loss: 0.25, cause: null });
+  expect(read(healthy + lines((n) => line(n, "nan"), [50, 60, 70]))).toMatchObject({
+    state: "diverged",
+    step: 70,
+    loss: 0.25,
+  });
+});
+
+const running = bar(10, 100) + dict(2.5);
+test.each([
+  [
+    "two NaNs and a recovery",
+    lines((loss, n) => `step ${n} loss ${loss}`, [2, "nan", "nan", 1.5]),
+    { state: "running" },
+  ],
+  [
+    "one NaN from eight ranks",
+    lines((rank) => `[rank${rank}]: step 5 loss nan`, [0, 1, 2, 3, 4, 5, 6, 7]),
+    { state: "running" },
+  ],
+  ["zero losses with finite gradients", running + dict(0).repeat(5), { state: "running", loss: 0 }],
+  [
+    "NaN in evaluation alone",
+    running + "{'eval_loss': nan}\nval step 3 loss nan\n".repeat(5),
+    { state: "running", loss: 2.5 },
+  ],
+  [
+    "an error that training outlives",
+    running + traceback("OSError: flaky") + bar(11, 100),
+    { state: "running", step: 11 },
+  ],
+  [
+    "an ignored exception",
+    running + "Exception ignored in: <function f>\n" + traceback("OSError: x"),
+    { state: "running" },
+  ],
+  [
+    "a KeyError about train_runtime",
+    running + traceback("KeyError: 'train_runtime'"),
+    { state: "crashed", cause: "error" },
+  ],
+  [
+    "an exception after a peer's NCCL error",
+    running + "NCCL error in: x\n" + traceback("IndexError: 7"),
+    { cause: "error" },
+  ],
+  ["a step named in an error", running + traceback("ValueError: bad batch at step 77"), { step: 10 }],
+  ["a script's own NaN guard", running + traceback("ValueError: loss is NaN"), { state: "diverged" }],
+  ["a bar that prepares data", bar(5000, 5000) + "\n" + running, { step: 10, totalSteps: 100 }],
+  ["an evaluation bar that lost its escape codes", running + bar(3, 25), { step: 10, totalSteps: 100 }],
+  [
+    "a resume after a crash",
+    running + traceback("OSError: x") + bar(0, 100) + bar(6, 100),
+    { state: "running", step: 6 },
+  ],
+  ["a last report that is NaN", running + dict(0, "nan") + "{'train_runtime': 3.1}", { state: "diverged" }],
+  [
+    "a planned pause",
+    "[exiting program at iteration 5] datetime: x\n[INFO] Process 4 exits successfully.",
+    { state: "running" },
+  ],
+  ["a traceback glued to an endless line", running + ".".repeat(1e6) + traceback("MemoryError"), { cause: "oom" }],
+])("%s", (_, text, diagnosis) => {
+  expect(read(text)).toMatchObject(diagnosis);
+});
+
+test("a user's pattern replaces the built-in formats, in JavaScript's or Python's spelling", () => {
+  const text = "tick 7 → coût 0.5\nstep 99 loss 3\n";
+  expect(read(text, { pattern: String.raw`tick (?P<step>\d+) → coût (?<loss>\S+)` })).toMatchObject({
+    step: 7,
+    loss: 0.5,
+  });
+  expect(() => read(text, { pattern: "tick (.*)" })).toThrow("needs a group named step or loss");
+  expect(() => read(text, { pattern: "(?<step>" })).toThrow("must be a regular expression");
+});
