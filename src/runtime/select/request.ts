@@ -1,0 +1,37 @@
+import * as z from "zod";
+import { InputError } from "../../common/errors";
+import { changedFiles } from "../changes/files";
+import type { Env } from "../host/env";
+import type { Host } from "../host/host";
+import type { Request } from "./choose";
+import type { SelectSpec } from "./spec";
+
+/** Reads what the bot, a schedule, a label or a person asked of this build. */
+export async function readRequest(spec: SelectSpec, { env, run }: Host, cwd: string): Promise<Request> {
+  const labels = new Set(run.pullRequest?.labels.map((label) => label.toLowerCase()));
+  const asked = (variable: string, byLabel: readonly string[]): boolean =>
+    isOn(env, variable) || byLabel.some((label) => labels.has(label.toLowerCase()));
+  const only = stepKeysIn(env, spec.variables.onlySteps);
+  if (asked(spec.variables.nightly, spec.nightlyLabels)) return { scope: "nightly", only };
+  if (asked(spec.variables.runAll, spec.runAllLabels)) return { scope: "all", only };
+  return { scope: "changed", only, changes: await changedFiles(env, cwd) };
+}
+
+/** A value that is not understood must not quietly test less. */
+function isOn(env: Env, name: string): boolean {
+  const { data, success } = z.stringbool().safeParse(env[name]?.trim() || "0");
+  if (!success) throw new InputError(`${name} must be 1 or 0; got ${JSON.stringify(env[name])}.`);
+  return data;
+}
+
+function stepKeysIn(env: Env, name: string): string[] | undefined {
+  const text = env[name]?.trim();
+  if (!text) return undefined;
+  try {
+    return z.array(z.string()).min(1).parse(JSON.parse(text));
+  } catch {
+    throw new InputError(
+      `${name} must be a JSON list of step keys, such as ["unit","lint"]; got ${text.slice(0, 200)}`,
+    );
+  }
+}
