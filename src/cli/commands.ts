@@ -24,4 +24,8 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
     summary: "Carry out a pull request comment such as /ci run",
     load: () => import("../runtime/commands/command"),
   },
+  select: {
+    summary: "Choose and upload the lanes of a Buildkite build",
+    load: () => import("../runtime/select/command"),
+  },
 };
