@@ -100,3 +100,16 @@ test("CRLF line ends change nothing", () => {
   const jobs = [job({ precision: "fp4", framework: "vllm" })];
   expect(score(jobs, { policy: samplePolicy.replaceAll("\n", "\r\n") })).toEqual(score(jobs));
 });
+
+test("a flag written as text, or a value in look-alike letters, is reported", () => {
+  expect(score([job({ "eval-only": "true", framework: "ｖｌｌｍ" })]).warnings).toEqual([
+    '14: eval-only "true" earns nothing: only true does.',
+    expect.stringContaining('just misses the row "vllm"'),
+  ]);
+});
+
+test("a no-break space is made visible", () => {
+  expect(() => score([], { policy: "version: 1\nbase-score:\u00a01\nrules: []" })).toThrow(
+    "2 | base-score:<no-break space>1",
+  );
+});

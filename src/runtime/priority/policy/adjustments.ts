@@ -2,11 +2,19 @@ import type { Entry } from "./entry";
 import { type FieldRule, type FieldValue, type Term, textOf, type Warn } from "./model";
 import { hasPrefix, type Match, Table } from "./table";
 
-const FLAGS = {
-  "multi-node": { field: "prefill", holds: (value: FieldValue) => value !== undefined && value !== "null" },
-  agentic: { field: "scenario-type", holds: (value: FieldValue) => value === '"agentic-coding"' },
-  "eval-only": { field: "eval-only", holds: (value: FieldValue) => value === "true" },
-} as const;
+interface Flag {
+  readonly field: string;
+  /** The one value that counts, as JSON. Without it, anything but null does. */
+  readonly exactly?: string;
+  /** Values that were probably meant to count. */
+  readonly near?: RegExp;
+}
+
+const FLAGS: Readonly<Record<"multi-node" | "agentic" | "eval-only", Flag>> = {
+  "multi-node": { field: "prefill" },
+  agentic: { field: "scenario-type", exactly: '"agentic-coding"', near: /^\s*agentic/i },
+  "eval-only": { field: "eval-only", exactly: "true", near: /^\s*(?:true|yes|1)\s*$/i },
+};
 
 // `unlock` is how a criterion must match a job's value for the table to be consulted at all.
 const TABLES = {
@@ -33,10 +41,17 @@ export function readAdjustments(entry: Entry | undefined, warn: Warn): Adjustmen
   for (const name of FLAG_NAMES) {
     const term = sections[name]?.term(name);
     if (!term) continue;
-    const { field, holds } = FLAGS[name];
+    const { field, exactly, near } = FLAGS[name];
+    const holds = (value: FieldValue): boolean =>
+      exactly ? value === exactly : value !== undefined && value !== "null";
     fieldRules.push({
       field: [field],
-      termFor: (value, named) => (holds(value) && (!named || named.has(name)) ? term : undefined),
+      termFor(value, named, report) {
+        if (holds(value)) return !named || named.has(name) ? term : undefined;
+        if (near?.test(textOf(value) ?? ""))
+          report(`${field} ${value} earns nothing: only ${exactly} does.`, term.line);
+        return undefined;
+      },
     });
   }
   for (const name of TABLE_NAMES) {

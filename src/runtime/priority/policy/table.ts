@@ -44,15 +44,16 @@ export class Table {
     return row;
   }
 
-  /** A row that differs in case, that the value extends, or that names another release, as kimik2.5 does to kimik2.6. */
+  /** A row that differs in form, that the value extends, or that names another release, as kimik2.5 does to kimik2.6. */
   private nearestRow(text: string): string | undefined {
-    const value = text.trim().toLowerCase();
-    const keys = [...this.rows.keys()].filter(Boolean).sort((a, b) => b.length - a.length);
+    const plain = (name: string): string => name.normalize("NFKC").trim().toLowerCase();
+    const value = plain(text);
+    const keys = [...this.rows.keys()].filter(plain).sort((a, b) => b.length - a.length);
     // Short stems are kinds and not releases: fp8 is no slip for fp4.
     const stem = (name: string): string | undefined => /^(\D{3,}?)[\d.]*$/.exec(name)?.[1];
     return (
-      keys.find((key) => value.startsWith(key.toLowerCase())) ??
-      keys.find((key) => stem(value) !== undefined && stem(value) === stem(key.toLowerCase()))
+      keys.find((key) => value.startsWith(plain(key))) ??
+      keys.find((key) => stem(value) !== undefined && stem(value) === stem(plain(key)))
     );
   }
 }

@@ -68,7 +68,14 @@ function eventsOf(source: string, file: string): Event[] {
     return parseEvents(source, {});
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    throw new PolicyError(file, (error.mark?.line ?? 0) + 1, `not valid YAML: ${error.reason}.`);
+    const line = (error.mark?.line ?? 0) + 1;
+    // The fault is often on the line before, and a pasted no-break space looks like the space that YAML wants.
+    const shown = source
+      .split("\n", line)
+      .map(
+        (text, index) => `\n  ${index + 1} | ${text.trimEnd().slice(0, 120).replaceAll("\u00a0", "<no-break space>")}`,
+      );
+    throw new PolicyError(file, line, `not valid YAML: ${error.reason}.${shown.slice(-2).join("")}`);
   }
 }
 
