@@ -28,4 +28,8 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
     summary: "Choose and upload the lanes of a Buildkite build",
     load: () => import("../runtime/select/command"),
   },
+  runners: {
+    summary: "Dispatch queued jobs by score, or ask which runners are online",
+    load: () => import("../runtime/runners/command"),
+  },
 };
