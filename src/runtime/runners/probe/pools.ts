@@ -61,7 +61,7 @@ export async function buildkitePool({ env, log }: Host, clock: Clock): Promise<P
     online({ agents: wanted }) {
       const rules = Object.entries({ queue: "default", ...wanted });
       const has = (tags: readonly string[], [key, value]: [string, string]): boolean =>
-        tags.some((tag) => (value === "*" ? tag.startsWith(`${key}=`) : tag === `${key}=${value}`));
+        tags.some((tag) => (value === "*" || value === "" ? tag.startsWith(`${key}=`) : tag === `${key}=${value}`));
       return agents.filter((tags) => rules.every((rule) => has(tags, rule))).length;
     },
   };
