@@ -1,9 +1,11 @@
 import { hostname } from "node:os";
-import { setTimeout as sleep } from "node:timers/promises";
+
 import { parseFlags } from "../../common/command";
 import { formatDuration, toMilliseconds } from "../../common/duration";
-import { ExpectedError, InputError } from "../../common/errors";
+import { InputError } from "../../common/errors";
 import { wholeNumber } from "../../common/whole-number";
+import { systemClock } from "../host/clock";
+import { createHost } from "../host/host";
 import type { Gpu } from "./gpu";
 import { probeFor } from "./probe";
 import { gpuCount, prove } from "./prove";
@@ -24,18 +26,20 @@ const POLL_MS = 2000;
 
 export async function run(args: string[]): Promise<number> {
   const { vendor, demand, waitMs, timeoutMs } = readFlags(args);
+  const host = createHost();
   const probe = probeFor(vendor, { timeoutMs });
   const deadline = performance.now() + waitMs;
   let proof = await prove(probe, demand);
   const mayWait = (): boolean => proof.objections.length > 0 && !proof.final && performance.now() < deadline;
-  if (mayWait()) console.error(`Waiting up to ${formatDuration(waitMs)}: ${proof.objections.join(" ")}`);
+  if (mayWait()) host.log(`Waiting up to ${formatDuration(waitMs)}: ${proof.objections.join(" ")}`);
   while (mayWait()) {
-    await sleep(Math.min(POLL_MS, deadline - performance.now()));
+    await systemClock.sleep(Math.min(POLL_MS, deadline - performance.now()));
     proof = await prove(probe, demand);
   }
   if (proof.objections.length > 0) {
     const headline = `Infrastructure fault on ${hostname()}: its GPUs are not fit for this lane.`;
-    throw new ExpectedError([headline, ...proof.objections].join("\n  "));
+    await host.annotate("error", [headline, ...proof.objections].join("\n  "), { title: "GPU check" });
+    return 1;
   }
   console.log([`${hostname()}: ${gpuCount(proof.gpus.length)} healthy and free.`, ...proof.gpus.map(row)].join("\n"));
   return 0;

@@ -51,6 +51,7 @@ export class RunLog {
   private likely?: Reader;
   /** A reader has found losses, so the general reader could only add wrong ones. */
   private knownFormat = false;
+  private generalFormat = false;
   private asidePosition = "";
 
   constructor(pattern?: string) {
@@ -83,6 +84,9 @@ export class RunLog {
     const known = this.likely?.report?.(line);
     if (known) return this.known(known);
     if (bar && this.own) this.moveAside(bar);
+    // In a format that only the general reader knows, a sound step is nothing else.
+    const usual = this.generalFormat && !this.faults.inTraceback ? generalReport(line) : undefined;
+    if (usual?.step !== undefined && Number.isFinite(usual.loss)) return this.report(usual, "line");
     if ((this.faults.inTraceback || NOTABLE.test(line)) && this.notable(line)) return;
     if (TRAINING_WORD.test(line)) this.other(line);
   }
@@ -118,7 +122,10 @@ export class RunLog {
     const report = this.own || this.knownFormat ? undefined : generalReport(line);
     // After the end come summaries, and after a fault its messages: a loss there needs a step to count.
     const needsStep = this.ending !== undefined || this.faults.current !== undefined;
-    if (report?.loss !== undefined && (report.step !== undefined || !needsStep)) return this.report(report, "line");
+    if (report?.loss !== undefined && (report.step !== undefined || !needsStep)) {
+      this.generalFormat = report.step !== undefined;
+      return this.report(report, "line");
+    }
     if (TROUBLE.test(line)) return;
     const busy = BUSY.test(line);
     if (busy && /saving.{0,40}(?:checkpoint|ckpt)/i.test(line)) this.announcedSaving = true;
@@ -129,6 +136,7 @@ export class RunLog {
 
   private known(report: Report): void {
     if (report.loss !== undefined) this.knownFormat = true;
+    this.generalFormat = false;
     this.report(report, "line");
   }
 

@@ -1,8 +1,9 @@
-import { existsSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 
 import * as z from "zod/mini";
 import { InputError, messageOf } from "../../../common/errors";
+import { writeAtomically } from "../../../common/write-atomically";
 import { readJson } from "../../host/files";
 import { remainsSchema } from "../process/remains";
 import { ACTIONS, CAUSES } from "../spec";
@@ -72,9 +73,7 @@ export function loadState(folder: string): State | undefined {
 }
 
 export function saveState(folder: string, state: State): void {
-  // The lock leaves one writer, so one name serves for the file that is renamed into place.
-  writeFileSync(join(folder, "state.next"), `${JSON.stringify(state)}\n`, { flush: true });
-  renameSync(join(folder, "state.next"), join(folder, "state.json"));
+  writeAtomically(join(folder, "state.json"), `${JSON.stringify(state)}\n`);
 }
 
 /** The state that a new monitor goes on with. `hasCheckpoints` is undefined when it was given no folder. */

@@ -29,7 +29,8 @@ export function generalReport(line: string): Report | undefined {
   const before = line.slice(0, loss.at);
   // nanoGPT's "step N: train loss A, val loss B" is an evaluation too.
   if (EVALUATION.test(before) || (/step \d+: train $/.test(before) && line.includes(", val loss"))) return undefined;
-  return { ...counter(line, before), loss: loss.value, gradNorm: figure(GRAD_NORM.exec(line)?.[1]) };
+  const { step, total, epoch } = counter(line, before);
+  return { step, total, epoch, loss: loss.value, gradNorm: figure(GRAD_NORM.exec(line)?.[1]) };
 }
 
 /** The first loss that is neither a component nor an evaluation's. */
