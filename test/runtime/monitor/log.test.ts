@@ -154,6 +154,12 @@ test.each([
     { state: "running", step: 6 },
   ],
   ["a last report that is NaN", running + dict(0, "nan") + "{'train_runtime': 3.1}", { state: "diverged" }],
+  ["a step in a checkpoint's name", "Restoring states from out/epoch=1-step=60.ckpt", { step: null }],
+  [
+    "the monitor's own lines",
+    running + "{'train_runtime': 3.1}\n[monitor] Training finished (step 9/9, loss 1).",
+    { state: "completed", step: 10 },
+  ],
   [
     "a planned pause",
     "[exiting program at iteration 5] datetime: x\n[INFO] Process 4 exits successfully.",

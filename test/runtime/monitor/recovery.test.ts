@@ -33,6 +33,14 @@ test("start-up has a deadline of its own, and restarts end when they make no pro
   run.expectNothingLeft();
 });
 
+test("a quiet progress bar is no stall while the training works", async () => {
+  const quiet = `console.log("GPU available: True"); console.log("Restoring epoch=1-step=60.ckpt"); while (performance.now() < 3000);`;
+  expect(
+    (await trainingRun().start(["--startup=1s", "--stall=1s", "--max-restarts=0", "--", process.execPath, "-e", quiet]))
+      .exitCode,
+  ).toBe(0);
+});
+
 test("a hidden NaN is rolled back, and a later crash never resumes from what it spoiled", async () => {
   const run = trainingRun([
     { at: 29, do: "nan" },

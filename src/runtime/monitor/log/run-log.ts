@@ -14,6 +14,7 @@ import { patternReader } from "./readers/pattern";
 import { torchtitan } from "./readers/torchtitan";
 import { trainer } from "./readers/trainer";
 
+export const MONITOR_SAYS = "[monitor] ";
 const READERS = [trainer, lightning, megatron, torchtitan, deepspeed, nanogpt, jsonLines];
 const MARKS = READERS.flatMap(({ marks = {} }) => Object.entries(marks) as [Mark, RegExp][]);
 const NOTABLE = new RegExp([...FAULT_PATTERNS, ...MARKS.map(([, mark]) => mark)].map(({ source }) => source).join("|"));
@@ -81,6 +82,10 @@ export class RunLog {
       line = bar.after;
       if (line === "") return;
     }
+    // A saved log holds the monitor's own lines too, which quote steps and errors.
+    const said = line.indexOf(MONITOR_SAYS);
+    if (said >= 0)
+      return /^Attempt \d+ started/.test(line.slice(said + MONITOR_SAYS.length)) ? this.beginAttempt() : undefined;
     const known = this.likely?.report?.(line);
     if (known) return this.known(known);
     if (bar && this.own) this.moveAside(bar);

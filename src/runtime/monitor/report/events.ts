@@ -7,6 +7,8 @@ export type Outcome = "finished" | "paused" | "cancelled" | "failed";
 export interface Progress {
   readonly step?: number;
   readonly totalSteps?: number;
+  /** Present when `step` counts within an epoch. */
+  readonly epoch?: number;
   readonly loss?: number;
 }
 
@@ -72,7 +74,9 @@ export function describe(event: Event): string {
   }
 }
 
-export function describeProgress({ step, totalSteps, loss }: Progress): string {
+export function describeProgress({ step, totalSteps, epoch, loss }: Progress): string {
   const counter = step === undefined ? "" : `step ${step}${totalSteps === undefined ? "" : `/${totalSteps}`}`;
-  return [counter, loss === undefined ? "" : `loss ${short(loss)}`].filter(Boolean).join(", ");
+  return [epoch ? `epoch ${epoch}` : "", counter, loss === undefined ? "" : `loss ${short(loss)}`]
+    .filter(Boolean)
+    .join(", ");
 }

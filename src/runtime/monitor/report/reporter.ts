@@ -2,6 +2,7 @@ import { appendFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { InputError, messageOf } from "../../../common/errors";
 import type { Host } from "../../host/host";
+import { MONITOR_SAYS } from "../log/run-log";
 import { terminal } from "../process/output";
 import type { State } from "../state/state";
 import { describe, type Event } from "./events";
@@ -68,7 +69,7 @@ export class Reporter {
   say(text: string): void {
     if (!terminal.atLineStart) process.stderr.write("\n");
     terminal.atLineStart = true;
-    this.host.log(`[monitor] ${text}`);
+    this.host.log(MONITOR_SAYS + text);
   }
 
   async end(end: Extract<Event, { event: "end" }>, state: State, checkpoint = ""): Promise<void> {

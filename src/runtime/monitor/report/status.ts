@@ -10,7 +10,7 @@ export function statusIntervalMs(runningMs: number): number {
 }
 
 export function progressOf({ counter, losses }: RunLog): Progress {
-  return { step: counter.step, totalSteps: counter.total, loss: losses.last };
+  return { step: counter.step, totalSteps: counter.total, epoch: counter.epoch, loss: losses.last };
 }
 
 /** One attempt's status lines: at its first loss, and then on the schedule. */

@@ -42,6 +42,7 @@ export class Watch {
   lastFault?: Fault & { readonly at: number };
   private fire!: (trigger: Trigger) => void;
   private cpu = { at: performance.now(), ms: 0 };
+  private sawCounter = false;
   private resumeChecked = false;
   private warnedUnreadable = false;
 
@@ -65,7 +66,8 @@ export class Watch {
       fault: () => (this.lastFault = log.faults.current && { ...log.faults.current, at: log.now }),
     };
     // A job that the monitor attached to has a past.
-    if (log.counter.step !== undefined) this.progress(undefined);
+    this.sawCounter = log.counter.step !== undefined;
+    if (this.sawCounter) this.progress(undefined);
     if (around.interrupt.aborted) interrupted();
     around.interrupt.addEventListener("abort", interrupted);
     void job.exited.then((exit) => this.fire({ kind: "exit", exit }));
@@ -75,8 +77,10 @@ export class Watch {
   private progress(loss: number | undefined): void {
     const { counter, losses } = this.log;
     // A bar is drawn at zero before the first step, which may take as long as all the rest of start-up.
-    if (counter.step === 0 && !counter.confirmed) this.deadlines.aside(performance.now());
+    // A number with no loss beside it may be a setting, and is a counter only once it has moved.
+    if (!counter.confirmed && (counter.step === 0 || !this.sawCounter)) this.deadlines.aside(performance.now());
     else this.deadlines.step(performance.now());
+    this.sawCounter = true;
     if (losses.diverged) this.fire({ kind: "diverged", evidence: losses.evidence });
     if (!this.resumeChecked) this.checkResumed();
     this.around.onProgress(loss);

@@ -15,6 +15,8 @@ const BATCH = new RegExp(String.raw`\b(?:batch|it)${IS}\[? {0,8}(${COUNT})${OF}`
 const FRACTION = /(?:^|[[\s])(\d{1,9}) ?\/ {0,8}(\d{1,9})(?=[\]\s])/;
 const EPOCH = new RegExp(String.raw`\b(?:epoch(?:\(train\))?|^train)${IS}\[?(\d{1,9})(?![.]?\d)(?: ?/ ?(\d+))?`, "i");
 const EVALUATION = /\b(?:val|valid|validat\w+|eval|evaluat\w+|test|testing)\b/i;
+/** A line that names a step without having taken it. */
+const MENTION = /checkpoint|ckpt|resum|restor|load|continu|skip|warm|every|\w[/\\][a-z]/i;
 /** What may not stand before "loss": the rest of another name, or a word that makes it an evaluation's. */
 const OTHER_LOSS = /(?:[\w/.-]|\b(?:val|valid|validation|eval|test|dev|best|final|aux)\.? )$/i;
 const TRAINING_LOSS = /(?:\b|reduced_)(?:train(?:ing)?|total|lm|avg|mean)[_/-]$|\btrain\/CrossEntropy$/i;
@@ -24,7 +26,9 @@ export function generalReport(line: string): Report | undefined {
   const loss = trainingLoss(line);
   if (loss === undefined) {
     const step = STEP.exec(line);
-    return step && !EVALUATION.test(line) ? { step: count(step[1]), total: count(step[2]) } : undefined;
+    return step && !EVALUATION.test(line) && !MENTION.test(line)
+      ? { step: count(step[1]), total: count(step[2]) }
+      : undefined;
   }
   const before = line.slice(0, loss.at);
   // nanoGPT's "step N: train loss A, val loss B" is an evaluation too.
