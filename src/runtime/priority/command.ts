@@ -4,7 +4,8 @@ import { wholeNumber } from "../../common/whole-number";
 import { readBytes, readText } from "../host/files";
 import { explainAsJson, explainAsText } from "./explain";
 import { annotateMatrix, byScore, type Job } from "./matrix/annotate";
-import { MAX_BYTES, scanJson, tooLarge } from "./matrix/scan";
+import { readLimited } from "./matrix/read";
+import { scanJson } from "./matrix/scan";
 import { namesIn } from "./names";
 import type { Policy, Warn } from "./policy/model";
 import { parsePolicy } from "./policy/parse";
@@ -102,13 +103,7 @@ async function loadPolicy(file: string, warn: Warn): Promise<Policy> {
 
 async function readStdin(): Promise<Buffer> {
   if (process.stdin.isTTY) throw new InputError("Pipe a JSON matrix in, or name its file with --input.");
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > MAX_BYTES) throw tooLarge("stdin");
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+  return readLimited(process.stdin, "stdin");
 }
 
 function print(text: string): number {

@@ -65,7 +65,7 @@ describe.each([
   test("that adds the first policy gets neutral scores and a notice", async () => {
     const { stdout, stderr } = await run({}, policyOf(99));
     expect(stdout).toContain('"priority":"0.000"');
-    expect(stderr).toMatch(/notice.*has no configs\/ci-priority.yaml yet/);
+    expect(stderr).toMatch(/notice.*has no policy in configs\/ci-priority.yaml yet/);
   });
 
   test("fails when the base cannot be read, or either copy is bad", async () => {

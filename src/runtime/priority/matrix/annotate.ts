@@ -19,7 +19,8 @@ export interface AnnotateOptions {
   readonly warn: (message: string) => void;
 }
 
-const ANNOTATIONS = ["priority", "queue-token", "skip-queue-pr"];
+/** The fields that the scorer sets on a job. */
+export const ANNOTATIONS = ["priority", "queue-token", "skip-queue-pr"];
 
 /** Highest score first; a stable sort keeps equal jobs in their order. */
 export const byScore = (a: Job, b: Job): number => b.sum.thousandths - a.sum.thousandths;

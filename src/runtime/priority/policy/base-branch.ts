@@ -3,11 +3,12 @@ import { isAbsolute, relative, resolve, sep } from "node:path";
 import { promisify } from "node:util";
 import { ExpectedError, messageOf } from "../../../common/errors";
 import { ifStatus } from "../../clients/api-error";
-import { createGitHubClient } from "../../clients/github";
+import { createGitHubClient, type GitHubClient } from "../../clients/github";
 import { apiPath } from "../../clients/rest";
 import type { Env } from "../../host/env";
 import { decodeText } from "../../host/files";
 import type { Host } from "../../host/host";
+import { POLICY_TOKEN_VARIABLE } from "./model";
 
 /** A local file's path inside the checkout, or undefined when it lies outside and so is not the pull request's. */
 export function pathInCheckout(file: string, env: Env): string | undefined {
@@ -22,16 +23,21 @@ export async function readFromBase(host: Host, path: string): Promise<string | u
   const branch = pullRequest?.baseBranch;
   try {
     if (!branch) throw new Error("the event does not name it");
-    const viaApi = host.platform === "github" && repository && host.env.GITHUB_TOKEN;
-    return await (viaApi ? fromApi(host, repository, branch, path) : fromGit(host.env, branch, path));
+    const token = host.env[POLICY_TOKEN_VARIABLE] || host.env.GITHUB_TOKEN;
+    const github = host.platform === "github" && token && createGitHubClient({ token, env: host.env, log: host.log });
+    return await (github && repository ? fromApi(github, repository, branch, path) : fromGit(host.env, branch, path));
   } catch (error) {
     const hint = host.platform === "github" ? " The step needs GITHUB_TOKEN, with contents: read." : "";
     throw new ExpectedError(`Cannot read ${path} from the base branch: ${messageOf(error).replace(/\.$/, "")}.${hint}`);
   }
 }
 
-async function fromApi(host: Host, repository: string, branch: string, path: string): Promise<string | undefined> {
-  const github = createGitHubClient({ env: host.env, log: host.log });
+async function fromApi(
+  github: GitHubClient,
+  repository: string,
+  branch: string,
+  path: string,
+): Promise<string | undefined> {
   const query = { ref: `refs/heads/${branch}` };
   const headers = { accept: "application/vnd.github.raw+json" };
   const reply = await github

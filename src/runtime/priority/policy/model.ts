@@ -42,6 +42,9 @@ export interface Policy {
   readonly criteria?: ReadonlySet<string>;
 }
 
+/** The variable in which a step passes GitHub's token, for reading the base branch's policy. */
+export const POLICY_TOKEN_VARIABLE = "LANEWRIGHT_POLICY_TOKEN";
+
 export const DEFAULT_JOB_FIELDS = ["runner", "framework"];
 
 /** Scores every job 0. */

@@ -1,0 +1,23 @@
+import * as z from "zod/mini";
+
+export { POLICY_TOKEN_VARIABLE } from "../priority/policy/model";
+// Synth refuses a bad policy with the reader that the run will use.
+export { parsePolicy } from "../priority/policy/parse";
+export { PolicyError } from "../priority/policy/yaml-tree";
+
+/** The variable that carries a classifier's criteria, as a JSON list. */
+export const CRITERIA_VARIABLE = "LANEWRIGHT_CRITERIA";
+
+/** In a sweep's folder: the scored matrix, beside a folder of results for each job, named by its queue token. */
+export const MATRIX_FILE = "matrix.json";
+
+/** What `sweep plan` needs. */
+export const planSpecSchema = z.strictObject({
+  version: z.literal(1),
+  /** The fields that each job must have, with their types. */
+  fields: z.record(z.string(), z.enum(["string", "number", "boolean", "any"])),
+  /** A policy file's path from the repository's root, or the policy itself. Without one, every job scores 0. */
+  policy: z.optional(z.union([z.string(), z.record(z.string(), z.unknown())])),
+});
+
+export type PlanSpec = z.infer<typeof planSpecSchema>;

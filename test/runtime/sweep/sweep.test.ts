@@ -1,0 +1,119 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { expect, test } from "vitest";
+import { cleanEnv, repositoryRoot, scratch, writeFiles } from "../../support/cli";
+import { fakeBuildkiteAgent } from "../../support/fakes/buildkite-agent";
+import { fakeGitHub } from "../../support/fakes/github";
+import { withContents } from "../priority/fake-contents";
+
+const SPEC = ".lanewright/sweep/plan.json";
+const policyFor = (amounts) => ({
+  version: 1,
+  "base-score": 1,
+  rules: [{ field: "model", values: amounts }],
+  labels: { "skip-queue": { name: "jump" } },
+});
+const specOf = (policy) =>
+  JSON.stringify({ "//": "Generated", version: 1, fields: { model: "string" }, policy }, null, 2);
+const CELLS = [{ model: "small" }, { model: "large" }, { model: "other" }];
+
+const sweep = (cwd, args, env) =>
+  execa(process.execPath, [join(repositoryRoot, "dist/runtime/sweep/index.mjs"), ...args], {
+    cwd,
+    reject: false,
+    extendEnv: false,
+    env: { ...cleanEnv, GITHUB_OUTPUT: "output", GITHUB_STEP_SUMMARY: "summary", ...env },
+  });
+
+async function plan(cells, { env = { GITHUB_ACTIONS: "true" }, files, script = "cat cells" } = {}) {
+  const text = typeof cells === "string" ? cells : JSON.stringify(cells);
+  const cwd = scratch({ cells: text, [SPEC]: specOf(policyFor({ large: 2, small: -3 })), ...files });
+  const result = await sweep(cwd, ["plan", "--spec", SPEC, "--folder", "results", "--", "bash", "-c", script], env);
+  const read = (file) => (existsSync(join(cwd, file)) ? readFileSync(join(cwd, file), "utf8") : "");
+  const matrix = JSON.parse(/^matrix=(.*)/m.exec(read("output"))?.[1] ?? "null");
+  return { ...result, cwd, read, matrix, order: matrix?.map(({ model, priority }) => `${model} ${priority}`) };
+}
+
+test("the matrix comes out sorted, with each sum in the summary", async () => {
+  const { order, read } = await plan({ include: CELLS });
+  expect(order).toEqual(["large 3.000", "other 1.000", "small -2.000"]);
+  expect(read("output")).toContain("count=3");
+  expect(read("summary")).toContain("| small | -2.000 | 1 (base-score) - 3 (model: small) |");
+});
+
+test("no two runs or attempts share a token", async () => {
+  const runs = [{ GITHUB_RUN_ID: "1" }, { GITHUB_RUN_ID: "2" }, { GITHUB_RUN_ID: "2", GITHUB_RUN_ATTEMPT: "2" }];
+  const tokens = await Promise.all(runs.map(async (env) => (await plan(CELLS, { env })).matrix[0]["queue-token"]));
+  expect(new Set(tokens).size).toBe(3);
+});
+
+test.each([
+  ["a typed policy", { [SPEC]: specOf(policyFor({ small: 5 })) }, {}, "small 6.000"],
+  [
+    "a policy file",
+    { "p.yaml": "version: 1\nbase-score: 4" },
+    { [SPEC]: specOf("p.yaml"), "p.yaml": "version: 1\nbase-score: 99" },
+    "small 4.000",
+  ],
+  ["a spec that has none yet", { [SPEC]: specOf(undefined) }, {}, "small 0.000"],
+])("a pull request is scored by the base branch, with %s", async (_, base, files, first) => {
+  const github = withContents(await fakeGitHub(), { main: base });
+  const { GITHUB_TOKEN: token, ...urls } = github.env;
+  const { order } = await plan(CELLS, {
+    files: { ...files, event: JSON.stringify({ pull_request: { number: 7, base: { ref: "main" } } }) },
+    env: { ...urls, GITHUB_ACTIONS: "true", GITHUB_EVENT_PATH: "event", LANEWRIGHT_POLICY_TOKEN: token },
+    script: 'test -z "$LANEWRIGHT_POLICY_TOKEN" && cat cells',
+  });
+  expect(order[0]).toBe(first);
+});
+
+test("an empty matrix passes with a notice", async () => {
+  expect(await plan([])).toMatchObject({
+    exitCode: 0,
+    matrix: [],
+    stderr: expect.stringContaining("::notice::The matrix is empty"),
+  });
+});
+
+test("each platform's job limit is met exactly, and refused past it", async () => {
+  const cells = (count) => Array.from({ length: count }, () => CELLS[0]);
+  const { env } = fakeBuildkiteAgent();
+  expect((await plan(cells(256))).matrix).toHaveLength(256);
+  expect((await plan(cells(257))).stderr).toContain("257 jobs, and a GitHub matrix has room for 256");
+  expect((await plan(cells(3900), { env })).matrix).toHaveLength(3900);
+  expect((await plan(cells(3901), { env })).stderr).toContain("a Buildkite build has room for 3900");
+});
+
+test.each([
+  ["Starting...\n[]", undefined, 'The matrix:1:1: not valid JSON: expected a value, but found "Starting..."'],
+  ["", undefined, "The matrix is empty. It must be JSON"],
+  [{ model: ["a"] }, undefined, "must be a JSON list of jobs"],
+  [["small"], undefined, 'Job 0 of the matrix must be an object; got "small"'],
+  [[CELLS[0], { Model: "a" }], undefined, 'Job 1 of the matrix has no "model", only "Model"'],
+  [[{ model: 7 }], undefined, '"model" must be a string; got 7'],
+  [[{ model: "x".repeat(600_000) }], undefined, "Keep large values in files"],
+  [CELLS, "cat cells; exit 3", "The matrix command failed with exit status 3"],
+])("a bad matrix fails and sets no output (%#)", async (cells, script, message) => {
+  expect(await plan(cells, { script })).toMatchObject({
+    failed: true,
+    matrix: null,
+    stderr: expect.stringContaining(message),
+  });
+});
+
+test("gather reports on the results that there are, and fails while one is missing", async () => {
+  const { cwd, matrix, read } = await plan(CELLS);
+  const leave = (job) => writeFiles(cwd, { [`results/${job["queue-token"]}/deep/speed.json`]: "1" });
+  const report = ["--", "bash", "-c", 'cat "$RESULTS_DIR"/*/deep/speed.json'];
+  const gather = () => sweep(cwd, ["gather", "--folder", "results", ...report], { GITHUB_ACTIONS: "true" });
+  matrix.slice(1).forEach(leave);
+  expect(await gather()).toMatchObject({ exitCode: 1, stdout: "11", stderr: "::error::1 of 3 jobs left no results." });
+  expect(read("summary")).toContain("| large | 3.000 | **missing** |");
+  leave(matrix[0]);
+  expect(await gather()).toMatchObject({ exitCode: 0, stdout: "111" });
+  expect(JSON.parse(read("results/index.json")).results[0]).toEqual({
+    job: matrix[0],
+    files: [`${matrix[0]["queue-token"]}/deep/speed.json`],
+  });
+});
