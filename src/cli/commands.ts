@@ -32,4 +32,5 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
     summary: "Dispatch queued jobs by score, or ask which runners are online",
     load: () => import("../runtime/runners/command"),
   },
+  sweep: { summary: "Plan a benchmark sweep, or gather its results", load: () => import("../runtime/sweep/command") },
 };
