@@ -22,7 +22,8 @@ export function ownerOf(spec: GateSpec, { platform, run, env }: Host): Owner {
     throw new InputError(`${github ? "GITHUB_RUN_ID" : "BUILDKITE_BUILD_NUMBER"} must be a number.`);
   // Run numbers are comparable within a GitHub repository, and within a Buildkite pipeline.
   const home = github ? [env.GITHUB_SERVER_URL, run.repository] : [run.organization, run.pipeline];
-  const subject = run.pullRequest?.number ?? `${run.event} ${env.GITHUB_REF ?? run.branch}`;
+  // Outside a pull request, a run replaces only its own earlier attempts.
+  const subject = run.pullRequest?.number ?? `run ${number}`;
   // Two jobs of one run, such as a matrix's, must not replace each other.
   const job = [run.pipeline, run.job, env[GATE_ENV.instance], env.BUILDKITE_PARALLEL_JOB];
   return {

@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 export interface Stamp {
   /** A hash of the CI service, the repository and the gate's name. */
   readonly gate: string;
-  /** A hash of what runs in turn: one pull request, or one event on one ref. */
+  /** A hash of the runs that replace each other: one job's, for one pull request. */
   readonly line: string;
   readonly run: number;
   readonly attempt: number;

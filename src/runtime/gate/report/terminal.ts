@@ -40,7 +40,9 @@ export function openDisplay(host: Host): Display {
       }
       for (const leg of state.plan.legs) {
         const [, word, layer, detail] = legRow(state, leg, waiting?.get(leg));
-        const line = layer ? `${leg}: ${word} at ${layer}: ${detail}` : `${leg}: ${detail}`;
+        const line = layer
+          ? `${leg}: ${word}${layer === "cancel" ? "" : ` at ${layer}`}: ${detail}`
+          : `${leg}: ${detail}`;
         if (detail && told.get(leg) !== line) log(plain(line));
         told.set(leg, line);
       }

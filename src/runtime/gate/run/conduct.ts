@@ -6,7 +6,7 @@ import type { WorkloadRequest } from "../schedulers/scheduler";
 import { ladderOf } from "../spec/ladder";
 import { dispatch } from "./dispatch";
 import type { Gate } from "./gate";
-import { reapOnce } from "./reap";
+import { reapOnce, sweep } from "./reap";
 import { release } from "./release";
 import { decideRest, type RunState } from "./state";
 
@@ -53,7 +53,10 @@ export async function conclude(gate: Gate, state: RunState): Promise<void> {
   gate.show(state);
   state.survivors = await release(gate, state);
   gate.save(state);
-  if (!gate.signal.aborted) await reapOnce(gate, state.stamp);
+  // The last look for earlier runs' workloads. It is not worth waiting out an outage twice.
+  if (gate.signal.aborted || state.survivors.length > 0 || Object.keys(state.workloads).length === 0) return;
+  const left = await sweep(gate, state.stamp);
+  if (left.length > 0) gate.log(`Earlier runs may still hold GPUs: ${left.join(", ")}`);
 }
 
 function cancelRest(state: RunState): void {

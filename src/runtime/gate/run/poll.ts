@@ -2,7 +2,7 @@ import pMap from "p-map";
 import { messageOf } from "../../../common/errors";
 import { type Evidence, judge, ownRecord } from "../judge/judge";
 import type { Pending, Verdict } from "../judge/verdict";
-import { hasEnded, type Workload } from "../schedulers/scheduler";
+import { type Filter, hasEnded, type Workload } from "../schedulers/scheduler";
 import { ladderOf } from "../spec/ladder";
 import { type Unit, unitsOf } from "../units";
 import type { Gate } from "./gate";
@@ -31,17 +31,22 @@ export async function poll(gate: Gate, state: RunState): Promise<void> {
 }
 
 /** One poll: one list, then each undecided leg's record, then a stop for every workload that has no more to say. */
-export function poller(gate: Gate, state: RunState): () => Promise<void> {
+function poller(gate: Gate, state: RunState): () => Promise<void> {
   const { clock, scheduler } = gate;
   const units = unitsOf(gate.spec, state.plan.legs);
   const tracker = new Tracker(state, units, clock.now());
   const deadline = state.startedAt + ladderOf(gate.spec).poll;
   const open = (unit: Unit): Unit["legs"] => unit.legs.filter(([id]) => !verdictOf(state, id));
+  const awaited = (): NonNullable<Filter["expected"]> =>
+    units.flatMap((unit) => {
+      const id = state.workloads[unit.id]?.id;
+      return id && open(unit).length > 0 ? { id, unit: unit.id, stamp: state.stamp } : [];
+    });
 
   return async () => {
     let listed: Workload[] = [];
     try {
-      listed = await scheduler.list(state.stamp);
+      listed = await scheduler.list({ ...state.stamp, expected: awaited() });
       tracker.listed(listed, clock.now());
     } catch (error) {
       gate.log(messageOf(error));
@@ -67,7 +72,7 @@ export function poller(gate: Gate, state: RunState): () => Promise<void> {
     if (undecided(state).length < before) gate.save(state);
     gate.show(state, waiting);
 
-    const needed = new Set(units.filter((unit) => open(unit).length > 0).map(({ id }) => state.workloads[id]?.id));
+    const needed = new Set<string | undefined>(awaited().map(({ id }) => id));
     const shown = new Set(listed.map(({ id }) => id));
     const unlisted = Object.values(state.workloads).flatMap(({ id, freed }) =>
       id && !freed && !shown.has(id) ? { id, name: id } : [],

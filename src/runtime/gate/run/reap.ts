@@ -11,16 +11,21 @@ async function whyAbandoned(gate: Gate, stamp: Stamp, own?: Stamp): Promise<stri
   return (await gate.hasEnded(stamp)) ? "its run has ended" : undefined;
 }
 
-async function abandonedAmong(gate: Gate, listed: readonly Workload[], own?: Stamp): Promise<Workload[]> {
-  const reasons = new Map<string, string | undefined>();
-  for (const { stamp } of listed) {
-    if (stamp.tag !== own?.tag && !reasons.has(stamp.tag)) reasons.set(stamp.tag, await whyAbandoned(gate, stamp, own));
+/** `known` holds the tags already found abandoned, which stay so even if the CI service stops answering. */
+async function abandonedAmong(
+  gate: Gate,
+  listed: readonly Workload[],
+  own?: Stamp,
+  known = new Set<string>(),
+): Promise<Workload[]> {
+  for (const stamp of new Map(listed.map((each) => [each.stamp.tag, each.stamp])).values()) {
+    const reason = stamp.tag !== own?.tag && !known.has(stamp.tag) && (await whyAbandoned(gate, stamp, own));
+    if (!reason) continue;
+    known.add(stamp.tag);
+    const ids = listed.filter((each) => each.stamp.tag === stamp.tag).map(({ id }) => id);
+    gate.log(`Stopping ${ids.join(", ")} of run ${stamp.run}: ${reason}.`);
   }
-  const abandoned = listed.filter(({ stamp }) => reasons.get(stamp.tag));
-  for (const { id, stamp, phase } of abandoned) {
-    if (phase !== "stopped") gate.log(`Stopping ${id} of run ${stamp.run}: ${reasons.get(stamp.tag)}.`);
-  }
-  return abandoned;
+  return listed.filter(({ stamp }) => known.has(stamp.tag));
 }
 
 export interface Reaping {
@@ -49,8 +54,9 @@ export async function reapOnce(gate: Gate, own: Stamp): Promise<Reaping> {
 
 /** Stops abandoned workloads and confirms it. Resolves to the survivors' names. */
 export function sweep(gate: Gate, own?: Stamp): Promise<string[]> {
+  const known = new Set<string>();
   return drain(gate, async () => {
     const listed = await gate.scheduler.list({ gate: gate.owner.gate });
-    return (await abandonedAmong(gate, listed, own)).map(leftoverOf);
+    return (await abandonedAmong(gate, listed, own, known)).map(leftoverOf);
   });
 }

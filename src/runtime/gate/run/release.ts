@@ -21,27 +21,25 @@ export async function askToStop(gate: Gate, leftovers: readonly Leftover[]): Pro
 
 /**
  * Stops what `look` finds until it finds nothing, and resolves to the names of what is left when time runs out.
- * While `look` fails, `blind` says what to stop.
+ * While `look` fails, it goes on stopping what it last knew of, which is at first `known`.
  */
-export async function drain(
-  gate: Gate,
-  look: () => Promise<Leftover[]>,
-  blind: () => Leftover[] = () => [],
-): Promise<string[]> {
-  const giveUpAt = gate.clock.now() + gate.timing.confirm;
+export async function drain(gate: Gate, look: () => Promise<Leftover[]>, known: Leftover[] = []): Promise<string[]> {
+  const { clock, signal, timing } = gate;
+  const giveUpAt = clock.now() + timing.confirm;
+  let left = known;
   for (let tries = 0; ; tries++) {
     let hopeless = false;
-    const left = await look().catch((error) => {
+    try {
+      left = await look();
+    } catch (error) {
       gate.log(messageOf(error));
       hopeless = tries > 0 && ["refused", "denied"].includes(failureOf(error));
-      return blind().length > 0
-        ? blind()
-        : [{ name: `whatever the failed list would have shown (${messageOf(error)})` }];
-    });
+      if (left.length === 0) left = [{ name: `whatever the failed list would have shown (${messageOf(error)})` }];
+    }
     if (left.length === 0) return [];
     await askToStop(gate, left);
-    if (hopeless || gate.clock.now() >= giveUpAt) return left.map(({ name }) => name);
-    await gate.clock.sleep(Math.min(backoff(gate, tries), gate.signal.aborted ? 500 : Infinity));
+    if (hopeless || clock.now() >= giveUpAt) return left.map(({ name }) => name);
+    await clock.sleep(Math.min(backoff(gate, tries), signal.aborted ? 500 : 3000));
   }
 }
 
@@ -57,8 +55,7 @@ export async function release(gate: Gate, state: RunState): Promise<string[]> {
   const { clock, scheduler, timing } = gate;
   if (unfreed(state).length === 0) return [];
   // An old map's ids may have gone to other jobs since.
-  const byMap = (): Leftover[] =>
-    unfreed(state).map((each) => (clock.now() < state.stamp.expires * 1000 ? each : { name: each.name }));
+  const byMap = unfreed(state).map((each) => (clock.now() < state.stamp.expires * 1000 ? each : { name: each.name }));
 
   async function look(): Promise<Leftover[]> {
     const askedAt = clock.now();
@@ -75,8 +72,6 @@ export async function release(gate: Gate, state: RunState): Promise<string[]> {
   }
 
   // After a cancel there may be no time for a list first.
-  const first = gate.signal.aborted ? askToStop(gate, byMap()) : undefined;
-  const survivors = await drain(gate, look, byMap);
-  await first;
-  return survivors;
+  if (gate.signal.aborted) await askToStop(gate, byMap);
+  return drain(gate, look, byMap);
 }

@@ -46,6 +46,8 @@ export interface WorkloadRequest {
 export interface Filter {
   readonly gate: string;
   readonly tag?: string;
+  /** Workloads known to have been made, for a scheduler whose list forgets ended ones. */
+  readonly expected?: readonly Pick<Workload, "id" | "stamp" | "unit">[];
 }
 
 export type Phase = "queued" | "running" | "succeeded" | "failed" | "stopped";

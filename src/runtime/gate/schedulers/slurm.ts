@@ -37,23 +37,19 @@ export function slurmScheduler(settings: SlurmSettings, fullEnv: NodeJS.ProcessE
   const env = Object.fromEntries(Object.entries(fullEnv).filter(([name]) => KEPT.test(name)));
   const run = (name: string, args: string[], input?: string): Promise<string> =>
     call({ name, env, classify }, args, input);
-  const seenLive = new Map<string, Workload>();
 
   /** squeue forgets a job minutes after its end. Accounting, where there is any, remembers. */
   async function forgotten(listed: readonly Workload[], filter: Filter): Promise<Workload[]> {
-    for (const workload of listed) {
-      if (workload.live) seenLive.set(workload.id, workload);
-      else seenLive.delete(workload.id);
-    }
     const ids = new Set(listed.map(({ id }) => id));
-    const lost = [...seenLive.values()].filter(({ id, stamp }) => stamp.tag === filter.tag && !ids.has(id));
+    const lost = filter.expected?.filter(({ id }) => !ids.has(id)) ?? [];
     if (lost.length === 0) return [];
     const jobs = `--jobs=${lost.map(({ id }) => id).join(",")}`;
     const format = "--format=JobIDRaw,State,ExitCode,JobName";
     const rows = await run("sacct", [jobs, "--allocations", "--noheader", "--parsable2", format]).catch(() => "");
     return rows.split("\n").flatMap((row) => {
       const [id = "", state = "", exit = "", name = ""] = row.split("|");
-      const workload = seenLive.get(id);
+      const workload = lost.find((each) => each.id === id);
+      // Ids wrap around.
       if (!workload || !name.endsWith(workload.stamp.tag)) return [];
       const [code = 0, signal = 0] = exit.split(":").map(Number);
       return { ...workload, ...stateOf(state, "None", code * 256 + signal) };
@@ -88,7 +84,7 @@ export function slurmScheduler(settings: SlurmSettings, fullEnv: NodeJS.ProcessE
 
 function stateOf(text: string, reason: string, waitStatus: number): Omit<Workload, "id" | "stamp" | "unit"> {
   const state = text.split(" ")[0]!;
-  const waiting = /^(PENDING|CONFIGURING|REQUEUE.*|RESV_DEL_HOLD)$/.test(state);
+  const waiting = /^(PENDING|CONFIGURING|SUSPENDED|REQUEUE.*|RESV_DEL_HOLD)$/.test(state);
   const { phase, cause } = ENDINGS[state] ?? { phase: waiting ? "queued" : "running" };
   const signal = waitStatus % 128;
   return {

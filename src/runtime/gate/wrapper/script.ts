@@ -1,7 +1,7 @@
 import { toMilliseconds } from "../../../common/duration";
 import { shellQuote, singleQuote } from "../../../common/shell";
 import type { GateSpec } from "../spec/gate";
-import { legLimit } from "../spec/ladder";
+import { legLimit, timingOf } from "../spec/ladder";
 import type { Leg, SecretReference } from "../spec/leg";
 import { toMebibytes } from "../spec/fields";
 import { gpusOf } from "../spec/rules";
@@ -76,7 +76,8 @@ function legSettings(spec: GateSpec, id: string, leg: Leg, setting: Setting): As
     limit: Math.ceil(legLimit(spec, leg) / 1000),
     stall: seconds(leg.stall),
     relaunches: leg.relaunches,
-    beat: spec.scheduler.kind === "local" ? 2 : 10,
+    // As often as anyone reads it.
+    beat: Math.min(10, Math.ceil(timingOf(spec).poll / 1000)),
     setup: leg.setup?.command,
     setup_limit: seconds(leg.setup?.timeout),
     attempts: leg.setup?.attempts ?? 1,

@@ -12,13 +12,16 @@ lw_setup='' lw_setup_limit=0 lw_attempts=1 lw_pause=0
 lw_gpus=0 lw_pin='' lw_containers='' lw_image='' lw_docker_flags='' lw_storage='' lw_host_setup=''
 lw_start=0 lw_beats=0 lw_exit='' lw_interrupted='' lw_ticks=0 lw_relayed=0 lw_log=/dev/null lw_work=''
 lw_root=${LW_DEVICE_ROOT:-}
+# POSIX promises only whole seconds.
+lw_moment=0.1
+sleep 0.001 2>/dev/null || lw_moment=1
 
 lw_say() { printf 'lanewright: %s\n' "$*"; }
 
 # Short at first, so that quick commands end quickly. Waiting on a background sleep lets traps run at once.
 lw_tick() {
   lw_ticks=$((lw_ticks + 1))
-  if [ "$lw_ticks" -le 20 ]; then sleep 0.1 2>/dev/null || sleep 1; else
+  if [ "$lw_ticks" -le 20 ]; then sleep "$lw_moment"; else
     sleep 1 &
     wait "$!"
   fi
@@ -44,7 +47,7 @@ lw_end() {
   while lw_pids=$(lw_marked "$1"); [ -n "$lw_pids" ] && [ "$lw_round" -lt 30 ]; do
     # shellcheck disable=SC2086 # a list of numbers
     if [ "$lw_round" -eq 0 ]; then kill -TERM $lw_pids; elif [ "$lw_round" -ge 15 ]; then kill -KILL $lw_pids; fi
-    sleep 0.1 || sleep 1
+    sleep "$lw_moment"
     lw_round=$((lw_round + 1))
   done 2>/dev/null
 }
@@ -131,7 +134,7 @@ lw_claim() {
   until mkdir "$lw_dir/$lw_start" 2>/dev/null; do
     [ -d "$lw_dir/$lw_start" ] || { lw_say "cannot write to $lw_dir" && lw_leave broken; }
     lw_seen='' lw_active=$lw_now
-    while [ ! -d "$lw_dir/$((lw_start + 1))" ] && [ $((lw_now - lw_active)) -le $((lw_beat * 12)) ]; do
+    while [ ! -d "$lw_dir/$((lw_start + 1))" ] && [ $((lw_now - lw_active)) -le $((lw_beat * 12 + 30)) ]; do
       lw_line=$(lw_header)
       lw_state=${lw_line##*'"state":"'} && lw_state=${lw_state%%'"'*}
       lw_exit=${lw_line##*:} && lw_exit=${lw_exit%?}

@@ -3,8 +3,9 @@ import type { KubernetesSettings } from "../../spec/scheduler";
 import { formatStamp } from "../../stamp";
 import { call } from "../program";
 import { type Failure, failureOf, type Scheduler, SchedulerError, wantedBy } from "../scheduler";
-import { ANNOTATIONS, LABELS, manifestFor } from "./manifest";
-import { type KubernetesObject, workloadsIn } from "./status";
+import { API_VERSIONS, LABELS, manifestFor, STAMP_ANNOTATION } from "./manifest";
+import { type KubernetesObject, OBJECT_TEMPLATE, parseObjects, type Reference } from "./objects";
+import { workloadsIn } from "./status";
 
 const KUEUE_WORKLOADS = "workloads.kueue.x-k8s.io";
 
@@ -14,30 +15,29 @@ export function kubernetesScheduler(settings: KubernetesSettings, env: NodeJS.Pr
     settings[flag] ? `--${flag}=${settings[flag]}` : [],
   );
   const kubectl = (args: string[], input?: string): Promise<string> =>
-    call({ name: "kubectl", env, classify }, [...place, ...args], input);
+    call({ name: "kubectl", env: { GOMEMLIMIT: "100MiB", ...env }, classify }, [...place, ...args], input);
 
   async function get(...args: string[]): Promise<KubernetesObject[]> {
     // Unpaged, so that there is one request for each kind however many legs there are.
-    return JSON.parse(await kubectl(["get", ...args, "--chunk-size=0", "--output=json"])).items;
+    return parseObjects(await kubectl(["get", ...args, "--chunk-size=0", `--output=jsonpath=${OBJECT_TEMPLATE}`]));
   }
 
-  async function patch(kind: string, names: readonly string[], body: object): Promise<void> {
-    if (names.length === 0) return;
-    await kubectl(["patch", kind, ...names, "--type=merge", `--patch=${JSON.stringify(body)}`]).catch((error) => {
+  async function patch(targets: readonly Reference[], body: object): Promise<void> {
+    if (targets.length === 0) return;
+    // Given names as arguments, kubectl holds itself to five requests a second. Given a file, it does not.
+    const items = targets.map(({ apiVersion, kind, name }) => ({ apiVersion, kind, metadata: { name } }));
+    const args = ["patch", "--filename=-", "--type=merge", `--patch=${JSON.stringify(body)}`];
+    await kubectl(args, JSON.stringify({ apiVersion: "v1", kind: "List", items })).catch((error) => {
       if (!/^kubectl: (Error from server \(NotFound\).*\n?)+[^\n]*$/.test(messageOf(error))) throw error;
     });
   }
 
   /** Kueue resumes a suspended job that it has admitted, unless the job's Workload is inactive. */
   async function deactivate(ids: readonly string[]): Promise<void> {
-    const owned = (await get(KUEUE_WORKLOADS)).filter(({ metadata }) =>
-      metadata.ownerReferences?.some(({ kind, name }) => kind === settings.workload && ids.includes(name)),
+    const owned = (await get(KUEUE_WORKLOADS)).filter(({ owners }) =>
+      owners?.some(({ kind, name }) => kind === settings.workload && ids.includes(name)),
     );
-    await patch(
-      KUEUE_WORKLOADS,
-      owned.map(({ metadata }) => metadata.name),
-      { spec: { active: false } },
-    );
+    await patch(owned, { spec: { active: false } });
   }
 
   return {
@@ -59,14 +59,15 @@ export function kubernetesScheduler(settings: KubernetesSettings, env: NodeJS.Pr
       } catch (error) {
         if (!messageOf(error).includes("(AlreadyExists)")) throw error;
         const [existing] = await get(resource, `--field-selector=metadata.name=${request.name}`);
-        if (existing?.metadata.annotations?.[ANNOTATIONS.stamp] !== formatStamp(request.stamp, request.unit)) {
+        if (existing?.annotations?.[STAMP_ANNOTATION] !== formatStamp(request.stamp, request.unit)) {
           throw new SchedulerError(failureOf(error), `${request.name} exists already, and is not this run's.`);
         }
       }
       return request.name;
     },
     async list(filter) {
-      const selector = `${LABELS.gate}=${filter.gate}${filter.tag ? `,${LABELS.tag}=${filter.tag}` : ""}`;
+      // Suspended jobs never expire, so a list of the whole gate leaves them out.
+      const selector = `${LABELS.gate}=${filter.gate},${filter.tag ? `${LABELS.tag}=${filter.tag}` : `!${LABELS.stopped}`}`;
       const objects = await get(`${resource},pods`, `--selector=${selector}`);
       return workloadsIn(objects, filter).filter((workload) => wantedBy(filter, workload));
     },
@@ -77,7 +78,10 @@ export function kubernetesScheduler(settings: KubernetesSettings, env: NodeJS.Pr
       try {
         if (settings.kueue) await deactivate(ids);
       } finally {
-        await patch(resource, ids, { metadata: { annotations: { [ANNOTATIONS.stopped]: "true" } }, spec });
+        await patch(
+          ids.map((name) => ({ apiVersion: API_VERSIONS[settings.workload], kind: settings.workload, name })),
+          { metadata: { labels: { [LABELS.stopped]: "true" } }, spec },
+        );
       }
     },
     async explain({ id }) {

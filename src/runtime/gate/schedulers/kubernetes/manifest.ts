@@ -2,13 +2,20 @@ import type { KubernetesSettings } from "../../spec/scheduler";
 import { formatStamp } from "../../stamp";
 import { KEEP_RECORDS, type WorkloadRequest } from "../scheduler";
 
-export const LABELS = { gate: "lanewright.dev/gate", tag: "lanewright.dev/tag", name: "lanewright.dev/workload" };
-export const ANNOTATIONS = { stamp: "lanewright.dev/stamp", stopped: "lanewright.dev/stopped" };
+export const LABELS = {
+  gate: "lanewright.dev/gate",
+  tag: "lanewright.dev/tag",
+  name: "lanewright.dev/workload",
+  stopped: "lanewright.dev/stopped",
+};
+export const API_VERSIONS = { Job: "batch/v1", PyTorchJob: "kubeflow.org/v1" };
+export const STAMP_ANNOTATION = "lanewright.dev/stamp";
 
 /** The Job or PyTorchJob for a request. */
 export function manifestFor(settings: KubernetesSettings, request: WorkloadRequest): object {
   const { name, stamp, unit } = request;
   const labels = { [LABELS.gate]: stamp.gate, [LABELS.tag]: stamp.tag, [LABELS.name]: name };
+  const annotations = { [STAMP_ANNOTATION]: formatStamp(stamp, unit) };
   const metadata = {
     name,
     labels: {
@@ -16,7 +23,7 @@ export function manifestFor(settings: KubernetesSettings, request: WorkloadReque
       "kueue.x-k8s.io/queue-name": settings.kueue?.queue,
       "kueue.x-k8s.io/priority-class": settings.kueue?.priorityClass,
     },
-    annotations: { [ANNOTATIONS.stamp]: formatStamp(stamp, unit) },
+    annotations,
   };
   const policy = {
     backoffLimit: 0,
@@ -25,9 +32,17 @@ export function manifestFor(settings: KubernetesSettings, request: WorkloadReque
     ttlSecondsAfterFinished: KEEP_RECORDS / 1000,
     suspend: settings.kueue !== undefined,
   };
-  const template = (script: string): object => ({ metadata: { labels }, spec: podSpec(settings, request, script) });
+  const template = (script: string): object => ({
+    metadata: { labels, annotations },
+    spec: podSpec(settings, request, script),
+  });
   if (settings.workload === "Job") {
-    return { apiVersion: "batch/v1", kind: "Job", metadata, spec: { ...policy, template: template(request.script) } };
+    return {
+      apiVersion: API_VERSIONS.Job,
+      kind: "Job",
+      metadata,
+      spec: { ...policy, template: template(request.script) },
+    };
   }
   const replicas = (count: number, script: string): object => ({
     replicas: count,
@@ -39,7 +54,7 @@ export function manifestFor(settings: KubernetesSettings, request: WorkloadReque
     Worker: request.workerScript && replicas(request.nodes - 1, request.workerScript),
   };
   const spec = { runPolicy: { ...policy, cleanPodPolicy: "Running" }, pytorchReplicaSpecs };
-  return { apiVersion: "kubeflow.org/v1", kind: "PyTorchJob", metadata, spec };
+  return { apiVersion: API_VERSIONS.PyTorchJob, kind: "PyTorchJob", metadata, spec };
 }
 
 function podSpec(settings: KubernetesSettings, request: WorkloadRequest, script: string): object {

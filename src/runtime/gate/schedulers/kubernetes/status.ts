@@ -1,57 +1,36 @@
 import { type Explanation, type Filter, hasEnded, ownerIn, type Phase, type Workload } from "../scheduler";
-import { ANNOTATIONS, LABELS } from "./manifest";
-
-interface Reasoned {
-  readonly reason?: string;
-  readonly message?: string;
-}
-
-interface Condition extends Reasoned {
-  readonly type: string;
-  readonly status: string;
-}
-
-/** The fields that are read of a Job, a PyTorchJob, a pod or a Kueue Workload. */
-export interface KubernetesObject {
-  readonly kind: string;
-  readonly metadata: {
-    readonly name: string;
-    readonly labels?: Readonly<Record<string, string>>;
-    readonly annotations?: Readonly<Record<string, string>>;
-    readonly ownerReferences?: readonly { readonly kind: string; readonly name: string }[];
-  };
-  readonly spec: { readonly suspend?: boolean; readonly runPolicy?: { readonly suspend?: boolean } };
-  readonly status?: Reasoned & {
-    readonly phase?: string;
-    readonly conditions?: readonly Condition[];
-    readonly containerStatuses?: readonly {
-      readonly state?: { readonly waiting?: Reasoned; readonly terminated?: Reasoned & { readonly exitCode: number } };
-    }[];
-  };
-}
+import { LABELS, STAMP_ANNOTATION } from "./manifest";
+import type { Condition, KubernetesObject, Reasoned } from "./objects";
 
 /** Joins jobs with their pods: a job's own status shows neither that work has begun nor why it failed. */
 export function workloadsIn(objects: readonly KubernetesObject[], filter: Filter): Workload[] {
-  const pods = new Map<string | undefined, KubernetesObject[]>();
-  for (const pod of objects.filter(({ kind }) => kind === "Pod")) {
-    const owner = pod.metadata.labels?.[LABELS.name];
-    pods.set(owner, [...(pods.get(owner) ?? []), pod]);
+  const groups = new Map<string, KubernetesObject[]>();
+  for (const object of objects) {
+    const name = object.labels?.[LABELS.name] ?? "";
+    groups.set(name, [...(groups.get(name) ?? []), object]);
   }
-  return objects.flatMap((job) => {
-    const { name, annotations } = job.metadata;
-    const owner = job.kind === "Pod" ? undefined : ownerIn(annotations?.[ANNOTATIONS.stamp], filter);
-    return owner ? { id: name, ...owner, ...stateOf(job, pods.get(name) ?? []) } : [];
+  return [...groups].flatMap(([id, group]): Workload | [] => {
+    const job = group.find(({ kind, name }) => kind !== "Pod" && name === id);
+    const pods = group.filter(({ kind }) => kind === "Pod");
+    const owner = ownerIn((job ?? pods[0])?.annotations?.[STAMP_ANNOTATION], filter);
+    if (!owner) return [];
+    // The job was stopped or deleted, and these pods have yet to go.
+    return { id, ...owner, ...(job ? stateOf(job, pods) : { phase: "stopped", live: pods.some(holdsResources) }) };
   });
 }
 
+function holdsResources({ status }: KubernetesObject): boolean {
+  return status?.phase !== "Succeeded" && status?.phase !== "Failed";
+}
+
 function stateOf(job: KubernetesObject, pods: KubernetesObject[]): Omit<Workload, "id" | "stamp" | "unit"> {
-  const suspended = (job.spec.runPolicy ?? job.spec).suspend === true;
+  const suspended = (job.suspend ?? job.policySuspend) === true;
   const failure = condition(job, "Failed");
   let phase: Phase = pods.some((pod) => (pod.status?.phase ?? "Pending") !== "Pending") ? "running" : "queued";
   if (condition(job, "Complete") ?? condition(job, "Succeeded")) phase = "succeeded";
   else if (failure) phase = "failed";
-  else if (suspended) phase = job.metadata.annotations?.[ANNOTATIONS.stopped] ? "stopped" : "queued";
-  const live = !hasEnded(phase) || pods.some((pod) => !/^(Succeeded|Failed)$/.test(pod.status?.phase ?? ""));
+  else if (suspended) phase = job.labels?.[LABELS.stopped] ? "stopped" : "queued";
+  const live = !hasEnded(phase) || pods.some(holdsResources);
   if (phase === "queued") return { phase, live, reason: suspended ? "waiting for admission" : whyWaiting(pods) };
   return { phase, live, ...(failure && whyFailed(failure, pods)) };
 }

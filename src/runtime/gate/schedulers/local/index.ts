@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { writeAtomically } from "../../../../common/write-atomically";
 import { formatStamp } from "../../stamp";
 import { workloadMark } from "../../wrapper/script";
@@ -98,6 +98,8 @@ export function localScheduler(root: string, wrapper: string, fullEnv: NodeJS.Pr
         JSON.stringify({ version: 1, stamp: formatStamp(stamp, unit), gpus, timeout, secrets }),
       );
       await admit([readOne(root, name)!]);
+      // Nothing above waits, and a signal's handler needs a turn between creates.
+      await setImmediate();
       return name;
     },
     async list(filter) {
