@@ -1,0 +1,181 @@
+import { readFileSync } from "node:fs";
+import { execa } from "execa";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { schedulerContract } from "../../runtime/gate/support/contract";
+import { eventually, gateIn, leg, verdicts } from "../../runtime/gate/support/gate";
+import { apiOf, startKubelet } from "./clusters/kubelet";
+import { startCluster } from "./clusters/start";
+
+let cluster, kubelet, api;
+beforeAll(async () => {
+  cluster = await startCluster("kubernetes");
+  api = apiOf(cluster.folder);
+  kubelet = await startKubelet(cluster.folder);
+});
+afterAll(async () => {
+  await kubelet?.stop();
+  await cluster?.stop();
+});
+
+const image = "registry.example/app:1";
+const kubectl = async (args, input) => (await execa("kubectl", args, { env: cluster.env, input: input ?? "" })).stdout;
+const jobs = async () => (await api("GET", "/apis/batch/v1/namespaces/default/jobs")).items;
+const pods = async () => (await api("GET", "/api/v1/namespaces/default/pods")).items;
+const named = (objects, name) => objects.filter(({ metadata }) => metadata.name.startsWith(`${name}-`));
+
+async function live() {
+  const busy = (await pods()).filter(({ status }) => !["Succeeded", "Failed"].includes(status.phase));
+  const hasPod = (name) => busy.some(({ metadata }) => metadata.labels["job-name"] === name);
+  const mayStart = ({ spec, status }) => !spec.suspend && !status.succeeded && !status.failed;
+  return (await jobs())
+    .filter((job) => hasPod(job.metadata.name) || mayStart(job))
+    .map(({ metadata }) => metadata.name);
+}
+
+schedulerContract((root) => ({
+  spec: { image, scheduler: { kind: "kubernetes", volume: { hostPath: root } } },
+  env: cluster.env,
+  live,
+  all: async () => (await jobs()).map(({ metadata }) => metadata.name),
+}));
+
+function setUp(name, legs, settings = {}, timing = {}) {
+  const { gate } = gateIn(
+    { name, image, legs, timing, scheduler: { kind: "kubernetes", ...settings } },
+    { env: cluster.env },
+  );
+  return { gate, run: (env) => gate(["run", "--format", "json"], env) };
+}
+
+async function defineKind(group, kind, version) {
+  const plural = `${kind.toLowerCase()}s`;
+  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+  const versions = [{ name: version, served: true, storage: true, schema, subresources: { status: {} } }];
+  await api("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", {
+    metadata: { name: `${plural}.${group}`, annotations: { "api-approved.kubernetes.io": "unapproved, for tests" } },
+    spec: { group, scope: "Namespaced", names: { kind, plural }, versions },
+  });
+  await eventually(() => kubectl(["get", `${plural}.${group}`]).catch(() => "missing")).toBe("");
+  return `/apis/${group}/${version}/namespaces/default/${plural}`;
+}
+
+test("a secret reaches its leg by reference, and is hidden in the log's tail", async () => {
+  await kubectl(["create", "secret", "generic", "models", "--from-literal=api=sk-very-secret"]);
+  const { run } = setUp("secret", {
+    a: leg('echo "key is $KEY"; exit 1', { secrets: { KEY: { secret: "models", key: "api" } } }),
+  });
+  const result = await run({
+    KUBECONFIG: "/nonexistent",
+    LANEWRIGHT_GATE_KUBECONFIG: readFileSync(cluster.env.KUBECONFIG, "utf8"),
+  });
+  expect(JSON.parse(result.stdout).legs.a.log).toContain("key is ***");
+  expect(JSON.stringify(await jobs())).not.toContain("sk-very-secret");
+});
+
+test("a leg that fits no node is given up with the scheduler's reason", async () => {
+  const result = await setUp("queue", { a: leg("true", { gpus: 9 }) }, {}, { queue: "4s" }).run();
+  expect(verdicts(result)).toEqual({ a: "error at deadline" });
+  expect(result.stdout).toContain("Insufficient nvidia.com/gpu");
+  expect(await live()).toEqual([]);
+});
+
+test("a missing PriorityClass and a bad token are refused before any Job is made", async () => {
+  const missing = await setUp("refused", { a: leg("true") }, { priorityClass: "nope" }).run();
+  expect(missing.stdout).toMatch(/priorityclasses.*nope.*not found/);
+  const config = readFileSync(cluster.env.KUBECONFIG, "utf8").replace(/token: "\w+"/, 'token: "expired"');
+  const denied = await setUp("refused", { a: leg("true") }).run({ LANEWRIGHT_GATE_KUBECONFIG: config });
+  expect([verdicts(missing), verdicts(denied)]).toEqual([{ a: "error at dispatch" }, { a: "error at dispatch" }]);
+  expect(named(await jobs(), "refused")).toEqual([]);
+});
+
+test("preemption by a higher priority is an infrastructure fault, and running out of memory is the leg's own", async () => {
+  await kubectl(["create", "priorityclass", "release", "--value=1000"]);
+  const low = setUp("low", {
+    preempted: leg("exec sleep 280", { gpus: 8 }),
+    greedy: leg("exec sleep 280", { gpus: 0 }),
+  }).run();
+  await eventually(async () => named(await pods(), "low").map(({ status }) => status.phase)).toEqual([
+    "Running",
+    "Running",
+  ]);
+  const greedy = () => [...kubelet.containers].find(([name]) => name.startsWith("low-greedy"))?.[1];
+  await eventually(greedy).toBeDefined();
+  await Object.assign(greedy(), { reason: "OOMKilled" }).stop();
+  const high = await setUp("high", { a: leg("true", { gpus: 8 }) }, { priorityClass: "release" }).run();
+  expect(high.exitCode).toBe(0);
+  expect(JSON.parse((await low).stdout).legs).toMatchObject({
+    preempted: { state: "error", detail: expect.stringMatching(/preempt/i) },
+    greedy: { state: "fail", detail: expect.stringContaining("out of memory") },
+  });
+});
+
+test("the Role in the docs is enough", async () => {
+  const docs = readFileSync(new URL("../../../docs/gate.md", import.meta.url), "utf8");
+  for (const [, command] of docs.matchAll(/^kubectl (create .*)$/gm)) await kubectl(command.split(" "));
+  const config = readFileSync(cluster.env.KUBECONFIG, "utf8").replace(
+    /token: "\w+"/,
+    `token: "${await kubectl(["create", "token", "gate"])}"`,
+  );
+  const result = await setUp(
+    "role",
+    { a: leg("echo boom; exit 1"), b: leg("exec sleep 280", { gpus: 9 }) },
+    {},
+    { queue: "6s" },
+  ).run({ LANEWRIGHT_GATE_KUBECONFIG: config });
+  expect(JSON.parse(result.stdout)).toMatchObject({
+    legs: { a: { log: expect.stringContaining("boom") }, b: { layer: "deadline" } },
+    survivors: [],
+  });
+});
+
+// Neither Kueue nor the training operator runs here. Their kinds are real resources, and the test plays their part.
+test("under Kueue a job starts suspended, and a stop deactivates its Workload", async () => {
+  const workloads = await defineKind("kueue.x-k8s.io", "Workload", "v1beta2");
+  const { gate } = setUp("kueue", { a: leg("exec sleep 280") }, { kueue: { queue: "ci", priorityClass: "release" } });
+  await gate(["dispatch"]);
+  const [{ metadata, spec }] = named(await jobs(), "kueue");
+  expect([spec.suspend, metadata.labels["kueue.x-k8s.io/queue-name"]]).toEqual([true, "ci"]);
+  expect((await gate(["status"])).stdout).toMatch(/queued.*waiting for admission/);
+  const ownerReferences = [{ apiVersion: "batch/v1", kind: "Job", name: metadata.name, uid: metadata.uid }];
+  for (const each of [{ name: "own", ownerReferences }, { name: "unrelated" }]) {
+    await api("POST", workloads, {
+      apiVersion: "kueue.x-k8s.io/v1beta2",
+      kind: "Workload",
+      metadata: each,
+      spec: { active: true },
+    });
+  }
+  expect((await gate(["stop"])).exitCode).toBe(0);
+  expect((await api("GET", workloads)).items.map((each) => each.spec.active)).toEqual([false, true]);
+
+  await kubectl(["patch", "job", metadata.name, "--patch", '{"spec":{"suspend":false}}']);
+  await eventually(async () => JSON.stringify(named(await jobs(), "kueue")[0].status)).toContain("DeadlineExceeded");
+});
+
+test("a PyTorchJob has a master and workers, passes on Succeeded and is suspended by a stop", async () => {
+  const path = await defineKind("kubeflow.org", "PyTorchJob", "v1");
+  const { gate } = setUp(
+    "torch",
+    { a: leg("true", { nodes: 3 }), b: leg("true") },
+    { workload: "PyTorchJob", vendor: "amd" },
+    { queue: "1s" },
+  );
+  await gate(["dispatch"]);
+  const [{ metadata, spec }] = (await api("GET", path)).items;
+  const template = { spec: { containers: [{ name: "pytorch", resources: { limits: { "amd.com/gpu": 1 } } }] } };
+  expect(spec).toMatchObject({
+    runPolicy: { cleanPodPolicy: "Running", backoffLimit: 0 },
+    pytorchReplicaSpecs: {
+      Master: { replicas: 1, restartPolicy: "Never", template },
+      Worker: { replicas: 2, template },
+    },
+  });
+  await api("PATCH", `${path}/${metadata.name}/status`, {
+    status: { conditions: [{ type: "Succeeded", status: "True" }] },
+  });
+  expect(verdicts(await gate(["poll", "--format", "json"]))).toEqual({
+    a: "pass at scheduler",
+    b: "error at deadline",
+  });
+  expect((await api("GET", path)).items.map((each) => each.spec.runPolicy.suspend)).toEqual([false, true]);
+});

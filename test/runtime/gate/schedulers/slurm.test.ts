@@ -1,0 +1,40 @@
+import { expect, test } from "vitest";
+import { slurmScheduler } from "../../../../src/runtime/gate/schedulers/slurm";
+import { formatStamp } from "../../../../src/runtime/gate/stamp";
+import { scratch } from "../../../support/cli";
+
+// The states that a one-node Slurm cannot be brought to quickly. The rest runs against the real one.
+const stamp = { gate: "g", line: "l", run: 1, attempt: 1, tag: "abc", expires: 9 };
+const printing = (text) => `#!/bin/sh\nprintf '%s\\n' '${text}'`;
+const slurmWith = (programs) => slurmScheduler({ kind: "slurm" }, { PATH: scratch(programs) });
+
+test.each([
+  ["TIMEOUT", { phase: "failed", cause: "deadline", live: false }],
+  ["OUT_OF_MEMORY", { phase: "failed", cause: "memory" }],
+  ["NODE_FAIL", { phase: "failed", cause: "cluster" }],
+  ["STOPPED", { phase: "running", live: true }],
+  ["COMPLETING", { live: true }],
+  ["A_FUTURE_STATE", { live: true }],
+])("a job that is %s", async (state, expected) => {
+  const squeue = printing(`7|${state}|0|${formatStamp(stamp, "a")}|None\n8|RUNNING|0|(null)|None`);
+  expect(await slurmWith({ squeue }).list(stamp)).toEqual([expect.objectContaining({ id: "7", ...expected })]);
+});
+
+test("a job that squeue has forgotten is read from accounting, unless its id is now another job's", async () => {
+  const expected = ["7", "8", "9"].map((id) => ({ id, stamp, unit: id }));
+  const sacct = printing("7|FAILED|3:0|e2e-a-abc\n8|CANCELLED by 1000|0:0|e2e-b-abc\n9|COMPLETED|0:0|someone-elses");
+  expect(await slurmWith({ squeue: printing(""), sacct }).list({ ...stamp, expected })).toMatchObject([
+    { id: "7", phase: "failed", exitCode: 3 },
+    { id: "8", phase: "stopped" },
+  ]);
+  expect(await slurmWith({ squeue: printing(""), sacct: "#!/bin/sh\nexit 1" }).list({ ...stamp, expected })).toEqual(
+    [],
+  );
+});
+
+test("a submit that times out may have been accepted", async () => {
+  const sbatch =
+    "#!/bin/sh\necho 'sbatch: error: Batch job submission failed: Socket timed out on send/recv operation' >&2; exit 1";
+  const request = { name: "n", stamp, unit: "a", script: "#!/bin/sh\n", gpus: 0, timeout: 1, queueTimeout: 1 };
+  await expect(slurmWith({ sbatch }).create(request)).rejects.toMatchObject({ failure: "unclear" });
+});

@@ -1,0 +1,84 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished } from "vitest";
+import { lanewright, repositoryRoot, scratch, writeFiles } from "../../../support/cli";
+
+export const wrapper = readFileSync(join(repositoryRoot, "src/runtime/gate/wrapper/wrapper.sh"), "utf8");
+
+export const eventually = (read) => expect.poll(read, { timeout: 45_000, interval: 100 });
+
+/** What every live process was started with, one a line. */
+export function commandLines() {
+  const read = (pid) => {
+    try {
+      return readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ");
+    } catch {
+      return "";
+    }
+  };
+  return readdirSync("/proc").filter(Number).map(read).join("\n");
+}
+
+export const leg = (command, more = {}) => ({ command, duration: "5m", ...more });
+export const cleanResult = { file: "state.json", outcome: { field: "reason", pass: ["done"] } };
+export const writeResult = (value, file = "state.json") => `echo '${JSON.stringify(value)}' >"$LEG_DIR/${file}"`;
+
+/** The verdicts of a `--format json` run, as "state at layer". */
+export function verdicts(result) {
+  expect(result.stdout || result.stderr).toMatch(/^\{/);
+  const legs = Object.entries(JSON.parse(result.stdout).legs);
+  return Object.fromEntries(legs.map(([id, { state, layer }]) => [id, `${state} at ${layer}`]));
+}
+
+/** A spec in a folder of its own, and `gate(args, env)` to run commands on it. What they leave running is stopped. */
+export function gateIn(spec, { env = {}, root = scratch() } = {}) {
+  const timing = { poll: "100ms", settle: "3s", ...spec.timing };
+  const write = (changes = {}) =>
+    writeFiles(root, { "gate.json": JSON.stringify({ version: 1, name: "e2e", ...spec, timing, ...changes }) });
+  write();
+  const start = (args, more) =>
+    lanewright(["gate", ...args, "--spec", join(root, "gate.json")], {
+      cwd: root,
+      env: { XDG_STATE_HOME: join(root, "state"), ...env, ...more },
+    });
+  const gate = (args, more = {}) => {
+    const child = start(args, more);
+    const mayHaveLeftWork = () => args[0] === "dispatch" || (args[0] === "run" && child.exitCode === null);
+    onTestFinished(async () => void (mayHaveLeftWork() && (await start(["stop"], { ...more, GITHUB_TOKEN: "" }))));
+    return child;
+  };
+  return { root, gate, write };
+}
+
+export const HEAD = "a".repeat(40);
+
+/** The variables of a GitHub job on a pull request. */
+export function githubJob({
+  run = 70,
+  attempt = 1,
+  pull = 7,
+  head = HEAD,
+  base = undefined,
+  from = "acme/trainer",
+} = {}) {
+  const pull_request = {
+    number: pull,
+    head: { sha: head, repo: { full_name: from } },
+    base: { ref: "main", sha: base },
+  };
+  const temp = scratch({ "event.json": JSON.stringify(pull ? { pull_request } : {}), output: "", summary: "" });
+  return {
+    GITHUB_ACTIONS: "true",
+    GITHUB_REPOSITORY: "acme/trainer",
+    GITHUB_WORKFLOW: "gate",
+    GITHUB_JOB: "run",
+    GITHUB_RUN_ID: String(run),
+    GITHUB_RUN_ATTEMPT: String(attempt),
+    GITHUB_EVENT_NAME: pull ? "pull_request" : "workflow_dispatch",
+    GITHUB_EVENT_PATH: join(temp, "event.json"),
+    GITHUB_SHA: pull ? "f".repeat(40) : head,
+    GITHUB_OUTPUT: join(temp, "output"),
+    GITHUB_STEP_SUMMARY: join(temp, "summary"),
+    RUNNER_TEMP: temp,
+  };
+}
