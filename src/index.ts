@@ -1,1 +1,2 @@
-export type { Duration } from "./common/duration";
+export * from "./core";
+export { trainingStack, type TrainingStackOptions } from "./pipelines/training-stack";

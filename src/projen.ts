@@ -1,1 +1,1 @@
-export {};
+export { CiProject, type CiProjectOptions, Lanewright } from "./synth/projen-component";

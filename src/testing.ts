@@ -1,1 +1,1 @@
-export {};
+export { render, renderFiles } from "./synth/testing";

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { build, type BuildOptions } from "esbuild";
 import { execa } from "execa";
@@ -25,6 +25,7 @@ const shared = {
 export async function buildAll(): Promise<void> {
   rmSync(dist, { recursive: true, force: true });
   await Promise.all([buildLibrary(), ...runtimeCommands().map(buildRuntime), buildTypes()]);
+  cpSync(join(root, "src/runtime/buildkite"), join(dist, "runtime/buildkite"), { recursive: true });
   writeBuildId();
 }
 

@@ -1,5 +1,5 @@
 import { parseArgs, type ParseArgsConfig } from "node:util";
-import { ExpectedError, InputError, messageOf } from "./errors";
+import { codeOf, ExpectedError, InputError, messageOf } from "./errors";
 import { didYouMean } from "./suggest";
 
 /** What a command's module exports. */
@@ -12,6 +12,10 @@ export interface Command {
 
 /** Runs a command as this process's whole job. */
 export async function runToExit(run: Command["run"], args: string[]): Promise<void> {
+  // A reader such as `head` may leave early.
+  process.stdout.on("error", (error) => {
+    if (codeOf(error) !== "EPIPE") throw error;
+  });
   try {
     process.exitCode = await run(args);
   } catch (error) {

@@ -1,0 +1,1 @@
+export { default as trainingStack } from "./training-stack";

@@ -1,0 +1,93 @@
+import { dependencyClosure } from "../common/closure";
+import { compact } from "../common/objects";
+import { Origin } from "../common/origin";
+import { singleQuote } from "../common/shell";
+import { call, expression } from "../expr/node";
+import type * as model from "../model/lane";
+import { allNodes, dependenciesOf, lanesOf, mapLanes, type PipelineNode } from "../model/nodes";
+import { DEFAULT_HOSTED_RUNNER, isSelfHosted } from "../model/runner";
+import type { Buildable, PipelineContext } from "./build-context";
+import { buildJob, idsOf, type Job, jobHandle } from "./job";
+import { needsSchema } from "./lane-options";
+import { checkOptions, optionsOf } from "./options/check";
+import type { TargetOptions } from "./options/common";
+import * as is from "./options/values";
+import type { RunsOn } from "./runner";
+
+/** Options of the all-green lane. */
+export interface AllGreenOptions extends TargetOptions {
+  /** The name of the check to require. The default is the lane's id. */
+  readonly name?: string;
+  /** The default is a hosted Ubuntu runner on GitHub and the default queue on Buildkite. */
+  readonly runsOn?: RunsOn;
+  /** Lanes whose result does not count. */
+  readonly except?: readonly Buildable[];
+}
+
+const schema = optionsOf<AllGreenOptions>({ ...is.targeted, name: is.name, runsOn: is.builtBy("$choose", "a runner"), except: needsSchema });
+
+/**
+ * The one check to require in branch protection. It always reports, and fails when any lane failed, was cancelled,
+ * or was wanted but kept from a fork. A pipeline that has it filters paths on its lanes, not at its triggers.
+ */
+export function allGreen(id = "all-green", given: AllGreenOptions = {}): Job {
+  const origin = new Origin();
+  return Object.freeze({
+    ...jobHandle(id),
+    $build(pipeline: PipelineContext): model.Lane {
+      const report = (message: string): void => pipeline.report(origin, message);
+      const { runsOn, except, ...options } = checkOptions(schema, given, "allGreen()", report).options;
+      const routes = runsOn?.$choose(pipeline, id).routes ?? [{ runner: DEFAULT_HOSTED_RUNNER }];
+      if (routes.some(({ runner }) => runner.gpu)) report("allGreen() only reads results, so it needs no GPU. Give it a CPU runner.");
+      return {
+        ...buildJob(id, options, origin, pipeline),
+        role: "all-green",
+        // Holds the exceptions until `watchAllLanes` has the whole pipeline.
+        needs: idsOf(except, report),
+        when: expression(call("always")),
+        routes,
+        permissions: {},
+        ...(routes.some(({ runner }) => isSelfHosted(runner)) && { timeoutMinutes: 5 }),
+      };
+    },
+  });
+}
+
+/** Makes each all-green lane need everything that runs, but for its exceptions and the lanes that wait for it. */
+export function watchAllLanes(declared: readonly PipelineNode[]): readonly PipelineNode[] {
+  const watchers = lanesOf(declared).filter(isAllGreen);
+  if (watchers.length === 0) return declared;
+  const counts = (lane: model.Lane): boolean => watchers.some(({ needs }) => !needs.includes(lane.id));
+  const nodes = mapLanes(declared, (lane) => (lane.heldBack && counts(lane) ? [lane, approvalLane(lane, lane.heldBack, watchers[0]!)] : lane));
+  const working = allNodes(nodes).filter((node) => node.id !== undefined && ["lane", "command", "trigger"].includes(node.kind));
+  const dependencies = new Map(working.map((node) => [node.id!, isAllGreen(node) ? [] : dependenciesOf(node)]));
+  return mapLanes(nodes, (lane) => {
+    if (!isAllGreen(lane)) return lane;
+    const comesFirst = (node: PipelineNode): boolean => !isAllGreen(node) && !dependencyClosure([node.id!], (id) => dependencies.get(id) ?? []).has(lane.id);
+    return { ...lane, needs: working.filter(comesFirst).flatMap(({ id }) => (lane.needs.includes(id!) ? [] : [id!])) };
+  });
+}
+
+/** A skipped lane counts as passed, so this one fails in its place when only the fork guard kept it from running. */
+function approvalLane(lane: model.Lane, { when, label }: NonNullable<model.Lane["heldBack"]>, { routes, timeoutMinutes }: model.Lane): model.Lane {
+  const { id, origin, only, paths } = lane;
+  const fix = label === undefined ? "A maintainer can push the commit to a branch of this repository." : `A maintainer approves this commit by adding the label ${label}, again if it is there.`;
+  const script = `echo ${singleQuote(`${id} did not run, because this pull request comes from a fork. ${fix}`)}\nexit 1`;
+  return compact({
+    kind: "lane",
+    id: `${id}-approval`,
+    origin,
+    only,
+    needs: dependenciesOf(lane),
+    when,
+    paths,
+    routes,
+    timeoutMinutes,
+    permissions: {},
+    steps: [{ kind: "run", origin, name: "Fail for want of approval", script }],
+  });
+}
+
+function isAllGreen(node: PipelineNode): boolean {
+  return node.kind === "lane" && node.role === "all-green";
+}

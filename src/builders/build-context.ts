@@ -1,0 +1,30 @@
+import type { Report } from "../common/problem";
+import type { Target } from "../model/declared";
+import type { PipelineNode } from "../model/nodes";
+import type { Permissions } from "../model/pipeline";
+import type { Trigger } from "../model/trigger";
+
+/** What a lane or a step may know about the pipeline that it is being built into. */
+export interface PipelineContext {
+  readonly name: string;
+  readonly targets: readonly Target[];
+  readonly triggers: readonly Trigger[];
+  readonly permissions: Permissions | undefined;
+  readonly env: readonly string[];
+  /** Imported pipelines get no defaults. */
+  readonly imported: boolean;
+  readonly report: Report;
+  /** Adds a node that another one relies on, once, ahead of it. */
+  addHelper(node: Buildable): void;
+  /** The lanes that upload an artifact. */
+  uploadersOf(artifact: string): readonly { readonly id: string; readonly hasMatrix: boolean }[];
+}
+
+/** A lane, a group or one of Buildkite's own steps: anything that can stand in `lanes`. */
+export interface Buildable {
+  readonly id: string | undefined;
+  /** @internal */
+  readonly $build: (pipeline: PipelineContext) => PipelineNode;
+  /** @internal The artifacts that it uploads. */
+  readonly $uploads?: () => readonly { readonly artifact: string; readonly id: string; readonly hasMatrix: boolean }[];
+}

@@ -1,0 +1,74 @@
+import { isDeepStrictEqual } from "node:util";
+import { compact, nonEmpty, unique } from "../common/objects";
+import type { Origin } from "../common/origin";
+import { allOf } from "../expr/logic";
+import { type DataMap, expression } from "../expr/node";
+import type * as model from "../model/lane";
+import { type PermissionScopes, type Permissions, widenPermissions } from "../model/pipeline";
+import { isSelfHosted } from "../model/runner";
+import type { PipelineContext } from "./build-context";
+import { cacheSteps, cacheVariables, withCacheMounts } from "./defaults/caches";
+import { guardAgainstForks } from "./defaults/forks";
+import { gpuProof } from "./defaults/gpus";
+import { buildJob } from "./job";
+import type { FlatLaneOptions } from "./lane";
+import { laneSchema } from "./lane-options";
+import { checkOptions } from "./options/check";
+import { minutesOf } from "./options/values";
+import { expandSteps } from "./steps/expand";
+import { linkSteps } from "./steps/link";
+import type { LaneFacts } from "./steps/step";
+
+// Without a timeout, a hung job holds a self-hosted runner for hours on GitHub and for ever on Buildkite.
+const SELF_HOSTED_TIMEOUT_MINUTES = 60;
+
+export function buildLane(id: string, given: FlatLaneOptions, origin: Origin, outer: PipelineContext): model.Lane {
+  const report = (message: string): void => outer.report(origin, message);
+  const { options } = checkOptions(laneSchema, given, `Lane "${id}"`, report);
+  const pipeline = options.only ? { ...outer, targets: outer.targets.filter((target) => target === options.only) } : outer;
+  const choice = options.runsOn?.$choose(pipeline, id);
+  const job = buildJob(id, options, origin, pipeline);
+  const declared: model.Lane = {
+    ...job,
+    routes: choice?.routes ?? [],
+    ...compact({
+      when: choice?.when && expression(allOf(job.when?.$node, choice.when)),
+      timeoutMinutes: minutesOf(options.timeout),
+      continueOnError: options.continueOnError,
+      container: options.container as model.Container | undefined,
+      services: options.services as model.Lane["services"],
+      env: options.env,
+      buildkite: options.buildkite as DataMap | undefined,
+    }),
+  };
+  const lane = pipeline.imported ? declared : withDefaults(declared, options, pipeline);
+  const first = pipeline.imported ? [] : [...gpuProof(lane, options.gpuCheck), ...cacheSteps(lane, pipeline)];
+  const { steps, permissions, needs } = expandSteps([...first, ...(options.steps ?? [])], factsOf(lane, pipeline), pipeline);
+  const linked = linkSteps(steps, { outputs: options.outputs, github: options.github as DataMap | undefined }, (message) => report(`Lane "${id}": ${message}`));
+  return Object.freeze(compact({ ...lane, ...linked, needs: unique([...lane.needs, ...needs]), permissions: permissionsFor(lane, permissions, pipeline) }));
+}
+
+/** The lane's own permissions, or the pipeline's if they have to be widened for it. */
+export function permissionsFor(lane: model.Lane, needed: readonly PermissionScopes[], pipeline: PipelineContext): Permissions | undefined {
+  const held = lane.permissions ?? pipeline.permissions;
+  if (pipeline.imported || needed.length === 0) return lane.permissions;
+  const widened = needed.reduce<Permissions | undefined>(widenPermissions, held);
+  return isDeepStrictEqual(widened, held) ? lane.permissions : widened;
+}
+
+function withDefaults(declared: model.Lane, { forks }: Partial<FlatLaneOptions>, pipeline: PipelineContext): model.Lane {
+  if (!declared.routes.some(({ runner }) => isSelfHosted(runner) || runner.gpu)) return declared;
+  const lane = withCacheMounts(guardAgainstForks(declared, forks, pipeline), pipeline);
+  return { ...lane, timeoutMinutes: lane.timeoutMinutes ?? SELF_HOSTED_TIMEOUT_MINUTES, env: nonEmpty({ ...cacheVariables(lane), ...lane.env }) };
+}
+
+function factsOf(lane: model.Lane, pipeline: PipelineContext): LaneFacts {
+  return {
+    id: lane.id,
+    routes: lane.routes,
+    hasMatrix: lane.matrix !== undefined,
+    hasContainer: lane.container !== undefined,
+    timeoutMinutes: typeof lane.timeoutMinutes === "number" ? lane.timeoutMinutes : undefined,
+    env: [...pipeline.env, ...Object.keys(lane.env ?? {})],
+  };
+}

@@ -1,0 +1,79 @@
+import type * as z from "zod";
+import { compact } from "../../common/objects";
+import { Origin } from "../../common/origin";
+import type { DataMap } from "../../expr/node";
+import type { Given, Typed } from "../../expr/typed";
+import type { BuildkiteStep, Group as GroupNode } from "../../model/nodes";
+import type { Buildable, PipelineContext } from "../build-context";
+import { idsOf } from "../job";
+import { needsSchema } from "../lane-options";
+import { checkOptions, optionsOf } from "../options/check";
+import type { TargetOptions } from "../options/common";
+import * as is from "../options/values";
+import { type BuildkiteKeys, STEP_KEYS } from "./keys";
+
+type Kind = keyof typeof STEP_KEYS;
+
+/** Options of one of Buildkite's own steps: its keys as Buildkite spells them, with `needs` and `when` as on a lane. */
+export type BuildkiteStepOptions<Of extends Kind> = TargetOptions &
+  BuildkiteKeys<Of> & {
+    /** Lanes and steps to wait for. */
+    readonly needs?: readonly Buildable[];
+    /** Decided at upload. */
+    readonly when?: boolean | Typed;
+  };
+
+/** Lanes and steps in order. Lists may nest, and `false` leaves one out. */
+export type Lanes = readonly (Buildable | Lanes | false)[];
+
+/** Lanes that Buildkite shows under one heading. */
+export interface Group extends Buildable {
+  /** @internal */
+  readonly $regroup: (change: (nodes: readonly Buildable[]) => readonly Buildable[]) => Group;
+}
+
+/** Shows lanes under one heading on Buildkite. On GitHub they are ordinary jobs, with the group's `needs` and `when`. */
+export function group(label: Given<string, never> | null, lanes: Lanes, options: BuildkiteStepOptions<"group"> = {}): Group {
+  return groupOf(declare("group", { group: label, ...options }), flattenLanes(lanes), new Origin());
+}
+
+export function buildkiteStep<Of extends BuildkiteStep["kind"]>(kind: Of, options: BuildkiteStepOptions<Of>): Buildable {
+  return declare(kind, options);
+}
+
+export function flattenLanes(lanes: Lanes): Buildable[] {
+  return Array.isArray(lanes) ? (lanes as unknown[]).flat(Infinity).filter((node) => node !== false) as Buildable[] : (lanes as Buildable[]);
+}
+
+export const lanesSchema = needsSchema.min(1);
+
+function groupOf(heading: Buildable, nodes: readonly Buildable[], origin: Origin): Group {
+  return Object.freeze({
+    id: heading.id,
+    $regroup: (change) => groupOf(heading, change(nodes), origin),
+    $uploads: () => (Array.isArray(nodes) ? nodes.flatMap((node: Buildable | undefined) => node?.$uploads?.() ?? []) : []),
+    $build(pipeline: PipelineContext): GroupNode {
+      const { usable } = checkOptions(lanesSchema, nodes, "A group's lanes", (message) => pipeline.report(origin, message));
+      return { ...(heading.$build(pipeline) as GroupNode), nodes: usable ? nodes.map((node) => node.$build(pipeline)) : [] };
+    },
+  } satisfies Group);
+}
+
+const schemas: Partial<Record<Kind, z.ZodType>> = {};
+
+function declare(kind: Kind, given: BuildkiteStepOptions<"wait"> | BuildkiteStepOptions<"group">): Buildable {
+  const origin = new Origin();
+  const id = typeof given?.key === "string" ? given.key : undefined;
+  return Object.freeze({
+    id,
+    $build(pipeline: PipelineContext) {
+      const report = (message: string): void => pipeline.report(origin, message);
+      const schema = (schemas[kind] ??= optionsOf<object>({ ...STEP_KEYS[kind], ...is.targeted, needs: needsSchema, when: is.condition }));
+      const { comment, comments, only, needs, when, key, ...attributes } = checkOptions(schema, given, `A ${kind} step`, report).options;
+      if (when !== undefined && attributes.if !== undefined) report(`A ${kind} step has both when and if. Keep one.`);
+      if (needs && attributes.depends_on !== undefined) report(`A ${kind} step has both needs and depends_on. Keep one.`);
+      const own = compact({ ...attributes, key: id === undefined ? key : undefined }) as DataMap;
+      return compact({ kind, id, origin, comment, comments, only, needs: idsOf(needs, report), when: is.conditionOf(when), attributes: own }) as BuildkiteStep;
+    },
+  });
+}

@@ -1,0 +1,28 @@
+import { actionIs, eventLabelIs, IS_FORK } from "../../expr/facts";
+import { allOf, anyOf, negate } from "../../expr/logic";
+import { expression, type Node } from "../../expr/node";
+import type { Lane } from "../../model/lane";
+import { isSelfHosted, type Route } from "../../model/runner";
+import { canSeeForks } from "../../model/trigger";
+import type { PipelineContext } from "../build-context";
+import type { ForkPolicy } from "../lane-options";
+
+/** Keeps a fork's pull request off self-hosted runners, unless a label has just approved its commit. */
+export function guardAgainstForks(lane: Lane, policy: ForkPolicy | undefined, { triggers }: PipelineContext): Lane {
+  if (policy === "allow" || !canSeeForks(triggers) || !lane.routes.some(({ runner }) => isSelfHosted(runner))) return lane;
+  const label = typeof policy === "object" ? policy.label : undefined;
+  // The label stays on through later pushes, so only the event that adds it counts.
+  const unapproved = label === undefined ? IS_FORK : allOf(IS_FORK, negate(allOf(actionIs("labeled"), eventLabelIs(label))));
+  const hosted = lane.routes.find(({ runner }) => !isSelfHosted(runner));
+  if (hosted && policy !== "skip") return { ...lane, routes: sendTo(hosted, unapproved, lane.routes) };
+  return {
+    ...lane,
+    when: expression(allOf(lane.when?.$node, negate(unapproved))),
+    ...(policy !== "skip" && { heldBack: { when: expression(allOf(lane.when?.$node, unapproved)), ...(label !== undefined && { label }) } }),
+  };
+}
+
+function sendTo(hosted: Route, unapproved: Node, routes: readonly Route[]): Route[] {
+  if (routes[0] !== hosted) return [{ runner: hosted.runner, when: expression(unapproved) }, ...routes];
+  return [{ runner: hosted.runner, when: expression(anyOf(hosted.when?.$node, unapproved)) }, ...routes.slice(1)];
+}

@@ -1,0 +1,63 @@
+import * as z from "zod";
+import type { Typed } from "../expr/typed";
+import type { Input } from "../model/trigger";
+import { optionsOf } from "./options/check";
+import * as is from "./options/values";
+
+/** Options of an input. */
+export interface InputOptions<Type> {
+  /** Shown to whoever starts the run. */
+  readonly description?: string;
+  /** The run cannot start without it. */
+  readonly required?: boolean;
+  /** Used when none is given. It does not apply to runs that other events start. */
+  readonly default?: Type | Typed<Type | null>;
+}
+
+/** An input of a manual run or a reusable workflow. */
+export interface InputSpec<Type = unknown, Needed extends boolean = boolean> extends Input {
+  /** For the type checker only. */
+  readonly $type?: readonly [Type, Needed];
+}
+
+export type InputSpecs = Readonly<Record<string, InputSpec>>;
+export type InputValues<Specs> = { [Name in keyof Specs]: Specs[Name] extends InputSpec<infer Type> ? Type : never };
+type Declares<Type, Options> = InputSpec<Type, Options extends { required: true } ? (Options extends { default: unknown } ? false : true) : false>;
+type Declarer<Type> = <const Options extends InputOptions<Type> = InputOptions<Type>>(options?: Exactly<Options, InputOptions<Type>>) => Declares<Type, Options>;
+type Exactly<Options, Known> = Options & { readonly [Key in Exclude<keyof Options, keyof Known>]: never };
+
+const declarer = <Type extends string | number | boolean>(type: Input["type"]): Declarer<Type> => (options) => Object.freeze({ type, ...options });
+
+/** Declares the inputs of `manual()` and `reusable()`. */
+export const input = {
+  /** Any text. */
+  string: declarer<string>("string"),
+  /** A number. */
+  number: declarer<number>("number"),
+  /** True or false. */
+  boolean: declarer<boolean>("boolean"),
+  /** The name of a GitHub environment. Manual runs only. */
+  environment: declarer<string>("environment"),
+  /** One of a list. Manual runs only. */
+  choice: <const Choice extends string>(choices: readonly Choice[], options?: InputOptions<NoInfer<Choice>>): InputSpec<Choice, false> =>
+    Object.freeze({ type: "choice", options: choices, ...options }),
+};
+
+export const inputsSchema = z.record(
+  is.name,
+  optionsOf<Input>({
+    description: z.string(),
+    type: z.enum(["string", "boolean", "number", "choice", "environment"]),
+    options: z.array(z.string()).min(1),
+    required: z.boolean(),
+    default: is.scalar,
+  }),
+);
+
+/** What is wrong with an input's default, if anything. */
+export function defaultMismatch({ type, options, default: value }: Input): string | undefined {
+  if (value === undefined || typeof value === "object") return undefined;
+  if (options && !options.includes(value as string)) return `one of its choices (${options.join(", ")})`;
+  const expected = type === "number" || type === "boolean" ? type : "string";
+  return typeof value === expected ? undefined : `a ${expected}`;
+}

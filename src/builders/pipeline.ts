@@ -1,0 +1,61 @@
+import { InputError } from "../common/errors";
+import { Origin } from "../common/origin";
+import { didYouMean } from "../common/suggest";
+import { lanesOf } from "../model/nodes";
+import type * as model from "../model/pipeline";
+import type { Buildable } from "./build-context";
+import { buildPipeline } from "./build-pipeline";
+import { flattenLanes, type Group, type Lanes } from "./buildkite/nodes";
+import type { Signature } from "./call";
+import type { Lane } from "./lane";
+import type { PipelineOptions } from "./pipeline-options";
+import type { Trigger } from "./triggers";
+
+/** A workflow on GitHub and a pipeline file on Buildkite. It is a frozen value; its methods return changed copies. */
+export interface Pipeline<Callable extends Signature = Signature> {
+  /** Names its files. */
+  readonly name: string;
+  /** What synth reads: plain data, with every default applied. */
+  readonly model: model.Pipeline;
+  /** A copy with these options in place of its own. */
+  with(options: Partial<PipelineOptions>): Pipeline<Callable>;
+  /** A copy with one lane changed, or with several lanes in its place. */
+  withLane(id: string, change: (lane: Lane) => Buildable | Lanes): Pipeline<Callable>;
+  /** For the type checker only. */
+  readonly $signature?: Callable;
+}
+
+type SignatureOf<On> = On extends { readonly $signature?: infer Found extends Signature; returning: unknown } ? Found : never;
+
+/** Declares a pipeline. Mistakes in it are not thrown: synth reports them all together. */
+export function pipeline<On extends Trigger = never>(name: string, options: PipelineOptions<On>): Pipeline<SignatureOf<On>> {
+  return pipelineOf(name, options, new Origin());
+}
+
+function pipelineOf<Callable extends Signature>(name: string, given: PipelineOptions, origin: Origin): Pipeline<Callable> {
+  const options = { ...given, lanes: flattenLanes(given?.lanes) };
+  const changed = (changes: Partial<PipelineOptions>): Pipeline<Callable> => pipelineOf(name, { ...options, ...changes }, new Origin());
+  let built: model.Pipeline | undefined;
+  const self: Pipeline<Callable> = {
+    name,
+    get model() {
+      return (built ??= buildPipeline(name, options, origin));
+    },
+    with: changed,
+    withLane(id, change) {
+      let found = false;
+      const replace = (nodes: readonly Buildable[]): Buildable[] =>
+        nodes.flatMap((node) => {
+          if ("$regroup" in node) return (node as Group).$regroup(replace);
+          if (node.id !== id || !("insertAfter" in node)) return node;
+          found = true;
+          return flattenLanes([change(node as Lane)]);
+        });
+      const lanes = replace(options.lanes);
+      if (found) return changed({ lanes });
+      const ids = lanesOf(self.model.nodes).flatMap((lane) => (lane.id === id ? [] : [lane.id]));
+      throw new InputError(`Pipeline "${name}" has no lane "${id}" with steps of its own.${didYouMean(id, ids)}`);
+    },
+  };
+  return Object.freeze(self);
+}

@@ -1,0 +1,147 @@
+import * as z from "zod";
+import { compact, toList } from "../common/objects";
+import { Origin } from "../common/origin";
+import { allOf } from "../expr/logic";
+import { expression, type Node, ref, type Value } from "../expr/node";
+import type { FromMatrix, FromRunner, Given, Typed } from "../expr/typed";
+import { closed, wrap } from "../expr/wrap";
+import type * as model from "../model/runner";
+import type { PipelineContext } from "./build-context";
+import { checkOptions, optionsOf, type ShapeOf } from "./options/check";
+import * as is from "./options/values";
+
+type Label = Given<string, FromMatrix>;
+
+/** Where a lane runs: a runner, or a choice between several. */
+export interface RunsOn {
+  /** @internal */
+  readonly $choose: (pipeline: PipelineContext, laneId: string) => Choice;
+}
+
+export interface Choice {
+  readonly routes: readonly model.Route[];
+  /** The lane is skipped unless this holds. */
+  readonly when?: Node;
+}
+
+/** A kind of machine, declared once and used by any number of lanes. */
+export interface Runner extends RunsOn {
+  /** Takes `fallback` while the condition holds. A fork's pull request also takes it, if it is hosted. */
+  orElse(fallback: RunsOn, options: { readonly when: Typed<unknown, FromMatrix> }): RunsOn;
+}
+
+/** Options of every kind of runner. */
+export interface RunnerOptions {
+  /** Its Buildkite queue. For a self-hosted runner the default is its first label, with "-" for what a queue's key cannot hold. */
+  readonly queue?: Label;
+  /** Further tags that a Buildkite agent must have. */
+  readonly agents?: Readonly<Record<string, Label>>;
+  /** Its GitHub runner group. */
+  readonly group?: Label;
+}
+
+/** Options of a runner that you operate. */
+export interface SelfHostedOptions extends RunnerOptions {
+  /**
+   * Folders that outlive a job, by the variable that points at each: `{ HF_HOME: "/mnt/cache/hf" }`.
+   * Lanes get the variable, containers get the folder, and a fork gets no way to write to it by accident.
+   */
+  readonly caches?: Readonly<Record<string, string>>;
+}
+
+/** What GPUs one job gets. */
+export interface GpuFacts {
+  /** Decides how they are probed and handed to containers. */
+  readonly vendor: "nvidia" | "amd";
+  /** How many. */
+  readonly gpus: number;
+  /** A name for reports, such as "H100". */
+  readonly model?: string;
+}
+
+type AnyOptions = SelfHostedOptions & Partial<GpuFacts>;
+
+const basics: ShapeOf<RunnerOptions> = { queue: is.textValue, agents: z.record(is.name, is.textValue), group: is.textValue };
+const facts: ShapeOf<GpuFacts> = { vendor: z.enum(["nvidia", "amd"]), gpus: z.int().min(1), model: is.name };
+const caches = z.record(is.variable, z.string().regex(/^\/[^:\n]*$/, 'an absolute path with no ":" in it'));
+const hostedSchema = optionsOf({ ...basics, ...facts });
+const selfHostedSchema = optionsOf({ ...basics, caches });
+const scaleSetSchema = optionsOf({ ...basics, ...facts, caches });
+const gpuSchema = optionsOf({ ...basics, ...facts, caches }, "vendor", "gpus");
+const labelsSchema = z.array(z.union([is.name, is.textValue.refine((label) => label !== "")]));
+const fallbackSchema = optionsOf({ fallback: is.builtBy("$choose", "a runner"), when: is.condition }, "fallback", "when");
+
+/** Declares runners, and tells a step about the one that it is on. */
+export const runner = closed("runner", {
+  /** A fresh machine for each job, such as "ubuntu-24.04". Give `vendor` and `gpus` if it has GPUs. */
+  hosted: (label: Label, options: RunnerOptions & Partial<GpuFacts> = {}): Runner => declare("hosted", "hosted", label, options, hostedSchema),
+  /** A machine of your own, picked by "self-hosted" and these labels. */
+  selfHosted: (labels: Label | readonly Label[], options: SelfHostedOptions = {}): Runner => declare("selfHosted", "self-hosted", labels, options, selfHostedSchema),
+  /** A machine of your own with GPUs. Its lanes prove them before any other step. */
+  gpu: (labels: Label | readonly Label[], options: SelfHostedOptions & GpuFacts): Runner => declare("gpu", "self-hosted", labels, options, gpuSchema),
+  /** An autoscaled pool (Actions Runner Controller), picked by its bare name and guarded like any self-hosted runner. */
+  scaleSet: (name: Label, options: SelfHostedOptions & Partial<GpuFacts> = {}): Runner => declare("scaleSet", "scale-set", name, options, scaleSetSchema),
+  /** Exactly these labels, with no safeguard. For imported pipelines, where the labels do not tell what a runner is. */
+  labelled: (labels: Given<string | readonly string[], FromMatrix> | readonly Label[], options: RunnerOptions = {}): Runner => declare("labelled", "unknown", labels as Label, options, hostedSchema),
+  /** The runner's name. */
+  name: wrap<string, FromRunner>(ref("runner", "name")),
+  /** "Linux", "Windows" or "macOS". */
+  os: wrap<"Linux" | "Windows" | "macOS", FromRunner>(ref("runner", "os")),
+  /** Such as "X64" or "ARM64". */
+  arch: wrap<string, FromRunner>(ref("runner", "arch")),
+  /** A folder that is emptied after the job. */
+  temp: wrap<string, FromRunner>(ref("runner", "temp")),
+  /** Where GitHub's set-up actions keep tools. */
+  tool_cache: wrap<string, FromRunner>(ref("runner", "tool_cache")),
+  /** "1" when debug logging is on. */
+  debug: wrap<string, FromRunner>(ref("runner", "debug")),
+  /** Whether the service or you operate the machine. */
+  environment: wrap<"github-hosted" | "self-hosted", FromRunner>(ref("runner", "environment")),
+});
+
+function declare(builder: string, kind: model.Runner["kind"], given: Label | readonly Label[], givenOptions: AnyOptions, schema: z.ZodType): Runner {
+  const origin = new Origin();
+  const errors: string[] = [];
+  const report = (message: string): void => void errors.push(message);
+  const { options } = checkOptions(schema, givenOptions, `runner.${builder}()`, report);
+  const labels = checkOptions(labelsSchema, toList(given), `runner.${builder}(): labels`, report).usable ? toList(given) : [];
+  if (labels.length === 0 && options.group === undefined && errors.length === 0) report(`runner.${builder}() needs a label or a group.`);
+  if (errors.length === 0 && (options.vendor === undefined) !== (options.gpus === undefined)) report(`runner.${builder}(): give both vendor and gpus, or neither.`);
+
+  const declared = toModel(kind, labels, options);
+  const $choose = (pipeline: PipelineContext): Choice => {
+    for (const message of errors) pipeline.report(origin, message);
+    return { routes: [{ runner: declared }] };
+  };
+  return Object.freeze({ $choose, orElse: (fallback, choice) => withFallback($choose, fallback, choice) } satisfies Runner);
+}
+
+function toModel(kind: model.Runner["kind"], labels: readonly Value[], { queue, agents, group, caches: folders, vendor, gpus, model: gpuModel }: AnyOptions): model.Runner {
+  const own = labels.filter((label) => label !== "self-hosted");
+  const defaultQueue = typeof own[0] === "string" ? own[0].replace(/[^\w-]/g, "-") : own[0];
+  const chosenQueue = queue ?? (kind === "self-hosted" || kind === "scale-set" ? defaultQueue : undefined);
+  return Object.freeze(
+    compact({
+      kind,
+      labels: kind === "self-hosted" && own.length === labels.length ? ["self-hosted", ...labels] : labels,
+      group,
+      agents: chosenQueue === undefined ? agents : { queue: chosenQueue, ...agents },
+      gpu: vendor && gpus ? compact({ vendor, count: gpus, model: gpuModel }) : undefined,
+      caches: folders,
+    }),
+  );
+}
+
+function withFallback(first: RunsOn["$choose"], fallback: RunsOn, options: { readonly when: Typed<unknown, FromMatrix> }): RunsOn {
+  const origin = new Origin();
+  return Object.freeze({
+    $choose(pipeline: PipelineContext, laneId: string): Choice {
+      const preferred = first(pipeline, laneId);
+      if (!checkOptions(fallbackSchema, { fallback, ...options }, "orElse()", (message) => pipeline.report(origin, message)).usable) return preferred;
+      const other = fallback.$choose(pipeline, laneId);
+      const taken = is.conditionOf(options.when)!.$node;
+      const routes = other.routes.map((route) => ({ runner: route.runner, when: expression(allOf(taken, route.when?.$node)) }));
+      return { ...other, routes: [...routes, ...preferred.routes] };
+    },
+  });
+}

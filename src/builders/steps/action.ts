@@ -1,0 +1,67 @@
+import * as z from "zod";
+import { compact, mapValues, nonEmpty } from "../../common/objects";
+import { didYouMean } from "../../common/suggest";
+import { nodeOf, template, type Value, valueOf } from "../../expr/node";
+import type { Scalar } from "../../expr/typed";
+import { checkOptions } from "../options/check";
+import * as is from "../options/values";
+import { defineStep, type Draft, type Step, type StepContext } from "./step";
+
+/** An action's input. A list becomes one line for each item. */
+export type ActionInput = Scalar | readonly Scalar[];
+
+/** What an action takes and gives, as its `action.yml` says. */
+export interface ActionSignature<Input extends string = string, Required extends Input = Input, Output extends string = string> {
+  /** `owner/name@commit`, or a local path. */
+  readonly uses: string;
+  /** The tag that the commit stands for. */
+  readonly tag?: string;
+  /** All of its inputs. */
+  readonly inputs: readonly Input[];
+  /** Those that must be given. */
+  readonly required?: readonly Required[];
+  /** All of its outputs. */
+  readonly outputs?: readonly Output[];
+}
+
+/** The inputs of an action, under the names that it gives them. */
+export type ActionInputs<Input extends string, Required extends Input = never> = { readonly [Name in Input]?: ActionInput } & { readonly [Name in Required]: ActionInput };
+
+/** Makes steps that call one action. */
+export type ActionBuilder<Input extends string, Required extends Input, Output extends string> = [Required] extends [never]
+  ? (inputs?: ActionInputs<Input>) => Step<Output>
+  : (inputs: ActionInputs<Input, Required>) => Step<Output>;
+
+/** Any GitHub action, with inputs that nothing checks. Name the outputs that you read in `.with({ outputs })`. */
+export function action(uses: string, inputs: Readonly<Record<string, ActionInput>> = {}): Step {
+  return defineStep((context) => {
+    if (typeof uses !== "string" || uses === "") return void context.report('action() takes a reference such as "owner/name@commit".');
+    return actionDraft({ uses }, inputs, context);
+  });
+}
+
+/** A typed builder for an action: a wrong input or output then fails both the type checker and synth. */
+export function defineAction<const Input extends string, const Required extends Input = never, const Output extends string = never>(
+  signature: ActionSignature<Input, Required, Output>,
+): ActionBuilder<Input, Required, Output> {
+  return (inputs: object = {}) => defineStep<Output>((context) => actionDraft({ outputs: [], ...signature }, inputs, context));
+}
+
+const inputsSchema = z.record(is.name, z.union([is.scalar, z.array(is.scalar), z.undefined()]));
+
+export function actionDraft({ uses, tag, inputs: known, required = [], outputs }: Partial<ActionSignature> & { uses: string }, given: object, { report }: StepContext): Draft {
+  const name = uses.replace(/@.*/, "");
+  const inputs = compact(checkOptions(inputsSchema, given, name, report).options) as Readonly<Record<string, ActionInput>>;
+  const among = (names: readonly string[], wanted: string): boolean => names.some((one) => one.toLowerCase() === wanted.toLowerCase());
+  for (const key of Object.keys(inputs)) if (known && !among(known, key)) report(`${name} has no input "${key}".${didYouMean(key, known)}`);
+  for (const key of required) if (!among(Object.keys(inputs), key)) report(`${name} needs the input "${key}".`);
+  return compact({ kind: "action", uses, tag, with: nonEmpty(mapValues(inputs, asLines)), outputs });
+}
+
+export function asLines(input: ActionInput): Value {
+  return Array.isArray(input) ? joinValues(input, "\n") : (input as Value);
+}
+
+export function joinValues(values: readonly Value[], separator: string): Value {
+  return valueOf(template(values.flatMap((value, place) => [place > 0 ? separator : "", typeof value === "object" ? nodeOf(value) : String(value)])));
+}

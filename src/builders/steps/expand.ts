@@ -1,0 +1,119 @@
+import * as z from "zod";
+import { compact, uniqueBy } from "../../common/objects";
+import type { Origin } from "../../common/origin";
+import { allOf } from "../../expr/logic";
+import { call, expression, type Expression } from "../../expr/node";
+import type { Target } from "../../model/declared";
+import type { PermissionScopes } from "../../model/pipeline";
+import type * as model from "../../model/step";
+import type { PipelineContext } from "../build-context";
+import { checkOptions, optionsOf } from "../options/check";
+import * as is from "../options/values";
+import type { Built, Draft, LaneFacts, Step, StepContext, StepDefinition } from "./step";
+
+/** A model step that still knows which of the user's values it came from. */
+export interface Expanded {
+  readonly step: model.Step;
+  readonly lineage: readonly Origin[];
+  readonly isHelper?: boolean;
+  readonly outputsStayInLane?: string;
+}
+
+export interface Expansion {
+  readonly steps: readonly Expanded[];
+  readonly permissions: readonly PermissionScopes[];
+  readonly needs: readonly string[];
+}
+
+const schema = optionsOf<StepDefinition["options"]>({
+  ...is.targeted,
+  name: is.textValue,
+  id: is.identifier,
+  when: is.condition,
+  env: is.environment,
+  timeout: is.timeout,
+  continueOnError: is.flag,
+  workingDirectory: is.textValue,
+  shell: is.name,
+  github: optionsOf({ background: z.boolean() }),
+  outputs: z.array(is.identifier),
+});
+
+/** Builds a lane's steps, with the set-up and the cleanup that they ask for around them. */
+export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: PipelineContext): Expansion {
+  const setUps: Expanded[] = [];
+  const cleanUps: Expanded[][] = [];
+  const permissions: PermissionScopes[] = [];
+  const needs: string[] = [];
+
+  function expandStep({ $step: definition }: Step, outer: Scope | undefined): Expanded[] {
+    const origin = outer?.origin ?? definition.lineage[0]!;
+    const { options } = checkOptions(schema, definition.options, "A step", (message) => pipeline.report(outer?.origin ?? definition.lineage.at(-1)!, message));
+    const only = options.only ?? outer?.only;
+    if (only && !pipeline.targets.includes(only)) return [];
+    const scope = { origin, only };
+    const around = (built: Built): Expanded[] => expand(built, scope).map((part) => ({ ...part, step: compact({ only, ...part.step }) }));
+    const context: StepContext = {
+      pipeline,
+      lane,
+      options,
+      report: (message) => pipeline.report(origin, message),
+      setUp: (built) => void setUps.push(...around(built)),
+      cleanUp: (built) => void cleanUps.unshift(around(built).map(onEveryWayOut)),
+      permit: (scopes) => void permissions.push(scopes),
+      need: (id) => void needs.push(id),
+    };
+    return expand(definition.build(context), scope)
+      .filter(({ step }) => !only || !step.only || step.only === only)
+      .map((part) => applyOptions(part, definition, context));
+  }
+
+  function expand(built: Built, scope: Scope): Expanded[] {
+    if (!built) return [];
+    if (Array.isArray(built)) return built.flatMap((part: Built) => expand(part, scope));
+    if ("$step" in built) return expandStep(built, scope);
+    if ("helper" in built) return expand(built.helper, scope).map((part) => ({ ...part, isHelper: true }));
+    const draft = built as Draft;
+    return draft.only && !pipeline.targets.includes(draft.only) ? [] : [{ step: { ...draft, origin: scope.origin }, lineage: [] }];
+  }
+
+  const own = steps.flatMap((step) => expandStep(step, undefined));
+  return { steps: [...once(setUps), ...own, ...once(cleanUps.flat())], permissions, needs };
+}
+
+interface Scope {
+  /** The user's line, which the steps inside a built-in one answer to. */
+  readonly origin: Origin;
+  readonly only: Target | undefined;
+}
+
+function applyOptions(part: Expanded, { lineage, outputsStayInLane }: StepDefinition, { options, report }: StepContext): Expanded {
+  const { step } = part;
+  const { when, only, env, timeout, outputs, shell, workingDirectory, ...plain } = options;
+  const shared = compact({ only, when: both(is.conditionOf(when), step.when) });
+  if (part.isHelper) return { ...part, step: { ...step, ...shared } };
+  if (step.kind !== "run" && (shell ?? workingDirectory) !== undefined) report("Only a script takes shell and workingDirectory. Remove them from this step.");
+  const own = compact({
+    ...plain,
+    ...(step.kind === "run" && { shell, workingDirectory }),
+    env: env && { ...step.env, ...env },
+    timeoutMinutes: is.minutesOf(timeout),
+    outputs: outputs && [...(step.outputs ?? []), ...outputs],
+  });
+  return { step: { ...step, ...own, ...shared }, lineage: [...part.lineage, ...lineage], outputsStayInLane: outputsStayInLane ?? part.outputsStayInLane };
+}
+
+function onEveryWayOut(part: Expanded): Expanded {
+  return { ...part, step: { ...part.step, when: both(expression(call("always")), part.step.when) } };
+}
+
+function both(one: Expression | undefined, other: Expression | undefined): Expression | undefined {
+  return one && other ? expression(allOf(one.$node, other.$node)) : (one ?? other);
+}
+
+function once(parts: readonly Expanded[]): Expanded[] {
+  // A step that both targets need covers the same step asked for by one of them.
+  const keyOf = ({ step }: Expanded): string => JSON.stringify({ ...step, only: undefined });
+  const onBoth = new Set(parts.filter(({ step }) => !step.only).map(keyOf));
+  return uniqueBy(parts.filter((part) => !part.step.only || !onBoth.has(keyOf(part))), (part) => keyOf(part) + part.step.only);
+}

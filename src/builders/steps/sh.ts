@@ -1,0 +1,84 @@
+import { nonEmpty } from "../../common/objects";
+import { Origin } from "../../common/origin";
+import { HOLE } from "../../common/shell-scan";
+import { isExpression } from "../../expr/node";
+import { type CompiledScript, compileScript, type ShellTemplate } from "../../expr/shell/compile";
+import type { Scalar, Source, Typed } from "../../expr/typed";
+import { has } from "../options/values";
+import { defineStep, type Draft, type Step, type StepContext, StepValue } from "./step";
+
+/** A bash script. It is a step, and can also go into another script or into `docker.run`. */
+export interface Script extends Step {
+  /** @internal */
+  readonly $script: ShellTemplate;
+}
+
+/** What a hole of `sh` takes. A list becomes separate words, and another script is put in as code. */
+export type ShellValue = Scalar | readonly Scalar[] | Script;
+
+/**
+ * A bash step. What you put in a hole stays text: a string is quoted, and an expression travels in an environment variable.
+ * The template is read raw, so backslashes are bash's own; write \\\` for a backtick and \\${ for bash's `${`.
+ */
+export function sh(strings: TemplateStringsArray, ...holes: readonly ShellValue[]): Script {
+  if (!Array.isArray(strings) || !strings.raw) {
+    return defineStep(({ report }) => void report("sh is a template tag: write sh`...`, so that it can tell code from text. For a finished script, use script().")) as Script;
+  }
+  const own = dedent(strings.raw.join(HOLE).replace(/\\(`|\$\{)/g, "$1"));
+  if (!holes.some(isScript)) return new ScriptValue({ code: own, holes });
+  const code = own.split(HOLE).reduce((before, after, place) => {
+    const hole = holes[place - 1];
+    return before + (isScript(hole) ? hole.$script.code : HOLE) + after;
+  });
+  return new ScriptValue({ code, holes: holes.flatMap((hole) => (isScript(hole) ? hole.$script.holes : [hole])) });
+}
+
+/** A script that is already text, such as one read from a file. All of it is code. */
+export function script(code: string): Script {
+  if (typeof code === "string") return new ScriptValue({ code, holes: [] });
+  return defineStep(({ report }) => void report("script() takes plain text. To use an expression in a script, write sh`... ${expression}`.")) as Script;
+}
+
+/** A script into which GitHub pastes expressions as code, as imported workflows do. Prefer `sh`, which keeps them text. */
+export function unsafeScript(code: Typed<string, Source>): Step {
+  return defineStep(({ report }) => (isExpression(code) ? { kind: "run", script: code } : void report("unsafeScript() takes text`...` with expressions in it.")));
+}
+
+export function isScript(value: unknown): value is Script {
+  return has(value, "$script");
+}
+
+/** The finished text of a script, and the variables that it needs. Mistakes are reported at the step's line. */
+export function compile({ $script }: Pick<Script, "$script">, { lane, options, report }: StepContext): CompiledScript {
+  const compiled = compileScript($script, [...lane.env, ...Object.keys(options.env ?? {})]);
+  compiled.errors.forEach((message) => report(message));
+  return compiled;
+}
+
+class ScriptValue extends StepValue<never> implements Script {
+  constructor(template: ShellTemplate) {
+    super({ build: (context) => buildScript(template, context), options: {}, lineage: [new Origin()], template });
+  }
+
+  get $script(): ShellTemplate {
+    return this.$step.template!;
+  }
+}
+
+function buildScript(template: ShellTemplate, context: StepContext): Draft {
+  const { script: text, env } = compile({ $script: template }, context);
+  const { shell } = context.options;
+  if (text.trim() === "") context.report("This script is empty. Write a command, or leave the step out.");
+  if (template.holes.length > 0 && shell !== undefined && !/^(ba)?sh\b/.test(shell)) {
+    context.report(`sh quotes its values for bash, but this step's shell is "${shell}". Hand them over in env instead.`);
+  }
+  return { kind: "run", script: text, ...(nonEmpty(env) && { env }), ...(!context.pipeline.imported && { outputs: [] }) };
+}
+
+/** A script that starts on its own line is indented with the TypeScript around it. */
+function dedent(code: string): string {
+  if (!/^[ \t]*\n/.test(code)) return code;
+  const lines = code.replace(/^[ \t]*\n|\n[ \t]*$/g, "").split("\n");
+  const indent = lines.reduce((least, line) => (line.trim() === "" ? least : Math.min(least, line.search(/[^ \t]/))), Infinity);
+  return lines.map((line) => line.slice(indent)).join("\n");
+}

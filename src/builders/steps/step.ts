@@ -1,0 +1,146 @@
+import type { Duration } from "../../common/duration";
+import { Origin } from "../../common/origin";
+import type { Node } from "../../expr/node";
+import type { ShellTemplate } from "../../expr/shell/compile";
+import type { Context, Expr, FromMatrix, FromRunner, Given, Scalar, Typed, Source } from "../../expr/typed";
+import { wrap, wrapContext } from "../../expr/wrap";
+import type { PermissionScopes } from "../../model/pipeline";
+import type { Route } from "../../model/runner";
+import type * as model from "../../model/step";
+import type { PipelineContext } from "../build-context";
+import type { TargetOptions } from "../options/common";
+
+/** What any step can be given with `.with()`. */
+export interface StepOptions extends TargetOptions {
+  /** Shown in the log. */
+  readonly name?: Given<string>;
+  /** Its id in the YAML. A step whose outputs are read gets one by itself. */
+  readonly id?: string;
+  /** It runs only if this holds and, unless this calls `always()` or `failure()`, every step before it succeeded. */
+  readonly when?: boolean | Typed<unknown, FromRunner | FromMatrix>;
+  /** Variables for this step alone. */
+  readonly env?: Readonly<Record<string, Scalar>>;
+  /** It fails after this long. */
+  readonly timeout?: Duration | Typed<unknown, Source>;
+  /** Its failure does not fail the lane. */
+  readonly continueOnError?: Given<boolean>;
+  /** Where a script starts, from the workspace. */
+  readonly workingDirectory?: Given<string>;
+  /** What runs a script, in place of bash. GitHub only. */
+  readonly shell?: string;
+  /** GitHub's other keys. */
+  readonly github?: { readonly background?: boolean };
+}
+
+/** How a step or a lane ended. */
+export type Result = "success" | "failure" | "cancelled" | "skipped";
+
+/** One thing that a lane does. A step is a frozen value, and may be used in any number of lanes. */
+export interface Step<Outputs extends string = never> {
+  /** A copy with these options. `outputs` names what a script writes to `$GITHUB_OUTPUT`, which works on both targets. */
+  with<const More extends string = never>(options: StepOptions & { readonly outputs?: readonly More[] }): Step<Outputs | More>;
+  /** A copy with this name. */
+  named(name: Given<string>): Step<Outputs>;
+  /** Its outputs, for later steps and for its lane's `outputs`. */
+  readonly outputs: Context<Record<Outputs, string>, FromRunner>;
+  /** How it ended, before `continueOnError`. */
+  readonly outcome: Expr<Result, FromRunner>;
+  /** How it ended, after `continueOnError`. */
+  readonly conclusion: Expr<Result, FromRunner>;
+  /** @internal */
+  readonly $step: StepDefinition;
+}
+
+/** Steps in order. Lists may nest, and `false` leaves a step out. */
+export type Steps = readonly (Step | Steps | false)[];
+
+export interface StepDefinition extends StepTraits {
+  readonly build: (context: StepContext) => Built;
+  readonly options: StepOptions & { readonly outputs?: readonly string[] };
+  /** This step's origin, after those of the steps that it was copied from. */
+  readonly lineage: readonly Origin[];
+  /** Set when the step is a script. */
+  readonly template?: ShellTemplate;
+}
+
+export interface StepTraits {
+  /** The artifact that it uploads, so that a lane which downloads it can wait for this one. */
+  readonly uploads?: string;
+  /** Why its outputs mean nothing in another lane, if so. */
+  readonly outputsStayInLane?: string;
+}
+
+export type Draft = Partial<model.StepFields> & model.StepBody;
+
+/** A helper runs beside the step that it serves, under the same condition, but takes none of its other options. */
+export type Built = Draft | Step | { readonly helper: Built } | false | undefined | readonly Built[];
+
+/** What a step may know and ask for while its lane is built. */
+export interface StepContext {
+  readonly pipeline: PipelineContext;
+  readonly lane: LaneFacts;
+  readonly options: StepDefinition["options"];
+  /** An error at the step's line. */
+  report(message: string): void;
+  /** Runs a step before the lane's own, once however many ask for it. */
+  setUp(built: Built): void;
+  /** Runs a step on every way out, once however many ask for it. Later steps' cleanups go first. */
+  cleanUp(built: Built): void;
+  /** Widens the lane's GitHub token. */
+  permit(scopes: PermissionScopes): void;
+  /** Makes the lane wait for another. */
+  need(laneId: string): void;
+}
+
+export interface LaneFacts {
+  readonly id: string;
+  readonly routes: readonly Route[];
+  readonly hasMatrix: boolean;
+  readonly hasContainer: boolean;
+  /** Undefined on a hosted runner without one, and when an expression gives it. */
+  readonly timeoutMinutes: number | undefined;
+  /** The names of the variables that the lane and the pipeline set. */
+  readonly env: readonly string[];
+}
+
+/** The steps whose outputs someone has asked for. A lane without any is spared the search for such reads. */
+export const readSteps = new WeakSet<Origin>();
+
+/** Makes a step that is built later, when its lane and its pipeline are known. */
+export function defineStep<Outputs extends string = never>(build: StepDefinition["build"], traits: StepTraits = {}): Step<Outputs> {
+  return new StepValue({ build, options: {}, lineage: [new Origin()], ...traits });
+}
+
+export class StepValue<Outputs extends string> implements Step<Outputs> {
+  constructor(readonly $step: StepDefinition) {
+    Object.freeze(this);
+  }
+
+  with<const More extends string = never>(options: StepOptions & { readonly outputs?: readonly More[] }): Step<Outputs | More> {
+    const { options: old, lineage } = this.$step;
+    const env = old.env && options?.env && { env: { ...old.env, ...options.env } };
+    return new StepValue({ ...this.$step, options: { ...old, ...options, ...env }, lineage: [...lineage, new Origin()] });
+  }
+
+  named(name: Given<string>): Step<Outputs> {
+    return this.with({ name });
+  }
+
+  get outputs(): Step<Outputs>["outputs"] {
+    return wrapContext(this.read("outputs"));
+  }
+
+  get outcome(): Step["outcome"] {
+    return wrap(this.read("outcome"));
+  }
+
+  get conclusion(): Step["conclusion"] {
+    return wrap(this.read("conclusion"));
+  }
+
+  private read(key: string): Node {
+    const step = this.$step.lineage.at(-1)!;
+    readSteps.add(step);
+    return { kind: "step", step, path: [key] };
+  }
+}

@@ -1,0 +1,42 @@
+import { PROJENRC_COMMAND } from "../../synth/config";
+
+export const firstPipeline = (name: string, branch: string): string => `import { allGreen, checkout, github, lane, pipeline, pullRequest, push, runner, sh, supersede } from "lanewright";
+
+const hosted = runner.hosted("ubuntu-24.04");
+
+const test = lane("test", {
+  runsOn: hosted,
+  timeout: "10m",
+  steps: [checkout(), sh\`echo "Put your test command here to test \${github.sha}"\`],
+});
+
+export default pipeline(${JSON.stringify(name)}, {
+  on: [push({ branches: [${JSON.stringify(branch)}] }), pullRequest()],
+  concurrency: supersede(),
+  lanes: [test, allGreen()],
+  targets: ["github"], // Add "buildkite" for a pipeline file there too.
+});
+`;
+
+export const config = (name: string): string => `import { defineConfig } from "lanewright";
+import checks from "./ci/${name}";
+
+export default defineConfig({ pipelines: [checks] });
+`;
+
+export const PROJENRC = `import { CiProject, Lanewright } from "lanewright/projen";
+import config from "./lanewright.config";
+
+const project = new CiProject();
+new Lanewright(project, config);
+project.synth();
+`;
+
+export const TSCONFIG = `{
+  "compilerOptions": { "strict": true, "target": "es2022", "module": "preserve", "noEmit": true, "skipLibCheck": true },
+  "include": [".", "../lanewright.config.ts"]
+}
+`;
+
+/** Enough for the first "npx projen", which then writes the file itself. */
+export const TASKS = `${JSON.stringify({ tasks: { default: { name: "default", steps: [{ exec: PROJENRC_COMMAND }] } } }, undefined, 2)}\n`;

@@ -1,0 +1,17 @@
+import { resolve } from "node:path";
+import { parseFlags } from "../common/command";
+import { runTypeScript } from "../synth/load";
+
+export const usage = `
+Usage: lanewright projenrc [FILE]
+
+Runs .projenrc.ts, or FILE, without the start-up time of ts-node. It is what "npx projen" calls in a project that init set up.
+
+Example: lanewright projenrc
+`;
+
+export async function run(args: string[]): Promise<number> {
+  const { positionals } = parseFlags({ args, options: {}, allowPositionals: true });
+  await runTypeScript(resolve(positionals[0] ?? ".projenrc.ts"), process.cwd());
+  return 0;
+}

@@ -1,0 +1,52 @@
+import { join, resolve } from "node:path";
+import { createTwoFilesPatch } from "diff";
+import { parseFlags } from "../common/command";
+import { ExpectedError, InputError } from "../common/errors";
+import { CONFIG_FILE } from "../synth/config";
+import type { Change } from "../synth/disk";
+import { findRoot, loadConfig } from "../synth/load";
+import { announce } from "../synth/report";
+import { synthesize } from "../synth/synthesize";
+import { watchSources } from "../synth/watch";
+
+export const usage = `
+Usage: lanewright synth [--check | --watch] [--config FILE]
+
+Writes the workflows, pipelines and runtime that ${CONFIG_FILE} describes: the same bytes as "npx projen".
+
+  --check        Write nothing. Print a diff and exit 1 if the files are out of date.
+  --watch        Write again whenever a definition is saved.
+  --config FILE  Another config. The current folder is then the project's root.
+
+Example: lanewright synth --check
+`;
+
+export async function run(args: string[]): Promise<number> {
+  const { values } = parseFlags({ args, options: { check: { type: "boolean" }, watch: { type: "boolean" }, config: { type: "string" } } });
+  if (values.check && values.watch) throw new InputError("--check writes nothing and --watch keeps writing. Give one of them.");
+  const root = values.config === undefined ? findRoot(process.cwd()) : process.cwd();
+  const file = values.config === undefined ? join(root, CONFIG_FILE) : resolve(values.config);
+  // Definitions that read a file then find it from the root, as under projen.
+  process.chdir(root);
+
+  const once = async (onSources?: (files: string[]) => void): Promise<number> => {
+    const result = synthesize(await loadConfig(file, root, onSources), { root, check: values.check });
+    announce(result, root, !values.check);
+    if (result.changes.length === 0) process.stderr.write("Every file is up to date.\n");
+    if (!values.check || result.changes.length === 0) return 0;
+    process.stdout.write(result.changes.map(diffOf).join(""));
+    throw new ExpectedError(`${result.changes.length} generated ${result.changes.length === 1 ? "file is" : "files are"} out of date. Run "npx projen" and commit the result.`);
+  };
+  if (!values.watch) return once();
+  return watchSources((onSources) =>
+    once(onSources).then(undefined, (error: unknown) => {
+      if (!(error instanceof ExpectedError)) throw error;
+      process.stderr.write(`${error.message}\n`);
+    }) as Promise<void>,
+  );
+}
+
+function diffOf({ path, before, after }: Change): string {
+  if (path.endsWith(".mjs")) return `The bundle ${path} differs.\n`;
+  return createTwoFilesPatch(before === undefined ? "/dev/null" : `a/${path}`, after === undefined ? "/dev/null" : `b/${path}`, before ?? "", after ?? "").replace(/^(Index: .*\n)?=+\n/, "");
+}

@@ -1,0 +1,37 @@
+export function mapValues<From, To>(
+  record: Readonly<Record<string, From>>,
+  change: (value: From, key: string) => To,
+): Record<string, To> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+}
+
+/** Drops the keys whose value is undefined, so that spreading the result overrides nothing by accident. */
+export function compact<Shape extends object>(object: Shape): Shape {
+  const kept: Partial<Shape> = {};
+  for (const key in object) if (object[key] !== undefined) kept[key] = object[key];
+  return kept as Shape;
+}
+
+export function unique<Item>(items: Iterable<Item>): Item[] {
+  return [...new Set(items)];
+}
+
+export function uniqueBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Item[] {
+  const seen = new Set<string>();
+  return items.filter((item) => seen.size < seen.add(keyOf(item)).size);
+}
+
+export function nonEmpty<Collection extends object>(collection: Collection | undefined): Collection | undefined {
+  return collection && Object.keys(collection).length > 0 ? collection : undefined;
+}
+
+export function isPlainObject(value: unknown): value is Readonly<Record<string, unknown>> {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}
+
+export function toList<Item>(value: Item | readonly Item[] | undefined): readonly Item[] {
+  if (value === undefined) return [];
+  return Array.isArray(value) ? value : [value as Item];
+}

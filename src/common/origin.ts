@@ -1,0 +1,46 @@
+import { dirname, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+
+/** A position in a file; lines and columns count from 1. */
+export interface Place {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+}
+
+// dist/ once built, src/common/ under test.
+const ownFolder = dirname(fileURLToPath(import.meta.url)).replace(/[\\/]common$/, "") + sep;
+const bundles = new Map<string, (place: Place) => Place | undefined>();
+
+/** Where a node was declared. Its fields are private, so it changes neither a model's JSON nor its equality. */
+export class Origin {
+  // V8 formats a stack only when it is read, so an origin that no message needs costs little.
+  readonly #trace: { stack?: string } = {};
+  #place: Place | undefined;
+
+  /** Without a place, the user's line that led to this call. */
+  constructor(place?: Place) {
+    if (place) this.#place = place;
+    else Error.captureStackTrace(this.#trace, Origin);
+  }
+
+  locate(): Place | undefined {
+    return (this.#place ??= firstUserFrame(this.#trace.stack ?? ""));
+  }
+}
+
+/** Teaches origins the way from a bundle of the user's files back to their TypeScript. */
+export function registerBundle(file: string, toSource: (place: Place) => Place | undefined): void {
+  bundles.set(file, toSource);
+}
+
+export function firstUserFrame(stack: string): Place | undefined {
+  for (const [, location = "", line, column] of stack.matchAll(/^\s+at (?:async )?(?:[^(\n]* \()?(.+):(\d+):(\d+)\)?$/gm)) {
+    const file = location.startsWith("file:") ? fileURLToPath(location) : location;
+    const place = { file, line: Number(line), column: Number(column) };
+    const toSource = bundles.get(file);
+    if (toSource) return toSource(place);
+    if (!file.startsWith(ownFolder) && !/^node:|[\\/]node_modules[\\/]/.test(file)) return place;
+  }
+  return undefined;
+}

@@ -1,0 +1,23 @@
+import { anyOf } from "./logic";
+import { call, compare, literal, type Node, ref } from "./node";
+
+// The questions that builders ask about a run, each spelt once so that lowering and analysis can recognise it.
+
+export const pullRequestField = (...path: string[]): Node => ref("github", "event", "pull_request", ...path);
+
+export const eventIs = (...names: string[]): Node =>
+  anyOf(...names.map((name) => compare(ref("github", "event_name"), "==", literal(name))));
+
+export const actionIs = (action: string): Node => compare(ref("github", "event", "action"), "==", literal(action));
+
+export const hasLabel = (label: Node): Node => call("contains", pullRequestField("labels", "*", "name"), label);
+
+export const eventLabelIs = (label: string): Node => compare(ref("github", "event", "label", "name"), "==", literal(label));
+
+/** `head.repo.fork` would not do: it is also true inside a repository that is itself a fork. */
+export const IS_FORK: Node = {
+  kind: "and",
+  operands: [pullRequestField(), compare(pullRequestField("head", "repo", "full_name"), "!=", ref("github", "repository"))],
+};
+
+export const ON_HOSTED_RUNNER: Node = compare(ref("runner", "environment"), "==", literal("github-hosted"));

@@ -1,0 +1,51 @@
+import { Lexer, Parser } from "@actions/expressions";
+import * as ast from "@actions/expressions/ast";
+import { call, compare, literal, type Node, type Operator, property, ref, template } from "../node";
+import { CONTEXTS } from "./contexts";
+import { toJson } from "./data";
+
+const WORKFLOW_FUNCTIONS = [
+  ...["always", "success", "failure", "cancelled"].map((name) => ({ name, minArgs: 0, maxArgs: 0 })),
+  { name: "hashFiles", minArgs: 1, maxArgs: 255 },
+];
+
+/** GitHub's own syntax tree. Throws GitHub's message for a syntax error or an unknown name. */
+export function parseGithubAst(source: string): ast.Expr {
+  const { tokens } = new Lexer(source).lex();
+  return new Parser(tokens, [...CONTEXTS], WORKFLOW_FUNCTIONS).parse();
+}
+
+/** Reads an expression's source, given without `${{ }}`. */
+export function parseGithub(source: string): Node {
+  if (source.trim() === "") throw new Error("An expression was expected");
+  return convert(parseGithubAst(source));
+}
+
+/** Reads text with any number of `${{ }}` in it. A lone expression keeps its type. */
+export function parseGithubText(text: string): Node {
+  // Split leaves text at the even places and sources at the odd ones. A "}}" inside a string closes nothing.
+  const pieces = text.split(/\$\{\{((?:'[^']*'|[^'])*?)\}\}/);
+  if (pieces.some((piece, place) => place % 2 === 0 && piece.includes("${{"))) throw new Error("A ${{ is never closed");
+  if (pieces.length === 3 && pieces[0] === "" && pieces[2] === "") return parseGithub(pieces[1]!);
+  return template(pieces.map((piece, place) => (place % 2 === 0 ? piece : parseGithub(piece))));
+}
+
+function convert(tree: ast.Expr): Node {
+  return tree.accept<Node>({
+    visitLiteral: (node) => literal(toJson(node.literal)),
+    visitUnary: (node) => ({ kind: "not", operand: convert(node.expr) }),
+    visitBinary: (node) => compare(convert(node.left), node.operator.lexeme as Operator, convert(node.right)),
+    visitLogical: (node) => ({ kind: node.operator.lexeme === "&&" ? "and" : "or", operands: node.args.map(convert) }),
+    visitGrouping: (node) => convert(node.group),
+    visitContextAccess: (node) => ref(node.name.lexeme),
+    visitIndexAccess: (node) => convertIndex(convert(node.expr), node.index),
+    visitFunctionCall: (node) => call(node.functionName.lexeme, ...node.args.map(convert)),
+  });
+}
+
+function convertIndex(target: Node, index: ast.Expr): Node {
+  if (index instanceof ast.Star) return property(target, "*");
+  const key = convert(index);
+  const isName = key.kind === "literal" && typeof key.value === "string" && key.value !== "*";
+  return isName ? property(target, key.value as string) : { kind: "index", target, key };
+}

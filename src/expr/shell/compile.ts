@@ -1,0 +1,100 @@
+import { inspect } from "node:util";
+import { freeName, variableName } from "../../common/names";
+import { shellQuote, singleQuote } from "../../common/shell";
+import { HOLE, type HolePlace, scanShell } from "../../common/shell-scan";
+import { isExpression, type Node, type Value } from "../node";
+import { someNode } from "../walk";
+import { commandRefusal, quotingRefusal } from "./refusals";
+
+/** A script as written: `code` has a HOLE character for each of `holes`. */
+export interface ShellTemplate {
+  readonly code: string;
+  readonly holes: readonly unknown[];
+}
+
+export interface CompiledScript {
+  readonly script: string;
+  /** The variables that carry the holes' values. */
+  readonly env: Readonly<Record<string, Value>>;
+  readonly errors: readonly string[];
+}
+
+const PREFIXES: Readonly<Record<string, string>> = { matrix: "MATRIX", vars: "VAR", secrets: "SECRET", inputs: "PARAM" };
+
+/** Fills the holes so that each value stays text. `taken` are variable names that it must leave alone. */
+export function compileScript({ code, holes }: ShellTemplate, taken: readonly string[] = []): CompiledScript {
+  const errors = code.includes("${{") ? ["This script has ${{ }}, which GitHub would paste in as code. Put a typed expression in a hole instead, such as ${pr.title}."] : [];
+  if (holes.length === 0) return { script: code, env: {}, errors };
+
+  const env: Record<string, Value> = {};
+  const pieces = code.split(HOLE);
+  const variableFor = (value: Value): string => {
+    const known = Object.keys(env).find((name) => isSame(env[name]!, value));
+    const name = known ?? freeName(nameFor(value), "_", (wanted) => wanted in env || taken.includes(wanted) || new RegExp(`\\b${wanted}\\b`).test(code));
+    env[name] = value;
+    return name;
+  };
+  const filled = scanShell(code).holes.map((place, index) => {
+    const refusal = refusalOf(holes[index], place);
+    if (refusal === undefined) return fill(holes[index] as Value | Value[], place, pieces[index + 1]!, variableFor);
+    errors.push(`${refusal}: ${lineAround(pieces, index)}`);
+    return "";
+  });
+  return { script: pieces.map((piece, index) => piece + (filled[index] ?? "")).join(""), env, errors };
+}
+
+function refusalOf(hole: unknown, place: HolePlace): string | undefined {
+  if (Array.isArray(hole)) {
+    if (place.quoting !== "none" || place.before !== "") return "A list becomes separate words, so it must stand alone and unquoted";
+    return hole.map((item) => refusalOf(item, place)).find(Boolean);
+  }
+  if (Number.isFinite(hole) || typeof hole === "boolean") return undefined;
+  if (typeof hole === "string" && hole.includes(HOLE)) return "No shell can hold a NUL character";
+  if (typeof hole !== "string" && !isExpression(hole)) {
+    return `A script takes text, numbers, lists, expressions and other scripts, but got ${inspect(hole, { depth: 0 })}`;
+  }
+  const reason = quotingRefusal(place) ?? (isExpression(hole) ? commandRefusal(place, isUntrusted(hole.$node)) : undefined);
+  return reason && `A value cannot stay text ${reason}`;
+}
+
+function fill(hole: Value | Value[], place: HolePlace, after: string, variableFor: (value: Value) => string): string {
+  if (Array.isArray(hole)) return hole.map((item) => fill(item, place, after, variableFor)).join(" ");
+  if (typeof hole === "number" || typeof hole === "boolean") return String(hole);
+  // Line breaks could end a here-document or be changed by YAML, and GitHub would expand "${{".
+  if (typeof hole === "string" && place.quoting !== "heredoc" && !/[\p{Cc}\u2028\u2029]|\$\{\{/u.test(hole)) {
+    if (place.quoting === "double") return (/\$\w+$/.test(place.before) ? '""' : "") + hole.replace(/[\\$"`]/g, "\\$&");
+    const isPlainWord = /^[\w@%+=:,./-]*$/.test(place.before) && !/^[<>=]/.test(after) && !place.commands.at(-1)!.includes("[[");
+    return isPlainWord ? shellQuote(hole) : singleQuote(hole);
+  }
+  return place.quoting === "none" ? `"$${variableFor(hole)}"` : `\${${variableFor(hole)}}`;
+}
+
+/** Text that anyone who opens a pull request or an issue can choose. */
+function isUntrusted(root: Node): boolean {
+  return someNode(root, (node) => node.kind === "ref" && node.path[0] === "github" && ["event", "head_ref"].includes(node.path[1] ?? "event"));
+}
+
+// Every name has a prefix, so that no value can land in PATH, BASH_ENV or the like.
+function nameFor(value: Value): string {
+  if (!isExpression(value)) return "TEXT_VALUE";
+  const node = value.$node;
+  if (node.kind === "step") return variableName(`output ${node.path.at(-1)}`);
+  if (node.kind !== "ref") return "EXPR_VALUE";
+  const [context = "", ...rest] = node.path;
+  if (context === "needs" || context === "steps") return variableName(rest[1] === "outputs" ? `output ${rest.at(-1)}` : `result ${rest[0]}`);
+  const words = rest.join(" ");
+  if (context === "github") return variableName(words.startsWith("event pull_request ") ? words.replace("event pull_request", "pr") : `run ${words.replace(/^run_/, "")}`);
+  return variableName(`${PREFIXES[context] ?? `ctx ${context}`} ${words}`);
+}
+
+function isSame(one: Value, other: Value): boolean {
+  // Steps differ only by identity, which JSON does not show.
+  const readsStep = isExpression(one) && someNode(one.$node, ({ kind }) => kind === "step");
+  return one === other || (!readsStep && JSON.stringify(one) === JSON.stringify(other));
+}
+
+function lineAround(pieces: readonly string[], index: number): string {
+  const before = pieces.slice(0, index + 1).join("${…}").split("\n").at(-1)!;
+  const after = pieces.slice(index + 1).join("${…}").split("\n")[0]!;
+  return `${before}\${…}${after}`.trim();
+}

@@ -1,0 +1,65 @@
+import { isPlainObject, mapValues } from "../common/objects";
+import { expression, isExpression, type Node, template } from "./node";
+
+export function childrenOf(node: Node): readonly Node[] {
+  const children: Node[] = [];
+  mapChildren(node, (child) => (children.push(child), child));
+  return children;
+}
+
+export function mapChildren(node: Node, change: (child: Node) => Node): Node {
+  switch (node.kind) {
+    case "index":
+      return { ...node, target: change(node.target), key: node.key === "*" ? "*" : change(node.key) };
+    case "call":
+      return { ...node, args: node.args.map((arg) => change(arg)) };
+    case "not":
+      return { ...node, operand: change(node.operand) };
+    case "and":
+    case "or":
+      return { ...node, operands: node.operands.map((operand) => change(operand)) };
+    case "compare":
+      return { ...node, left: change(node.left), right: change(node.right) };
+    case "conditional":
+      return { ...node, test: change(node.test), whenTrue: change(node.whenTrue), whenFalse: change(node.whenFalse) };
+    case "template":
+      return template(node.parts.map((part) => (typeof part === "string" ? part : change(part))));
+    default:
+      return node;
+  }
+}
+
+/** Rebuilds a tree from its leaves up. */
+export function rewrite(node: Node, change: (node: Node) => Node): Node {
+  return change(mapChildren(node, (child) => rewrite(child, change)));
+}
+
+export function someNode(node: Node, test: (node: Node) => boolean): boolean {
+  return test(node) || childrenOf(node).some((child) => someNode(child, test));
+}
+
+export function readsContext(node: Node, ...contexts: string[]): boolean {
+  return someNode(node, (inner) => inner.kind === "ref" && contexts.includes(inner.path[0]!.toLowerCase()));
+}
+
+/** Visits every string and every node of every expression inside plain data, such as a lane. */
+export function visitData(data: unknown, onNode: (node: Node) => void, onText?: (text: string) => void): void {
+  if (typeof data === "string") onText?.(data);
+  else if (typeof data !== "object" || data === null) return;
+  else if (isExpression(data)) someNode(data.$node, (node) => (onNode(node), false));
+  else for (const item of Object.values(data)) visitData(item, onNode, onText);
+}
+
+/** The paths of all references inside plain data. */
+export function refsIn(data: unknown): (readonly string[])[] {
+  const paths: (readonly string[])[] = [];
+  visitData(data, (node) => node.kind === "ref" && paths.push(node.path));
+  return paths;
+}
+
+/** A copy of plain data with each expression's tree replaced. */
+export function mapExpressions<Shape>(data: Shape, change: (root: Node) => Node): Shape {
+  if (isExpression(data)) return expression(change(data.$node)) as Shape;
+  if (Array.isArray(data)) return data.map((item: unknown) => mapExpressions(item, change)) as Shape;
+  return isPlainObject(data) ? (mapValues(data, (item) => mapExpressions(item, change)) as Shape) : data;
+}

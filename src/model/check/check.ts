@@ -1,0 +1,13 @@
+import type { Report } from "../../common/problem";
+import { lanesOf } from "../nodes";
+import type { Pipeline } from "../pipeline";
+import { checkGraph } from "./graph";
+import { checkLane } from "./lane";
+import { checkReferences } from "./references";
+
+/** Finds what makes a pipeline meaningless on any target: names that lead nowhere, and limits passed. */
+export function checkPipeline(pipeline: Pipeline, report: Report): void {
+  checkGraph(pipeline, report);
+  checkReferences(pipeline, report);
+  if (!pipeline.imported) for (const lane of lanesOf(pipeline.nodes)) checkLane(lane, pipeline, report);
+}

@@ -1,0 +1,44 @@
+import { dependencyClosure } from "../../common/closure";
+import type { Report } from "../../common/problem";
+import { didYouMean } from "../../common/suggest";
+import { isFor } from "../declared";
+import { allNodes, dependenciesOf, describeNode, nodesFor, type PipelineNode } from "../nodes";
+import type { Pipeline } from "../pipeline";
+
+export function checkGraph(pipeline: Pipeline, report: Report): void {
+  const everywhere = allNodes(pipeline.nodes).flatMap(({ id }) => id ?? []);
+  for (const target of pipeline.targets) {
+    const nodes = allNodes(nodesFor(target, pipeline.nodes));
+    if (nodes.length === 0 && pipeline.nodes.length > 0) report(pipeline.origin, `Pipeline "${pipeline.name}" has no lane for ${target}. Remove that target.`);
+    checkIds(nodes, target === "github", report);
+    const present = new Set(nodes.map(({ id }) => id));
+    const edges = new Map(nodes.map((node) => [node.id, edgesOf(node, pipeline)]));
+    for (const node of nodes) {
+      if (node.kind === "lane" && node.role === "all-green") continue;
+      const own = pipeline.imported ? node.needs : dependenciesOf(node);
+      for (const id of own.filter((wanted) => !present.has(wanted))) {
+        const fix = everywhere.includes(id) ? `which is left out for ${target}. Give both the same only.` : `which is not among the lanes of pipeline "${pipeline.name}".${didYouMean(id, everywhere).replace(/^( Choose.*)?$/, " Add it to lanes.")}`;
+        report(node.origin, `${describeNode(node)} needs "${id}", ${fix}`);
+      }
+      if (node.id !== undefined && dependencyClosure(own, (id) => edges.get(id) ?? []).has(node.id)) report(node.origin, `${describeNode(node)} waits for itself, through ${own.join(", ")}. Break the cycle.`);
+    }
+    const events = new Set<string>();
+    for (const { event, origin } of pipeline.triggers.filter(isFor(target))) {
+      if (event !== "schedule" && events.size === events.add(event).size) report(origin, `Pipeline "${pipeline.name}" has two ${event} triggers. Merge their filters into one.`);
+    }
+  }
+}
+
+function edgesOf(node: PipelineNode, { imported }: Pipeline): readonly string[] {
+  if (imported) return node.needs;
+  return [...dependenciesOf(node), ...(node.kind === "group" ? node.nodes.flatMap(({ id }) => id ?? []) : [])];
+}
+
+function checkIds(nodes: readonly PipelineNode[], ignoreCase: boolean, report: Report): void {
+  const seen = new Set<string>();
+  for (const node of nodes) {
+    if (node.id !== undefined && seen.size === seen.add(ignoreCase ? node.id.toLowerCase() : node.id).size) {
+      report(node.origin, `${describeNode(node)} has the same id as an earlier one. Rename it, or list it only once.`);
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import type { DataMap, Expression, Value } from "../expr/node";
+import type { Targeted } from "./declared";
+import type { Matrix } from "./matrix";
+import type { Concurrency, Permissions } from "./pipeline";
+import type { Route } from "./runner";
+import type { Step } from "./step";
+
+/** A GitHub job, and one or more Buildkite command steps. */
+export interface Lane extends Targeted {
+  readonly kind: "lane";
+  readonly id: string;
+  readonly name?: Value;
+  readonly role?: "all-green";
+  /** When the lane is wanted but kept from a fork, and the label that would let it run. */
+  readonly heldBack?: { readonly when: Expression; readonly label?: string };
+  /** Only those named outright; `dependenciesOf` adds the ones whose outputs it reads. */
+  readonly needs: readonly string[];
+  readonly when?: Expression;
+  /** For a push, a pull request or the merge queue, it runs only if a changed file matches. */
+  readonly paths?: readonly string[];
+  /** Empty when the lane calls a reusable workflow. */
+  readonly routes: readonly Route[];
+  readonly timeoutMinutes?: Value;
+  readonly continueOnError?: Value;
+  readonly matrix?: Matrix;
+  readonly failFast?: Value;
+  readonly maxParallel?: Value;
+  readonly permissions?: Permissions;
+  readonly concurrency?: Concurrency;
+  readonly container?: Container;
+  readonly services?: Readonly<Record<string, Container>>;
+  readonly env?: Readonly<Record<string, Value>>;
+  readonly outputs?: Readonly<Record<string, Value>>;
+  readonly steps: readonly Step[];
+  readonly call?: WorkflowCall;
+  readonly github?: DataMap;
+  readonly buildkite?: DataMap;
+}
+
+/** Has GitHub's own keys: image, env, ports, volumes, options, credentials, and a service's entrypoint and command. */
+export type Container = Value | DataMap;
+
+export interface WorkflowCall {
+  readonly uses: string;
+  readonly tag?: string;
+  readonly with?: Readonly<Record<string, Value>>;
+  readonly secrets?: Readonly<Record<string, Value>> | "inherit";
+  /** Undefined where they are not known. */
+  readonly outputs?: readonly string[];
+}

@@ -1,0 +1,64 @@
+import { isDeepStrictEqual } from "node:util";
+import { isPlainObject, unique } from "../common/objects";
+import { type Data, type DataMap, type Expression, isExpression, type Json } from "../expr/node";
+import { visitData } from "../expr/walk";
+
+export type Matrix =
+  /** GitHub's own shape: dimensions with `include` and `exclude`, any of which may be an expression. */
+  | { readonly kind: "listed"; readonly entries: DataMap }
+  /** One cell for each object in a JSON list that another lane made. */
+  | { readonly kind: "computed"; readonly cells: Expression; readonly keys: readonly string[]; readonly priorityKey?: string }
+  /** An expression that gives GitHub the whole `matrix` value. */
+  | { readonly kind: "expression"; readonly value: Expression };
+
+export type Cell = Readonly<Record<string, Json>>;
+
+/** The keys that a cell can have; undefined where only a run can tell. */
+export function matrixKeys(matrix: Matrix): readonly string[] | undefined {
+  if (matrix.kind === "computed") return matrix.keys;
+  if (matrix.kind === "expression") return undefined;
+  const { include = [], exclude: _, ...dimensions } = matrix.entries;
+  if (!Array.isArray(include) || include.some(isExpression)) return undefined;
+  return unique([dimensions, ...(include as DataMap[])].flatMap((entry) => Object.keys(entry)));
+}
+
+/** How many combinations a matrix has before `exclude`, without making them. */
+export function combinationCount(matrix: Matrix): number {
+  if (matrix.kind !== "listed") return 1;
+  const { include: _include, exclude: _exclude, ...dimensions } = matrix.entries;
+  return Object.values(dimensions).reduce<number>((count, values) => count * (Array.isArray(values) ? values.length : 1), 1);
+}
+
+/** The cells by GitHub's rules, or undefined if the matrix holds an expression. */
+export function expandMatrix(matrix: Matrix): Cell[] | undefined {
+  if (matrix.kind !== "listed" || hasExpression(matrix.entries)) return undefined;
+  const { include = [], exclude = [], ...dimensions } = matrix.entries as Readonly<Record<string, readonly Json[]>>;
+  let cells: Cell[] = Object.keys(dimensions).length > 0 ? [{}] : [];
+  for (const [key, values] of Object.entries(dimensions)) cells = cells.flatMap((cell) => values.map((value) => ({ ...cell, [key]: value })));
+  cells = cells.filter((cell) => !exclude.some((unwanted) => covers(cell, unwanted)));
+
+  // An include extends each original cell whose dimensions it agrees with, and is a cell of its own if there is none.
+  const added: Cell[] = [];
+  for (const extra of include as readonly Cell[]) {
+    const agrees = (cell: Cell): boolean => Object.keys(extra).every((key) => !(key in dimensions) || covers(cell[key], extra[key]));
+    if (cells.some(agrees)) cells = cells.map((cell) => (agrees(cell) ? { ...cell, ...withoutKeys(extra, dimensions) } : cell));
+    else added.push(extra);
+  }
+  return [...cells, ...added];
+}
+
+/** Whether `value` has all that `wanted` names; an object may have more. */
+export function covers(value: Json | undefined, wanted: Json | undefined): boolean {
+  if (!isPlainObject(value) || !isPlainObject(wanted)) return isDeepStrictEqual(value, wanted);
+  return Object.keys(wanted).every((key) => covers((value as Cell)[key], (wanted as Cell)[key]));
+}
+
+function withoutKeys(cell: Cell, unwanted: object): Cell {
+  return Object.fromEntries(Object.entries(cell).filter(([key]) => !(key in unwanted)));
+}
+
+function hasExpression(data: Data): boolean {
+  let found = false;
+  visitData(data, () => (found = true));
+  return found;
+}

@@ -1,0 +1,67 @@
+import { unique } from "../common/objects";
+import type { DataMap, Expression } from "../expr/node";
+import { refsIn } from "../expr/walk";
+import { isFor, type Target, type Targeted } from "./declared";
+import type { Lane } from "./lane";
+
+/** A pipeline is an ordered list of these. */
+export type PipelineNode = Lane | BuildkiteStep | Group;
+
+interface BuildkiteNode extends Targeted {
+  /** Its key. */
+  readonly id?: string;
+  readonly needs: readonly string[];
+  readonly when?: Expression;
+  /** Its other keys, spelt as Buildkite spells them. */
+  readonly attributes: DataMap;
+}
+
+export interface BuildkiteStep extends BuildkiteNode {
+  readonly kind: "command" | "wait" | "block" | "input" | "trigger";
+  /** The lane that lowering made it from. */
+  readonly lane?: string;
+}
+
+/** Buildkite shows its nodes under one heading. On GitHub its lanes are ordinary jobs. */
+export interface Group extends BuildkiteNode {
+  readonly kind: "group";
+  readonly nodes: readonly PipelineNode[];
+}
+
+/** Every node in order, each group followed by what it holds. */
+export function allNodes(nodes: readonly PipelineNode[]): PipelineNode[] {
+  return nodes.flatMap((node) => (node.kind === "group" ? [node, ...allNodes(node.nodes)] : [node]));
+}
+
+export function lanesOf(nodes: readonly PipelineNode[]): Lane[] {
+  return allNodes(nodes).filter((node) => node.kind === "lane");
+}
+
+export function mapLanes(nodes: readonly PipelineNode[], change: (lane: Lane) => Lane | Lane[]): PipelineNode[] {
+  return nodes.flatMap((node): PipelineNode | PipelineNode[] => {
+    if (node.kind === "group") return { ...node, nodes: mapLanes(node.nodes, change) };
+    return node.kind === "lane" ? change(node) : node;
+  });
+}
+
+/** The nodes and steps that exist on one target. */
+export function nodesFor(target: Target, nodes: readonly PipelineNode[]): PipelineNode[] {
+  return nodes.filter(isFor(target)).flatMap((node): PipelineNode[] => {
+    if (node.kind === "lane") return [{ ...node, steps: node.steps.filter(isFor(target)) }];
+    if (node.kind !== "group") return [node];
+    const inner = nodesFor(target, node.nodes);
+    return inner.length > 0 ? [{ ...node, nodes: inner }] : [];
+  });
+}
+
+/** The ids that a node names in `needs`, then those whose outputs or result it reads. */
+export function dependenciesOf(node: PipelineNode): string[] {
+  const read = refsIn(node.kind === "group" ? node.when : node).flatMap(([context, id]) => (context === "needs" && id !== undefined && id !== "*" ? [id] : []));
+  return unique([...node.needs, ...read]);
+}
+
+/** How a message names a node. */
+export function describeNode(node: PipelineNode): string {
+  const kind = node.kind === "lane" || node.kind === "group" ? node.kind : `${node.kind} step`;
+  return node.id === undefined ? `A ${kind}` : `${kind[0]!.toUpperCase()}${kind.slice(1)} "${node.id}"`;
+}

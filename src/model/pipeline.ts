@@ -1,0 +1,52 @@
+import type { Problem } from "../common/problem";
+import type { DataMap, Value } from "../expr/node";
+import type { Declared, Target } from "./declared";
+import type { GITHUB_PERMISSIONS } from "./github-schema";
+import type { PipelineNode } from "./nodes";
+import type { Trigger } from "./trigger";
+
+export interface Pipeline extends Declared {
+  /** Names the files. */
+  readonly name: string;
+  /** The name that GitHub shows. */
+  readonly title?: string;
+  readonly targets: readonly Target[];
+  /** Each target's file, from the repository's root. */
+  readonly files: Readonly<Partial<Record<Target, string>>>;
+  /** Read from YAML: it has one target, got no defaults and is never lowered. */
+  readonly imported?: boolean;
+  readonly triggers: readonly Trigger[];
+  readonly concurrency?: Concurrency;
+  readonly permissions?: Permissions;
+  readonly env?: Readonly<Record<string, Value>>;
+  readonly nodes: readonly PipelineNode[];
+  /** Further keys, spelt as the platform spells them. */
+  readonly github?: DataMap;
+  readonly buildkite?: DataMap;
+  /** What the builders found wrong. */
+  readonly problems: readonly Problem[];
+}
+
+export interface Concurrency {
+  /** What the group is for, which Buildkite needs to know since it has no such key. */
+  readonly intent?: "supersede" | "queue";
+  readonly group: Value;
+  readonly cancelInProgress?: Value;
+  readonly queue?: "single" | "max";
+}
+
+/** What GitHub's token may do. A scope that is left out gets no access. */
+export type PermissionScopes = { readonly [Scope in keyof typeof GITHUB_PERMISSIONS]?: (typeof GITHUB_PERMISSIONS)[Scope][number] };
+export type Permissions = PermissionScopes | "read-all" | "write-all";
+
+export function defaultFile(name: string, target: Target): string {
+  return target === "github" ? `.github/workflows/${name}.yml` : `.buildkite/${name}.yml`;
+}
+
+/** `held`, raised to cover `needed`. */
+export function widenPermissions(held: Permissions | undefined, needed: PermissionScopes): Permissions {
+  if (typeof held === "string") return held;
+  const scopes: Record<string, string | undefined> = { ...held };
+  for (const [scope, level] of Object.entries(needed)) if (scopes[scope] !== "write") scopes[scope] = level;
+  return scopes;
+}

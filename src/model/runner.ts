@@ -1,0 +1,44 @@
+import { conditional, type Expression, type Node, type Value } from "../expr/node";
+
+export interface Runner {
+  /** `unknown` is an imported runner whose labels do not tell. */
+  readonly kind: "hosted" | "self-hosted" | "scale-set" | "unknown";
+  readonly labels: readonly Value[];
+  readonly group?: Value;
+  /** Buildkite's agent tags, the queue among them. */
+  readonly agents?: Readonly<Record<string, Value>>;
+  readonly gpu?: Gpu;
+  /** Folders that outlive a job, by the environment variable that points at each. */
+  readonly caches?: Readonly<Record<string, string>>;
+}
+
+export interface Gpu {
+  readonly vendor: "nvidia" | "amd";
+  readonly count: number;
+  readonly model?: string;
+}
+
+/** A lane takes the first of its routes whose condition holds. The last has none. */
+export interface Route {
+  readonly runner: Runner;
+  readonly when?: Expression;
+}
+
+export function isSelfHosted({ kind }: Runner): boolean {
+  return kind === "self-hosted" || kind === "scale-set";
+}
+
+/** The GPUs that a lane gets. A GPU lane never falls back to a runner without any. */
+export function gpuOf(routes: readonly Route[]): Gpu | undefined {
+  return routes.at(-1)?.runner.gpu;
+}
+
+export const DEFAULT_HOSTED_RUNNER: Runner = { kind: "hosted", labels: ["ubuntu-24.04"] };
+
+/** An expression that gives a value of whichever runner the lane gets. */
+export function perRoute(routes: readonly Route[], valueOf: (runner: Runner) => Node): Node {
+  return routes.slice(0, -1).reduceRight((otherwise, { runner, when }) => {
+    const value = valueOf(runner);
+    return JSON.stringify(value) === JSON.stringify(otherwise) ? value : conditional(when!.$node, value, otherwise);
+  }, valueOf(routes.at(-1)!.runner));
+}

@@ -1,0 +1,55 @@
+import type { DataMap, Expression, Json, Value } from "../expr/node";
+import type { Targeted } from "./declared";
+
+export type Step = StepFields & StepBody;
+
+export interface StepFields extends Targeted {
+  readonly id?: string;
+  readonly name?: Value;
+  readonly when?: Expression;
+  readonly env?: Readonly<Record<string, Value>>;
+  readonly timeoutMinutes?: Value;
+  readonly continueOnError?: Value;
+  /** The outputs that it sets; undefined where they are not known. */
+  readonly outputs?: readonly string[];
+  readonly github?: DataMap;
+}
+
+export type StepBody = RunBody | ActionBody | RuntimeBody | ParallelBody | { readonly kind: "github" };
+
+export interface RunBody {
+  readonly kind: "run";
+  /** Plain text, except in an imported script, where GitHub pastes expressions in. */
+  readonly script: Value;
+  readonly shell?: string;
+  readonly workingDirectory?: Value;
+}
+
+export interface ActionBody {
+  readonly kind: "action";
+  readonly uses: string;
+  /** The tag that a pinned commit stands for. */
+  readonly tag?: string;
+  readonly with?: Readonly<Record<string, Value>>;
+}
+
+/** A call of a vendored runtime command. */
+export interface RuntimeBody {
+  readonly kind: "runtime";
+  readonly command: string;
+  readonly args: readonly string[];
+  /** Written to `.lanewright/PIPELINE/NAME.json` and handed over as `--spec`. */
+  readonly spec?: { readonly name: string; readonly content: Json };
+  /** Handed over after `--`, as a bash command. */
+  readonly script?: string;
+}
+
+export interface ParallelBody {
+  readonly kind: "parallel";
+  readonly steps: readonly Step[];
+}
+
+/** Steps in order, with those inside `parallel` in place of it. */
+export function flattenSteps(steps: readonly Step[]): Step[] {
+  return steps.flatMap((step) => (step.kind === "parallel" ? flattenSteps(step.steps) : [step]));
+}

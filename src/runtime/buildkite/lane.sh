@@ -1,0 +1,140 @@
+# shellcheck shell=bash
+# Gives a Buildkite job what a GitHub job has: steps with conditions, outputs, and cleanup after a cancel.
+# A lane's script sources it. It needs only bash 3.2, since an agent may have no Node.js.
+
+set -o pipefail
+# Steps run in subshells that stop at their first error. The lane itself goes on, to its cleanup.
+set +e
+
+export GITHUB_WORKSPACE=$PWD LANEWRIGHT_JOB=$BUILDKITE_JOB_ID
+lane_folder=$(mktemp -d) || exit
+trap 'rm -rf "$lane_folder"' EXIT
+export RUNNER_TEMP=$lane_folder/temp GITHUB_OUTPUT=$lane_folder/output GITHUB_ENV=$lane_folder/env
+export GITHUB_PATH=$lane_folder/path GITHUB_STEP_SUMMARY=$lane_folder/summary
+mkdir "$RUNNER_TEMP" && touch "$GITHUB_OUTPUT" "$GITHUB_ENV" "$GITHUB_PATH" || exit
+# A step may check out another commit, so the runtime is copied out of the way.
+export LANEWRIGHT_HOME=$lane_folder/lanewright
+cp -R "$(dirname "${BASH_SOURCE[0]}")/../.." "$LANEWRIGHT_HOME" || exit
+
+lane_status=0
+lane_cancelled=false
+trap 'lane_cancelled=true; lane_status=143' INT TERM
+
+succeeding() { [ "$lane_status" = 0 ]; }
+failing() { ! succeeding && ! cancelled; }
+cancelled() { "$lane_cancelled"; }
+
+# begin NAME: the first command of a step's subshell.
+begin() {
+  set -e
+  # With a trap, bash does not replace itself with the step's last command, so a cancel reaches the cleanup at once.
+  trap : EXIT
+  echo "--- $1"
+}
+
+# end [ID [may-fail]]: right after a step's subshell. Sets step_ID_outcome, step_ID_conclusion and step_ID_outputs_NAME.
+end() {
+  local code=$? outcome=success conclusion=success folder
+  if [ "$code" != 0 ]; then
+    echo '^^^ +++'
+    outcome=failure
+    if [ "${2-}" != may-fail ]; then
+      conclusion=failure
+      if succeeding; then lane_status=$code; fi
+    fi
+  fi
+  printf -v "step_${1-}_outcome" %s "$outcome"
+  printf -v "step_${1-}_conclusion" %s "$conclusion"
+  take_values "$GITHUB_OUTPUT" "step_${1-}_outputs_"
+  take_values "$GITHUB_ENV" ""
+  while IFS= read -r folder; do PATH=$folder:$PATH; done <"$GITHUB_PATH"
+  : >"$GITHUB_PATH"
+}
+
+finish() {
+  if [ -s "$GITHUB_STEP_SUMMARY" ]; then buildkite-agent annotate --append --context "$BUILDKITE_JOB_ID" <"$GITHUB_STEP_SUMMARY"; fi
+  exit "$lane_status"
+}
+
+# take_values FILE PREFIX: reads NAME=VALUE and NAME<<DELIMITER entries into variables. Without a prefix they are exported.
+take_values() {
+  local _line _name _value _delimiter _break
+  while IFS= read -r _line || [ -n "$_line" ]; do
+    _name=${_line%%[=<]*}
+    case $_line in
+      "$_name="*) _value=${_line#*=} ;;
+      "$_name<<"*)
+        _delimiter=${_line#*<<} _value='' _break=''
+        while IFS= read -r _line && [ "$_line" != "$_delimiter" ]; do _value+=$_break$_line _break=$'\n'; done
+        ;;
+      *) continue ;;
+    esac
+    _name=$2${_name//[^A-Za-z0-9_]/_}
+    printf -v "$_name" %s "$_value"
+    if [ -z "$2" ]; then export "${_name?}"; fi
+  done <"$1"
+  : >"$1"
+}
+
+# publish KEY VALUE. Meta-data holds 100 kB and refuses a blank value, so those that would not survive are packed.
+publish() {
+  case $2 in
+    '') ;;
+    gzip:* | [[:space:]]* | *[[:space:]]) pack "$2" | buildkite-agent meta-data set "$1" ;;
+    *) if [ "${#2}" -gt 20000 ]; then pack "$2"; else printf %s "$2"; fi | buildkite-agent meta-data set "$1" ;;
+  esac
+}
+pack() { printf gzip: && printf %s "$1" | gzip | base64 | tr -d '\n'; }
+
+# fetch VARIABLE KEY. A lost reply ends the job, since an empty value could skip a lane and leave the build green.
+fetch() {
+  local _value
+  _value=$(buildkite-agent meta-data get "$2" --default '') || exit
+  case $_value in gzip:*)
+    _value=$(base64 --decode <<<"${_value#gzip:}" | gzip -d && echo .) || exit
+    _value=${_value%.}
+    ;;
+  esac
+  printf -v "$1" %s "$_value"
+}
+
+# result_of VARIABLE KEY...: a lane's result from its steps'. +KEY is a step that uploaded them and published their keys.
+result_of() {
+  local _variable=$1 _result=skipped _key _keys _state _outcome
+  shift
+  while [ $# -gt 0 ]; do
+    _key=$1
+    shift
+    _state=$(buildkite-agent step get state --step "${_key#+}") || exit
+    [ "$_state" != ignored ] || continue
+    _outcome=$(buildkite-agent step get outcome --step "${_key#+}") || exit
+    case $_state:$_outcome:$_key in
+      canceled:*) _result=cancelled && break ;;
+      *:passed:+*)
+        fetch _keys "${_key#+}.steps"
+        # shellcheck disable=SC2086 # Keys hold no spaces or wildcards.
+        set -- "$@" $_keys
+        ;;
+      *:passed:* | *:soft_failed:*) _result=success ;;
+      *:neutral:*) ;;
+      *) _result=failure && break ;;
+    esac
+  done
+  printf -v "$_variable" %s "$_result"
+}
+
+# Comparisons of text ignore case, as GitHub's do.
+same() (shopt -s nocasematch && [[ $1 == "$2" ]])
+contains() (shopt -s nocasematch && [[ $1 == *"$2"* ]])
+starts_with() (shopt -s nocasematch && [[ $1 == "$2"* ]])
+ends_with() (shopt -s nocasematch && [[ $1 == *"$2" ]])
+numbers() { awk "BEGIN { exit !(ARGV[1] ARGV[2] ~ /^[-+.0-9eE]*\$/ && ARGV[1] + 0 $2 ARGV[2] + 0) }" "$1" "$3"; }
+truthy() { case $1 in false | null | 0 | '""') return 1 ;; esac; }
+has_label() { [[ ,$BUILDKITE_PULL_REQUEST_LABELS, == *",$1,"* ]]; }
+
+# The two addresses of one repository may differ in scheme and user.
+repository_of() { sed -E 's#^[a-z+]+://[^/]+/|^[^/]+:##; s#\.git/?$##' <<<"$1"; }
+from_fork() {
+  [ "${BUILDKITE_PULL_REQUEST:-false}" != false ] &&
+    ! same "$(repository_of "$BUILDKITE_PULL_REQUEST_REPO")" "$(repository_of "$BUILDKITE_REPO")"
+}

@@ -1,0 +1,31 @@
+import { parseFlags } from "../../common/command";
+import { matchesChanges } from "../../common/globs";
+import { createHost } from "../host/host";
+import { readSpec } from "../host/read-spec";
+import { comparedFiles } from "./compare";
+import { changesSpec } from "./spec";
+
+export const usage = `
+Usage: lanewright changes --spec FILE
+
+Sets an output for each path filter of a GitHub workflow: "false" if no changed file matches, and otherwise "true",
+also when the changes cannot be determined. It needs GITHUB_TOKEN with contents: read.
+
+Example: lanewright changes --spec .lanewright/training-stack/changes.json
+`;
+
+export async function run(args: string[]): Promise<number> {
+  const { values } = parseFlags({ args, options: { spec: { type: "string" } } });
+  const { filters } = readSpec(values.spec, changesSpec);
+  const host = createHost();
+  const event = host.run.event === "pull_request_target" ? "pull_request" : host.run.event;
+  const wanted = Object.entries(filters).map(([name, byEvent]) => ({ name, paths: byEvent[event as keyof typeof byEvent] }));
+  const changes = wanted.some(({ paths }) => paths) ? await comparedFiles(host) : undefined;
+  if (changes && !changes.known) await host.annotate("notice", `Every lane runs, because the changed files are not known: ${changes.reason}`);
+  for (const { name, paths } of wanted) {
+    const matters = !paths || !changes?.known || matchesChanges({ paths }, changes.files);
+    host.log(`${name}: ${matters ? "runs" : "skipped, since no changed file matches"}`);
+    await host.output(name, String(matters));
+  }
+  return 0;
+}

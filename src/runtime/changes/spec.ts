@@ -1,0 +1,11 @@
+import * as z from "zod";
+
+const patterns = z.array(z.string()).readonly().optional();
+
+/** For each output, the paths that matter under each event. Under an event that is not listed, everything does. */
+export const changesSpec = z.strictObject({
+  version: z.literal(1),
+  filters: z.record(z.string(), z.strictObject({ push: patterns, pull_request: patterns, merge_group: patterns })),
+});
+
+export type ChangesSpec = z.infer<typeof changesSpec>;

@@ -1,0 +1,18 @@
+import { isScript, type Script, sh } from "../builders/steps/sh";
+import { defineStep, type Step } from "../builders/steps/step";
+
+/** Runs a script and makes what it prints an output, lines and all: `capture("version", sh\`cat VERSION\`).outputs.version`. */
+export function capture<const Name extends string>(name: Name, script: Script): Step<Name> {
+  return defineStep(({ report }) => {
+    if (!isScript(script)) return void report("capture() takes an output's name and a script, such as sh`cat VERSION`.");
+    // Bash drops -e inside $( ). The delimiter is random, so that no printed line can end the value.
+    return sh`
+      value=$(
+        set -e
+        ${script}
+      )
+      delimiter=end-$RANDOM$RANDOM$RANDOM$RANDOM
+      printf '%s<<%s\n%s\n%s\n' ${name} "$delimiter" "$value" "$delimiter" >> "$GITHUB_OUTPUT"
+    `.with({ name: `Work out ${name}`, outputs: [name] });
+  });
+}

@@ -1,0 +1,52 @@
+import { checkOptions, optionsOf } from "../../builders/options/check";
+import * as is from "../../builders/options/values";
+import { sh } from "../../builders/steps/sh";
+import { defineStep, type Step } from "../../builders/steps/step";
+import { isExpression } from "../../expr/node";
+import type { Given, Source, Typed } from "../../expr/typed";
+import * as z from "zod";
+
+/** Options of `docker.login`. */
+export interface DockerLoginOptions {
+  /** The registry's host. The default is Docker's own. */
+  readonly registry?: Given<string>;
+  /** Who logs in. */
+  readonly username: Given<string>;
+  /** A secret. */
+  readonly password: Typed<string, Source>;
+}
+
+const loginSchema = optionsOf<DockerLoginOptions>({ registry: is.textValue, username: is.textValue, password: z.custom(isExpression, 'a secret, such as secrets("REGISTRY_TOKEN"), since plain text would land in the YAML') }, "username", "password");
+const pushSchema = optionsOf({ image: is.textValue, as: is.textValue }, "image", "as");
+
+// Every job on a host shares ~/.docker: a login there would serve them all, and a logout would end theirs.
+const PRIVATE_CONFIG = sh`
+  shared=\${DOCKER_CONFIG:-$HOME/.docker}
+  mkdir -p "$RUNNER_TEMP/docker"
+  for part in cli-plugins contexts; do
+    if [ -e "$shared/$part" ]; then ln -s "$shared/$part" "$RUNNER_TEMP/docker/"; fi
+  done
+  # An entry keeps Docker from picking the host's credential store.
+  echo '{"auths":{"lanewright.invalid":{}}}' > "$RUNNER_TEMP/docker/config.json"
+  echo "DOCKER_CONFIG=$RUNNER_TEMP/docker" >> "$GITHUB_ENV"
+`.named("Keep this job's Docker logins to itself");
+
+export function login(options: DockerLoginOptions): Step {
+  return defineStep(({ report, setUp }) => {
+    if (!checkOptions(loginSchema, options, "docker.login()", report).usable) return undefined;
+    const { registry, username, password } = options;
+    setUp(PRIVATE_CONFIG);
+    return sh`printf %s ${password} | docker login --username ${username} --password-stdin ${registry === undefined ? [] : ["--", registry]}`.named(`Log in to ${typeof registry === "string" ? registry : "the registry"}`);
+  });
+}
+
+export function push(image: Given<string>, as: Given<string>): Step {
+  return defineStep(({ report }) => {
+    if (!checkOptions(pushSchema, { image, as }, "docker.push()", report).usable) return undefined;
+    return sh`
+      docker tag -- ${image} ${as}
+      docker push -- ${as}
+      docker image rm -- ${as}
+    `.named("Push the image");
+  });
+}

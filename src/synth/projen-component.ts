@@ -1,0 +1,66 @@
+import { spawnSync } from "node:child_process";
+import { basename, resolve } from "node:path";
+import type { ProjectOptions } from "projen";
+// Importing all of projen takes 0.2 s longer than these two.
+import { Component } from "projen/lib/component.js";
+import { Project } from "projen/lib/project.js";
+import type { Config } from "../builders/config";
+import { ExpectedError } from "../common/errors";
+import { builtPath } from "../common/package-files";
+import { PROJENRC_COMMAND } from "./config";
+import { announce } from "./report";
+import { synthesize } from "./synthesize";
+
+
+
+
+/**
+ * Writes your pipelines whenever projen synthesizes a project, of any type.
+ * The files are not projen's own, which it would overwrite unasked and hide from diffs as generated.
+ */
+export class Lanewright extends Component {
+  /** Without `config`, it loads lanewright.config.ts itself, as a `.projenrc.js` needs. */
+  constructor(
+    project: Project,
+    private readonly config?: Config,
+  ) {
+    super(project);
+  }
+
+  /** Before projen writes anything, so that an error leaves its files alone too. */
+  override preSynthesize(): void {
+    const root = this.project.outdir;
+    if (!this.config) {
+      const { status } = spawnSync(process.execPath, [builtPath("cli.js"), "synth"], { cwd: root, stdio: "inherit" });
+      if (status !== 0) process.exit(status ?? 1);
+      return;
+    }
+    try {
+      announce(synthesize(this.config, { root }), root);
+    } catch (error) {
+      if (!(error instanceof ExpectedError)) throw error;
+      // Thrown, it would be printed with projen's stack around it.
+      process.stderr.write(`lanewright: ${error.message}\n`);
+      process.exit(error.exitCode);
+    }
+  }
+}
+
+/** Options of a `CiProject`. */
+export interface CiProjectOptions extends Partial<ProjectOptions> {
+  /** What `npx projen` runs to get here. */
+  readonly projenrcCommand?: string;
+}
+
+/** A projen project for a repository in any language. It manages `.projen/` and no other file of yours. */
+export class CiProject extends Project {
+  constructor({ projenrcCommand = PROJENRC_COMMAND, ...options }: CiProjectOptions = {}) {
+    super({ name: basename(resolve(options.outdir ?? ".")), ...options });
+    this.tryRemoveFile(".gitignore");
+    this.tryRemoveFile(".gitattributes");
+    // With no manifest yet, projen would read every file in the repository and delete any that mentions its marker.
+    this.addExcludeFromCleanup("**");
+    for (const name of ["build", "eject", "pre-compile", "compile", "post-compile", "test", "package"]) this.tasks.removeTask(name);
+    this.defaultTask?.exec(projenrcCommand);
+  }
+}

@@ -1,0 +1,48 @@
+import { uniqueBy } from "../common/objects";
+import { hasErrors, type Problem, reportInto } from "../common/problem";
+import { checkPipeline } from "../model/check/check";
+import type { Pipeline } from "../model/pipeline";
+import { renderBuildkite } from "../targets/buildkite/render";
+import { renderGithub } from "../targets/github/render";
+import { type Output, RUNTIME_ROOT } from "../targets/output";
+import { type LintFacts, lintFacts } from "./actionlint";
+
+/** All that one pipeline makes. Its files are complete only if there is no error. */
+export interface Rendered {
+  readonly files: ReadonlyMap<string, string>;
+  /** The folders of the runtime that it calls. */
+  readonly runtime: readonly string[];
+  readonly lint: LintFacts;
+  readonly problems: readonly Problem[];
+}
+
+export function renderPipeline(pipeline: Pipeline, header: string): Rendered {
+  const problems = [...pipeline.problems];
+  checkPipeline(pipeline, reportInto(problems));
+  const files = new Map<string, string>();
+  const runtime = new Set<string>();
+  const echoes = echoTest(problems);
+  const output: Output = {
+    header,
+    report: (origin, message, severity) => void (echoes(origin, message) || reportInto(problems)(origin, message, severity)),
+    addFile(path, text) {
+      if ((files.get(path) ?? text) !== text) output.report(pipeline.origin, `Pipeline "${pipeline.name}" makes two different files at ${path}. Rename one of the lanes or steps behind it.`);
+      files.set(path, text);
+    },
+    useRuntime: (name) => (runtime.add(name), `runtime/${name}`),
+  };
+  if (pipeline.targets.includes("github")) renderGithub(pipeline, output);
+  if (pipeline.targets.includes("buildkite")) renderBuildkite(pipeline, output);
+  for (const [name, text] of Object.entries(pipeline.attachments ?? {})) output.addFile(`${RUNTIME_ROOT}/${pipeline.name}/${name}`, `# ${header}\n${text}`);
+  const distinct = uniqueBy(problems, ({ origin, message }) => JSON.stringify([origin.locate(), message]));
+  return { files, runtime: [...runtime], lint: lintFacts(pipeline), problems: distinct };
+}
+
+/** A part with a mistake is left incomplete, and what a target then says about it would only mislead. */
+function echoTest(problems: readonly Problem[]): (origin: Problem["origin"], message: string) => boolean {
+  const earlier = new Set(problems.flatMap(({ severity, origin }) => (severity === "error" ? [origin] : [])));
+  return (origin, message) => {
+    if (hasErrors(problems) && /^GitHub would refuse .*(Required property|not enough info|unknown job|at least one job|cycle|Unexpected value '')/is.test(message)) return true;
+    return earlier.has(origin);
+  };
+}

@@ -1,0 +1,41 @@
+import { readFileSync } from "node:fs";
+import { relative, resolve } from "node:path";
+import { ExpectedError } from "../common/errors";
+import type { Place } from "../common/origin";
+import { hasErrors, type Problem } from "../common/problem";
+import type { SynthResult } from "./synthesize";
+
+/** Mistakes in the user's definitions, already formatted with their places. */
+export class DefinitionError extends ExpectedError {
+  constructor(problems: string) {
+    super(`The definitions have errors, so no file was written.\n\n${problems}`, 2);
+  }
+}
+
+/** `file:line:column: severity: message` with the line itself, in the order of the files. */
+export function formatProblems(problems: readonly Problem[], root: string): string {
+  const placed = problems.map((problem) => ({ ...problem, place: problem.origin.locate() }));
+  placed.sort((one, other) => (one.place?.file ?? "").localeCompare(other.place?.file ?? "") || (one.place?.line ?? 0) - (other.place?.line ?? 0));
+  const blocks = placed.map(({ place, severity, message }) => (place ? `${relative(root, place.file)}:${place.line}:${place.column}: ${severity}: ${message}${snippet(place)}` : `${severity}: ${message}`));
+  return [...new Set(blocks)].join("\n\n");
+}
+
+/** Prints warnings and what changed, and throws if there was an error. */
+export function announce({ problems, changes, outdir }: SynthResult, root: string, listChanges = true): void {
+  if (hasErrors(problems)) throw new DefinitionError(formatProblems(problems, root));
+  if (problems.length > 0) process.stderr.write(`${formatProblems(problems, root)}\n\n`);
+  const lines = listChanges ? changes.map(({ path, after }) => `${after === undefined ? "removed" : "wrote"} ${relative(root, resolve(outdir, path))}\n`) : [];
+  process.stderr.write(lines.join(""));
+}
+
+function snippet({ file, line, column }: Place): string {
+  try {
+    const text = readFileSync(file, "utf8").split(/\r?\n/)[line - 1];
+    if (!text) return "";
+    const gutter = String(line);
+    const start = Math.max(0, column - 100);
+    return `\n  ${gutter} | ${text.slice(start, start + 160)}\n  ${" ".repeat(gutter.length)} | ${text.slice(start, column - 1).replace(/[^\t]/g, " ")}^`;
+  } catch {
+    return "";
+  }
+}

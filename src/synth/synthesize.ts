@@ -1,0 +1,100 @@
+import { relative, resolve, sep } from "node:path";
+import type { Config } from "../builders/config";
+import { Origin } from "../common/origin";
+import { hasErrors, type Problem, type Report, reportInto } from "../common/problem";
+import type { Pipeline } from "../model/pipeline";
+import { ACTIONLINT_CONFIGS, actionlintConfig } from "./actionlint";
+import { type CacheEntry, digest, SynthCache } from "./cache";
+import { modelsOf } from "./config";
+import { applyChanges, type Change, readExisting, staleFiles } from "./disk";
+import { hasHeader, headerFor } from "./header";
+import { refusalOf } from "./ownership";
+import { renderPipeline } from "./render";
+import { vendoredFiles } from "./vendor";
+
+export interface SynthOptions {
+  /** The project's root. Headers name sources from here. */
+  readonly root: string;
+  /** Works out the changes and makes none. */
+  readonly check?: boolean;
+}
+
+export interface SynthResult {
+  readonly problems: readonly Problem[];
+  /** Empty when there is an error. Paths are from `outdir`. */
+  readonly changes: readonly Change[];
+  readonly outdir: string;
+}
+
+/** The one function behind `npx projen` and `lanewright synth`. On any error it changes no file. */
+export function synthesize(config: Config, { root, check = false }: SynthOptions): SynthResult {
+  const pipelines = modelsOf(config);
+  const outdir = resolve(root, config.outdir ?? ".");
+  const problems: Problem[] = [];
+  const cache = new SynthCache(root, outdir);
+  const plan = new Plan(outdir, reportInto(problems));
+
+  const made = pipelines.map((pipeline) => {
+    const header = headerFor(sourceOf(pipeline, root));
+    const key = digest(header + JSON.stringify(pipeline));
+    const known = cache.get(key);
+    if (known && Object.entries(known.digests).every(([path, wanted]) => digest(readExisting(outdir, path) ?? "") === wanted)) {
+      for (const path of Object.keys(known.digests)) plan.claim(path, pipeline);
+      cache.keep(key, known);
+      return known;
+    }
+    const { files, problems: found, runtime, lint } = renderPipeline(pipeline, header);
+    const entry: CacheEntry = { digests: Object.fromEntries([...files].map(([path, text]) => [path, digest(text)])), runtime, lint };
+    for (const [path, text] of files) plan.write(path, text, pipeline);
+    problems.push(...found);
+    if (found.length === 0) cache.keep(key, entry);
+    return entry;
+  });
+
+  for (const name of new Set(made.flatMap(({ runtime }) => runtime))) for (const [path, text] of vendoredFiles(name)) plan.write(path, text, undefined);
+  const lintConfig = actionlintConfig(made.map(({ lint }) => lint));
+  const hasOwnLintConfig = ACTIONLINT_CONFIGS.some((path) => !hasHeader(readExisting(outdir, path) ?? headerFor(undefined)));
+  if (lintConfig !== undefined && !hasOwnLintConfig) plan.write(ACTIONLINT_CONFIGS[0], lintConfig, undefined);
+
+  if (hasErrors(problems)) return { problems, changes: [], outdir };
+  const changes = [...plan.changes, ...staleFiles(outdir, plan.paths)];
+  if (!check) {
+    applyChanges(outdir, changes);
+    cache.save();
+  }
+  return { problems, changes, outdir };
+}
+
+export function sourceOf({ origin }: Pipeline, root: string): string | undefined {
+  const file = origin.locate()?.file;
+  return file && relative(root, file).replaceAll(sep, "/");
+}
+
+/** The files that the pipelines make, and how the disk differs from them. */
+class Plan {
+  readonly changes: Change[] = [];
+  readonly paths = new Set<string>();
+  // On macOS and Windows, names that differ in case are one file.
+  private readonly owners = new Map<string, Pipeline | undefined>();
+
+  constructor(
+    private readonly outdir: string,
+    private readonly report: Report,
+  ) {}
+
+  claim(path: string, pipeline: Pipeline | undefined): void {
+    const rival = this.owners.get(path.toLowerCase());
+    if (rival && pipeline) this.report(pipeline.origin, `Pipelines "${rival.name}" and "${pipeline.name}" both make ${path}. Rename one, or list it only once.`);
+    this.owners.set(path.toLowerCase(), pipeline);
+    this.paths.add(path);
+  }
+
+  write(path: string, after: string, pipeline: Pipeline | undefined): void {
+    this.claim(path, pipeline);
+    const change = { path, before: readExisting(this.outdir, path), after };
+    if (change.before === after) return;
+    const refusal = refusalOf(change, pipeline);
+    if (refusal) this.report(pipeline?.origin ?? new Origin({ file: resolve(this.outdir, path), line: 1, column: 1 }), refusal);
+    this.changes.push(change);
+  }
+}

@@ -1,0 +1,23 @@
+import type { Pipeline } from "../builders/pipeline";
+import { InputError } from "../common/errors";
+import { hasErrors } from "../common/problem";
+import type { Target } from "../model/declared";
+import { headerFor } from "./header";
+import { renderPipeline } from "./render";
+import { formatProblems } from "./report";
+import { sourceOf } from "./synthesize";
+
+/** Every file that a pipeline makes, by its path: workflows, scripts and specs, but not the bundles. Throws all of its errors together. */
+export function renderFiles({ model }: Pipeline, target?: Target): Record<string, string> {
+  if (target !== undefined && !model.targets.includes(target)) {
+    throw new InputError(`Pipeline "${model.name}" is not written for ${target}. Its targets are: ${model.targets.join(", ")}.`);
+  }
+  const { files, problems } = renderPipeline(target ? { ...model, targets: [target] } : model, headerFor(sourceOf(model, process.cwd())));
+  if (hasErrors(problems)) throw new InputError(formatProblems(problems, process.cwd()));
+  return Object.fromEntries(files);
+}
+
+/** A pipeline's YAML for one target, checked as synth checks it: `expect(render(ci, "github")).toMatchSnapshot()`. */
+export function render(pipeline: Pipeline, target: Target = pipeline.model.targets[0]!): string {
+  return renderFiles(pipeline, target)[pipeline.model.files[target]!]!;
+}

@@ -1,0 +1,32 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { extname } from "node:path";
+import { builtPath } from "../common/package-files";
+import { RUNTIME_ROOT } from "../targets/output";
+import { printYaml } from "../targets/yaml/print";
+import { headerFor } from "./header";
+
+const COMMENT_MARKS: Readonly<Record<string, string>> = { ".mjs": "// ", ".sh": "# " };
+
+/** The files of one folder of the runtime. A bundle also gets what makes it a local action on GitHub. */
+export function vendoredFiles(name: string): [path: string, text: string][] {
+  const header = headerFor(undefined);
+  const files = readdirSync(builtPath(`runtime/${name}`)).map((file): [string, string] => [
+    file,
+    `${COMMENT_MARKS[extname(file)] ?? ""}${header}\n${readFileSync(builtPath(`runtime/${name}/${file}`), "utf8")}`,
+  ]);
+  if (files.some(([file]) => file === "index.mjs")) files.push(["action.yml", printYaml(actionFor(name), header)]);
+  return files.map(([file, text]) => [`${RUNTIME_ROOT}/runtime/${name}/${file}`, text]);
+}
+
+function actionFor(name: string): Parameters<typeof printYaml>[0] {
+  return {
+    name: `lanewright ${name}`,
+    description: `Runs "lanewright ${name}" with the runner's own Node.js.`,
+    inputs: {
+      args: { description: "Its arguments, one on each line." },
+      spec: { description: `Its spec, as a path below ${RUNTIME_ROOT}.` },
+      script: { description: "A bash script for it to run." },
+    },
+    runs: { using: "node24", main: "index.mjs" },
+  };
+}

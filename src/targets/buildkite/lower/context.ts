@@ -1,0 +1,34 @@
+import { conditionAtUpload, valueAtUpload } from "../../../expr/buildkite/at-upload";
+import { type InputTypes, translate, translateCondition } from "../../../expr/buildkite/translate";
+import { type Data, type DataMap, isExpression, type Node, valueOf, expression } from "../../../expr/node";
+import { Unsupported } from "../../../expr/unsupported";
+import type { Pipeline } from "../../../model/pipeline";
+import type { Output } from "../../output";
+import { dataToTree } from "../../yaml/data";
+import type { Tree } from "../../yaml/tree";
+
+/** What every part of lowering needs. */
+export interface Lowering {
+  readonly pipeline: Pipeline;
+  readonly output: Output;
+  readonly inputs: InputTypes;
+  /** The keys of a node's steps, with "+" before one that uploads the real ones. */
+  readonly keysOf: (id: string) => readonly string[];
+}
+
+/** A step's keys with every expression reduced to what Buildkite can expand at upload. */
+export function atUpload(keys: DataMap, inputs: InputTypes, fill: (node: Node) => Node = (node) => node): DataMap {
+  const reduce = (value: Data, key?: string): Data => {
+    if (!isExpression(value)) return value;
+    if (key !== "if") return valueOf(valueAtUpload(translate(fill(value.$node), inputs)));
+    const condition = conditionAtUpload(translateCondition(fill(value.$node), inputs));
+    if (!condition) throw new Unsupported("Buildkite cannot decide this condition, since only a job knows its values.");
+    return expression(condition);
+  };
+  return dataToTree(keys, reduce as () => Tree) as DataMap;
+}
+
+/** Where a pipeline's scripts and later uploads go: in a folder named like its file. */
+export function sideFile({ files }: Pipeline, name: string): string {
+  return `${files.buildkite!.replace(/\.ya?ml$/, "")}/${name}`;
+}

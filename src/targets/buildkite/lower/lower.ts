@@ -1,0 +1,153 @@
+import { freeName, slug } from "../../../common/names";
+import { compact, nonEmpty, unique } from "../../../common/objects";
+import { IS_PULL_REQUEST } from "../../../expr/buildkite/facts";
+import { anyOf, FALSE, knownTruth, negate, TRUE } from "../../../expr/logic";
+import type { DataMap } from "../../../expr/node";
+import { isFor } from "../../../model/declared";
+import type { Lane } from "../../../model/lane";
+import { allNodes, type BuildkiteStep, dependenciesOf, describeNode, type Group, nodesFor, type PipelineNode } from "../../../model/nodes";
+import type { Pipeline } from "../../../model/pipeline";
+import { inputsOf, pathFilterOf } from "../../../model/trigger";
+import { withAllGreenSteps } from "../../all-green";
+import { attempt, type Output } from "../../output";
+import { atUpload, type Lowering } from "./context";
+import { isDeferred, uploaderSteps } from "./deferred";
+import { type Gate, gateOf, OPEN } from "./gates";
+import { commandSteps, conditionOf, takenRoutes } from "./lane";
+import { plainVariables } from "./settings";
+import { triggerCondition } from "./triggers";
+import { type Triggered, variantsOf } from "./variants";
+
+/** A pipeline of Buildkite's own steps alone, with every condition in its dialect. Scripts and later uploads go to `output`. */
+export function lowerForBuildkite(portable: Pipeline, output: Output): Pipeline {
+  if (portable.imported) return portable;
+  const pipeline = { ...portable, triggers: portable.triggers.filter(isFor("buildkite")), nodes: withKeys(withAllGreenSteps(nodesFor("buildkite", portable.nodes))) };
+  const graph = new Graph(pipeline, output);
+  const keys = attempt(output.report, pipeline.origin, `Pipeline "${pipeline.name}"`, () => {
+    const env = nonEmpty({ ...plainVariables(pipeline.env), ...(pipeline.buildkite?.env as DataMap | undefined) });
+    return atUpload(compact({ ...pipeline.buildkite, env }), graph.inputs);
+  });
+  if (pipeline.concurrency && pipeline.concurrency.intent !== "supersede") {
+    output.report(pipeline.origin, `Pipeline "${pipeline.name}": Buildkite queues jobs, not whole builds. Put queue() on the lanes that use the resource.`);
+  }
+  return { ...pipeline, nodes: graph.lowerAll(pipeline.nodes), buildkite: keys };
+}
+
+interface Lowered {
+  readonly gate: Gate;
+  readonly nodes: readonly PipelineNode[];
+  readonly keys: readonly string[];
+}
+
+/** Lowers each node once, after the nodes that it depends on. */
+class Graph implements Lowering {
+  readonly inputs;
+  private readonly triggered: Triggered;
+  private readonly byId: ReadonlyMap<string | undefined, PipelineNode>;
+  private readonly groups = new Map<PipelineNode, Group>();
+  private readonly barriers = new Map<PipelineNode, string>();
+  private readonly done = new Map<PipelineNode, Lowered>();
+
+  constructor(
+    readonly pipeline: Pipeline,
+    readonly output: Output,
+  ) {
+    this.inputs = inputsOf(pipeline.triggers);
+    this.triggered = triggeredBy(pipeline, output);
+    this.byId = new Map(allNodes(pipeline.nodes).map((node) => [node.id, node]));
+    this.noteOrder(pipeline.nodes, undefined, undefined);
+  }
+
+  readonly keysOf = (id: string): readonly string[] => (this.byId.has(id) ? this.lower(this.byId.get(id)!).keys : []);
+
+  lowerAll(nodes: readonly PipelineNode[]): PipelineNode[] {
+    return nodes.flatMap((node) => this.lower(node).nodes);
+  }
+
+  private noteOrder(nodes: readonly PipelineNode[], group: Group | undefined, outer: string | undefined): void {
+    let barrier = outer;
+    for (const node of nodes) {
+      if (group) this.groups.set(node, group);
+      if (barrier) this.barriers.set(node, barrier);
+      if (node.kind === "group") this.noteOrder(node.nodes, node, barrier);
+      if (node.kind === "wait" || node.kind === "block") barrier = node.id;
+    }
+  }
+
+  private lower(node: PipelineNode): Lowered {
+    if (!this.done.has(node)) {
+      // Stands in while this node is lowered, so that a cycle, which the checks report, ends.
+      this.done.set(node, { gate: OPEN, nodes: [], keys: [] });
+      const lowered = attempt(this.output.report, node.origin, describeNode(node), () => this.lowerOnce(node));
+      if (lowered) this.done.set(node, lowered);
+    }
+    return this.done.get(node)!;
+  }
+
+  private gateOf(node: PipelineNode): Gate {
+    const dependencies = new Map(dependenciesOf(node).flatMap((id) => (this.byId.has(id) ? [[id, this.lower(this.byId.get(id)!).gate] as const] : [])));
+    const group = this.groups.get(node);
+    return gateOf(node, dependencies, group ? this.gateOf(group) : OPEN, this.inputs);
+  }
+
+  private lowerOnce(node: PipelineNode): Lowered {
+    const gate = this.gateOf(node);
+    const own = dependenciesOf(node).flatMap((id) => this.keysOf(id).map((key) => key.replace("+", "")));
+    // A step that names its dependencies no longer waits for the wait or block step above it.
+    const needs = own.length > 0 ? unique([...own, this.barriers.get(node) ?? []].flat()) : [];
+    if (node.kind === "group") {
+      const inner = this.lowerAll(node.nodes);
+      const group = { ...node, needs, when: undefined, attributes: atUpload(node.attributes, this.inputs), nodes: inner };
+      return { gate, nodes: inner.length > 0 ? [group] : [], keys: node.nodes.flatMap((member) => this.lower(member).keys) };
+    }
+    const late = node.kind === "lane" && isDeferred(node, gate, this);
+    const steps = node.kind === "lane" ? this.laneSteps(node, gate, late) : this.ownSteps(node, gate);
+    const nodes = steps.map((step, place) => ({
+      ...step,
+      ...(place === 0 && { comment: node.comment, comments: node.kind === "lane" ? undefined : node.comments }),
+      needs,
+      attributes: gate.afterFailure ? { allow_dependency_failure: true, ...step.attributes } : step.attributes,
+    }));
+    return { gate, nodes, keys: steps.map(({ id }) => (late ? `+${id}` : id!)) };
+  }
+
+  private laneSteps(lane: Lane, gate: Gate, late: boolean): BuildkiteStep[] {
+    const variants = variantsOf(this.triggered, gate.paths, lane.role !== "all-green");
+    return late ? uploaderSteps(lane, gate, variants, this) : commandSteps(lane, takenRoutes(lane.routes), variants, gate.atUpload, this);
+  }
+
+  private ownSteps(step: BuildkiteStep, gate: Gate): BuildkiteStep[] {
+    // By default a build that waits at a block step shows as passed.
+    const attributes = atUpload(step.kind === "block" ? { blocked_state: "running", ...step.attributes } : step.attributes, this.inputs);
+    if (step.kind === "wait" || attributes.if !== undefined) return [{ ...step, attributes, when: conditionOf(gate.atUpload) }];
+    const takesFilter = (step.kind === "command" || step.kind === "trigger") && attributes.if_changed === undefined;
+    return variantsOf(this.triggered, gate.paths, takesFilter).flatMap((variant) => {
+      const condition = variant.condition(gate.atUpload);
+      if (knownTruth(condition) === false && takesFilter) return [];
+      return [{ ...step, id: `${step.id}${variant.keySuffix}`, when: conditionOf(condition), attributes: compact({ if_changed: variant.ifChanged, ...attributes }) }];
+    });
+  }
+}
+
+function triggeredBy({ triggers }: Pipeline, { report }: Output): Triggered {
+  if (triggers.length === 0) return { pullRequests: IS_PULL_REQUEST, others: negate(IS_PULL_REQUEST), paths: undefined };
+  const conditions = triggers.map((trigger) => attempt(report, trigger.origin, "This trigger", () => triggerCondition(trigger)) ?? TRUE);
+  const place = triggers.findIndex(({ event }) => event === "pull_request");
+  return {
+    pullRequests: conditions[place] ?? FALSE,
+    others: anyOf(...conditions.filter((_, at) => at !== place)),
+    paths: place < 0 ? undefined : pathFilterOf(triggers[place]!),
+  };
+}
+
+/** With a key on every step, an upload that is retried fails instead of running everything twice. */
+function withKeys(nodes: readonly PipelineNode[], taken = new Set(allNodes(nodes).map(({ id }) => id))): PipelineNode[] {
+  return nodes.map((node) => {
+    if (node.kind === "lane") return node;
+    const label = node.attributes.label ?? node.attributes[node.kind];
+    const words = typeof label === "string" ? slug(label).slice(0, 60) : "";
+    const id = node.id ?? freeName(words ? `${node.kind}-${words}` : node.kind, "-", (wanted) => taken.has(wanted));
+    taken.add(id);
+    return node.kind === "group" ? { ...node, id, nodes: withKeys(node.nodes, taken) } : { ...node, id };
+  });
+}

@@ -1,0 +1,39 @@
+import { patternSource } from "../../../common/globs";
+import { equals, EVENTS, FROM_FORK, FROM_WEBHOOK, IS_MERGE_QUEUE, IS_PULL_REQUEST, IS_TAG, variable } from "../../../expr/buildkite/facts";
+import { allOf, anyOf, FALSE, negate, TRUE } from "../../../expr/logic";
+import { compare, type Node } from "../../../expr/node";
+import { Unsupported } from "../../../expr/unsupported";
+import type { Trigger } from "../../../model/trigger";
+
+/** The builds that a trigger stands for. Buildkite starts builds by its settings, so each step has to ask. */
+export function triggerCondition(trigger: Trigger): Node {
+  const { event, branches, branchesIgnore, tags, tagsIgnore } = trigger;
+  switch (event) {
+    case "pull_request":
+      return allOf(IS_PULL_REQUEST, passes("build.pull_request.base_branch", branches, branchesIgnore));
+    case "merge_group":
+      return allOf(IS_MERGE_QUEUE, passes("build.merge_queue.base_branch", branches, branchesIgnore));
+    case "push": {
+      const [byBranch, byTag] = [branches ?? branchesIgnore, tags ?? tagsIgnore];
+      // A push to a branch with an open pull request makes one build, which Buildkite marks as the pull request's.
+      const branch = byTag && !byBranch ? FALSE : allOf(branches ? undefined : negate(IS_TAG), passes("build.branch", branches, branchesIgnore));
+      const tag = byTag ? allOf(IS_TAG, passes("build.tag", tags, tagsIgnore)) : FALSE;
+      return allOf(FROM_WEBHOOK, negate(FROM_FORK), byBranch || byTag ? anyOf(branch, tag) : TRUE);
+    }
+    case "workflow_call":
+      return equals(variable("build.source"), "trigger_job");
+    case "schedule":
+    case "workflow_dispatch":
+      return EVENTS[event]!;
+    default:
+      throw new Unsupported(`Buildkite has no ${event} trigger. Give the trigger only: "github".`);
+  }
+}
+
+/** The last pattern that matches decides. */
+function passes(name: string, patterns: readonly string[] | undefined, ignored: readonly string[] | undefined): Node {
+  const matches = (pattern: string): Node =>
+    /^[^*?+[\\]+$/.test(pattern) ? equals(variable(name), pattern) : compare(variable(name), "=~", { kind: "regex", source: patternSource(pattern), flags: "" }, "buildkite");
+  if (!patterns) return negate(anyOf(...(ignored ?? []).map(matches)));
+  return patterns.reduce((before, pattern) => (pattern.startsWith("!") ? allOf(before, negate(matches(pattern.slice(1)))) : anyOf(before, matches(pattern))), FALSE);
+}

@@ -1,0 +1,16 @@
+import type { Pipeline } from "../../model/pipeline";
+import type { Output } from "../output";
+import { printYaml } from "../yaml/print";
+import { lowerForBuildkite } from "./lower/lower";
+import { printPipeline } from "./print";
+import { setUpNotes } from "./set-up";
+import { validateSteps } from "./validate";
+
+export function renderBuildkite(pipeline: Pipeline, output: Output): void {
+  const lowered = lowerForBuildkite(pipeline, output);
+  validateSteps(lowered.nodes, pipeline, output.report);
+  const header = pipeline.imported ? output.header : `${output.header}\n\n${setUpNotes(pipeline)}`;
+  // Paths of single keys name GitHub's unless the pipeline is Buildkite's alone.
+  const comments = pipeline.targets.length === 1 ? pipeline.comments : undefined;
+  output.addFile(pipeline.files.buildkite!, printYaml(printPipeline({ ...lowered, comments }, output.report), header));
+}

@@ -1,0 +1,32 @@
+import type { Report } from "../../../common/problem";
+import { ref } from "../../../expr/node";
+import { mapExpressions, rewrite } from "../../../expr/walk";
+import { isFor } from "../../../model/declared";
+import type { Lane } from "../../../model/lane";
+import { lanesOf, nodesFor } from "../../../model/nodes";
+import type { Pipeline } from "../../../model/pipeline";
+import type { Trigger } from "../../../model/trigger";
+import { withAllGreenSteps } from "../../all-green";
+import { toJobs } from "./jobs";
+import { filterPathsOnLanes } from "./paths";
+import { handlePullRequestEvents } from "./pull-request-events";
+import { withRuntimeSteps } from "./runtime";
+
+/** A pipeline of jobs alone, which says in GitHub's own terms all that the portable one means. */
+export interface Workflow extends Pipeline {
+  readonly nodes: readonly Lane[];
+}
+
+export function lowerForGithub(pipeline: Pipeline, report: Report): Workflow {
+  if (pipeline.imported) return { ...pipeline, nodes: lanesOf(pipeline.nodes) };
+  const plain = { ...pipeline, triggers: pipeline.triggers.filter(isFor("github")).map(readOutputsFromJobs), nodes: toJobs(nodesFor("github", pipeline.nodes), report) };
+  const workflow = handlePullRequestEvents(filterPathsOnLanes(plain));
+  return { ...workflow, nodes: lanesOf(withAllGreenSteps(workflow.nodes)).map((lane) => withRuntimeSteps(lane, workflow)) };
+}
+
+/** A lane's outputs are under `needs` everywhere but here. */
+function readOutputsFromJobs(trigger: Trigger): Trigger {
+  if (!trigger.outputs) return trigger;
+  const outputs = mapExpressions(trigger.outputs, (root) => rewrite(root, (node) => (node.kind === "ref" && node.path[0] === "needs" ? ref("jobs", ...node.path.slice(1)) : node)));
+  return { ...trigger, outputs };
+}

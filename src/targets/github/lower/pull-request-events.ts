@@ -1,0 +1,58 @@
+import { unique } from "../../../common/objects";
+import { actionIs, eventIs, eventLabelIs } from "../../../expr/facts";
+import { allOf, anyOf, FALSE, knownTruth, negate } from "../../../expr/logic";
+import { conditional, expression, literal, type Node, nodeOf, template } from "../../../expr/node";
+import { labelsAskedFor } from "../../../model/labels";
+import type { Lane } from "../../../model/lane";
+import { DEFAULT_PULL_REQUEST_TYPES, isPullRequestTrigger, type Trigger } from "../../../model/trigger";
+import type { Workflow } from "./lower";
+import { decidesAlone, narrow } from "./narrow";
+import { supersedeGroup } from "./supersede";
+
+/**
+ * Listens for the labels that conditions ask about and, under `supersede()`, for closing.
+ * GitHub cannot filter labels at the trigger, so any other label starts a run too, which has to leave no trace.
+ */
+export function handlePullRequestEvents(workflow: Workflow): Workflow {
+  const supersedes = workflow.concurrency?.intent === "supersede";
+  const own = workflow.triggers.filter(isPullRequestTrigger);
+  const labels = own.length > 0 ? labelsAskedFor(workflow.nodes) : [];
+  const onlyCancels = supersedes && own.length > 0 && !own.some(({ types }) => types?.includes("closed"));
+  const listen = (trigger: Trigger): Trigger => {
+    const added = [...(labels.length > 0 && !trigger.types ? ["labeled"] : []), ...(onlyCancels ? ["closed"] : [])];
+    return isPullRequestTrigger(trigger) && added.length > 0 ? { ...trigger, types: unique([...(trigger.types ?? DEFAULT_PULL_REQUEST_TYPES), ...added]) } : trigger;
+  };
+  const triggers = workflow.triggers.map(listen);
+
+  // Issues and discussions have the same actions.
+  const onPullRequest = (action: string): Node => allOf(triggers.some(mayAlsoSay) ? eventIs(...own.map(({ event }) => event)) : undefined, actionIs(action));
+  const hearsLabels = labels !== "any" && labels.length > 0 && triggers.some((trigger) => isPullRequestTrigger(trigger) && trigger.types?.includes("labeled"));
+  const otherLabel = hearsLabels ? allOf(onPullRequest("labeled"), ...labels.map((label) => negate(eventLabelIs(label)))) : FALSE;
+  const idle = anyOf(onlyCancels ? onPullRequest("closed") : undefined, otherLabel);
+  return {
+    ...workflow,
+    triggers,
+    concurrency: supersedes ? supersedeGroup(workflow.name, triggers, otherLabel) : workflow.concurrency,
+    nodes: knownTruth(idle) === false ? workflow.nodes : sitOut(workflow.nodes, idle, otherLabel),
+  };
+}
+
+function mayAlsoSay({ event }: Trigger): boolean {
+  return ["issues", "discussion", "milestone", "project", "workflow_call"].includes(event);
+}
+
+/** A skipped job counts as passed and replaces the last check of its name, so the checks that matter are renamed meanwhile. */
+function sitOut(lanes: readonly Lane[], idle: Node, otherLabel: Node): Lane[] {
+  const hasWatcher = lanes.some(({ role }) => role === "all-green");
+  return lanes.map((lane) => {
+    const skipped = decidesAlone(lane) ? narrow(lane, negate(idle)) : lane;
+    if (hasWatcher) return lane.role === "all-green" ? renamed(skipped, idle) : skipped;
+    // A skipped matrix or call reports under a name that none of its jobs has.
+    return knownTruth(otherLabel) === false || lane.matrix || lane.call ? skipped : renamed(skipped, otherLabel);
+  });
+}
+
+function renamed(lane: Lane, idle: Node): Lane {
+  const name = lane.name === undefined ? literal(lane.id) : nodeOf(lane.name);
+  return { ...lane, name: expression(conditional(idle, template([name, " (not run)"]), name)) };
+}

@@ -1,0 +1,30 @@
+import type { Declared } from "../../model/declared";
+
+/** What a target makes of a model: plain data, whose lists and maps may carry notes. A key with no value is left out. */
+export type Tree = string | number | boolean | null | readonly Tree[] | TreeMap;
+export interface TreeMap {
+  readonly [key: string]: Tree | undefined;
+}
+
+export interface Notes extends Partial<Declared> {
+  /** A blank line between its items. */
+  readonly spaced?: boolean;
+}
+
+const NOTES = Symbol("notes");
+
+export function annotate<Collection extends object>(collection: Collection, { origin, comment, comments, spaced }: Notes): Collection {
+  return Object.assign(collection, { [NOTES]: { origin, comment, comments, spaced } });
+}
+
+export function notesOf(tree: Tree): Notes | undefined {
+  return typeof tree === "object" ? (tree as { [NOTES]?: Notes } | null)?.[NOTES] : undefined;
+}
+
+export function isList(tree: Tree | undefined): tree is readonly Tree[] {
+  return Array.isArray(tree);
+}
+
+export function entriesOf(collection: readonly Tree[] | TreeMap): [string, Tree][] {
+  return Object.entries(collection).filter((entry): entry is [string, Tree] => entry[1] !== undefined);
+}
