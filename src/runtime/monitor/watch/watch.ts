@@ -114,7 +114,9 @@ export class Watch {
   /** Where no step can be read, work is the only sign of life. Elsewhere it is none: a hung collective spins. */
   private lookAtTree(now: number): void {
     const ms = this.job.tree.members().reduce((sum, { cpuMs }) => sum + cpuMs, 0);
-    const busy = Math.abs(ms - this.cpu.ms) > (now - this.cpu.at) * BUSY_SHARE;
+    // A container's processes are not in the tree, but its work shows on the GPUs.
+    const onGpu = this.around.gpus.latest?.gpus.some(({ utilization = 0 }) => utilization > 100 * BUSY_SHARE);
+    const busy = onGpu || Math.abs(ms - this.cpu.ms) > (now - this.cpu.at) * BUSY_SHARE;
     this.cpu = { at: now, ms };
     const { settings, earlier, warn } = this.around;
     const unreadable = !earlier.readable && (this.log.mayBeQuiet || settings.startupMs === undefined);
@@ -125,7 +127,7 @@ export class Watch {
     const fix = this.log.mayBeQuiet
       ? "Give Lightning a TQDMProgressBar"
       : "If it prints steps, describe them with --pattern";
-    warn(`No step has been read yet, so the training counts as alive while it uses the CPU. ${fix}.`);
+    warn(`No step has been read yet, so the training counts as alive while it uses a CPU or a GPU. ${fix}.`);
   }
 
   private overdue(now: number, allowed: number): void {
