@@ -4,6 +4,8 @@ import { defineConfig } from "vitest/config";
 const source = (file: string): string => resolve(import.meta.dirname, "src", file);
 
 export default defineConfig({
+  // Vite would warn about each source map of the workflow parser, which ships without its sources.
+  logLevel: "error",
   resolve: {
     alias: [
       { find: /^lanewright$/, replacement: source("index.ts") },

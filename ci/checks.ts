@@ -1,4 +1,16 @@
-import { allGreen, checkout, lane, mergeQueue, pipeline, pullRequest, push, runner, setupNode, sh, supersede } from "lanewright";
+import {
+  allGreen,
+  checkout,
+  lane,
+  mergeQueue,
+  pipeline,
+  pullRequest,
+  push,
+  runner,
+  setupNode,
+  sh,
+  supersede,
+} from "lanewright";
 
 const hosted = runner.hosted("ubuntu-24.04");
 

@@ -18,16 +18,22 @@ export const definitions: Readonly<Record<string, Definition | undefined>> = JSO
 ).definitions;
 
 export function propertiesOf(name: string): [key: string, type: string][] {
-  return Object.entries(definitions[name]?.mapping?.properties ?? {}).map(([key, type]) => [key, typeof type === "string" ? type : type.type]);
+  return Object.entries(definitions[name]?.mapping?.properties ?? {}).map(([key, type]) => [
+    key,
+    typeof type === "string" ? type : type.type,
+  ]);
 }
 
 export async function renderTables(): Promise<string> {
   const events = propertiesOf("on-mapping-strict").map(([event, type]) => {
-    const filters = propertiesOf(`${type}-mapping`).map(([key]) => key.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase()));
+    const filters = propertiesOf(`${type}-mapping`).map(([key]) =>
+      key.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase()),
+    );
     return `${event}: ${JSON.stringify({ filters, types: definitions[`${type}-activity-type`]?.["allowed-values"] ?? [] })}`;
   });
   const permissions = propertiesOf("permissions-mapping").map(
-    ([scope, type]) => `"${scope}": ${JSON.stringify(definitions[type]?.["one-of"]?.map((level) => definitions[level]?.string?.constant))}`,
+    ([scope, type]) =>
+      `"${scope}": ${JSON.stringify(definitions[type]?.["one-of"]?.map((level) => definitions[level]?.string?.constant))}`,
   );
   const source = `// Written by scripts/github-schema.ts from the schema in @actions/workflow-parser.
 

@@ -3,7 +3,23 @@
 export type { Duration } from "./common/duration";
 
 export type { Expr, FromMatrix, FromRunner, FromSecret, Given, Scalar, Typed } from "./expr/typed";
-export { all, always, any, cancelled, constant, failure, format, fromJSON, hashFiles, ifElse, join, rawExpression, success, text, toJSON } from "./expr/functions";
+export {
+  all,
+  always,
+  any,
+  cancelled,
+  constant,
+  failure,
+  format,
+  fromJSON,
+  hashFiles,
+  ifElse,
+  join,
+  rawExpression,
+  success,
+  text,
+  toJSON,
+} from "./expr/functions";
 export { env, event, github, job, pr, secrets, strategy, vars } from "./builders/contexts";
 
 export type { Target } from "./model/declared";

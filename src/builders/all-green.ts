@@ -24,7 +24,12 @@ export interface AllGreenOptions extends TargetOptions {
   readonly except?: readonly Buildable[];
 }
 
-const schema = optionsOf<AllGreenOptions>({ ...is.targeted, name: is.name, runsOn: is.builtBy("$choose", "a runner"), except: needsSchema });
+const schema = optionsOf<AllGreenOptions>({
+  ...is.targeted,
+  name: is.name,
+  runsOn: is.builtBy("$choose", "a runner"),
+  except: needsSchema,
+});
 
 /**
  * The one check to require in branch protection. It always reports, and fails when any lane failed, was cancelled,
@@ -38,7 +43,8 @@ export function allGreen(id = "all-green", given: AllGreenOptions = {}): Job {
       const report = (message: string): void => pipeline.report(origin, message);
       const { runsOn, except, ...options } = checkOptions(schema, given, "allGreen()", report).options;
       const routes = runsOn?.$choose(pipeline, id).routes ?? [{ runner: DEFAULT_HOSTED_RUNNER }];
-      if (routes.some(({ runner }) => runner.gpu)) report("allGreen() only reads results, so it needs no GPU. Give it a CPU runner.");
+      if (routes.some(({ runner }) => runner.gpu))
+        report("allGreen() only reads results, so it needs no GPU. Give it a CPU runner.");
       return {
         ...buildJob(id, options, origin, pipeline),
         role: "all-green",
@@ -58,20 +64,32 @@ export function watchAllLanes(declared: readonly PipelineNode[]): readonly Pipel
   const watchers = lanesOf(declared).filter(isAllGreen);
   if (watchers.length === 0) return declared;
   const counts = (lane: model.Lane): boolean => watchers.some(({ needs }) => !needs.includes(lane.id));
-  const nodes = mapLanes(declared, (lane) => (lane.heldBack && counts(lane) ? [lane, approvalLane(lane, lane.heldBack, watchers[0]!)] : lane));
-  const working = allNodes(nodes).filter((node) => node.id !== undefined && ["lane", "command", "trigger"].includes(node.kind));
+  const nodes = mapLanes(declared, (lane) =>
+    lane.heldBack && counts(lane) ? [lane, approvalLane(lane, lane.heldBack, watchers[0]!)] : lane,
+  );
+  const working = allNodes(nodes).filter(
+    (node) => node.id !== undefined && ["lane", "command", "trigger"].includes(node.kind),
+  );
   const dependencies = new Map(working.map((node) => [node.id!, isAllGreen(node) ? [] : dependenciesOf(node)]));
   return mapLanes(nodes, (lane) => {
     if (!isAllGreen(lane)) return lane;
-    const comesFirst = (node: PipelineNode): boolean => !isAllGreen(node) && !dependencyClosure([node.id!], (id) => dependencies.get(id) ?? []).has(lane.id);
+    const comesFirst = (node: PipelineNode): boolean =>
+      !isAllGreen(node) && !dependencyClosure([node.id!], (id) => dependencies.get(id) ?? []).has(lane.id);
     return { ...lane, needs: working.filter(comesFirst).flatMap(({ id }) => (lane.needs.includes(id!) ? [] : [id!])) };
   });
 }
 
 /** A skipped lane counts as passed, so this one fails in its place when only the fork guard kept it from running. */
-function approvalLane(lane: model.Lane, { when, label }: NonNullable<model.Lane["heldBack"]>, { routes, timeoutMinutes }: model.Lane): model.Lane {
+function approvalLane(
+  lane: model.Lane,
+  { when, label }: NonNullable<model.Lane["heldBack"]>,
+  { routes, timeoutMinutes }: model.Lane,
+): model.Lane {
   const { id, origin, only, paths } = lane;
-  const fix = label === undefined ? "A maintainer can push the commit to a branch of this repository." : `A maintainer approves this commit by adding the label ${label}, again if it is there.`;
+  const fix =
+    label === undefined
+      ? "A maintainer can push the commit to a branch of this repository."
+      : `A maintainer approves this commit by adding the label ${label}, again if it is there.`;
   const script = `echo ${singleQuote(`${id} did not run, because this pull request comes from a fork. ${fix}`)}\nexit 1`;
   return compact({
     kind: "lane",

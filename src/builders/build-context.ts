@@ -16,6 +16,8 @@ export interface PipelineContext {
   readonly report: Report;
   /** Adds a node that another one relies on, once, ahead of it. */
   addHelper(node: Buildable): void;
+  /** Writes `.lanewright/PIPELINE/NAME`, in a format that takes # comments, and returns that path. */
+  attach(name: string, text: string): string;
   /** The lanes that upload an artifact. */
   uploadersOf(artifact: string): readonly { readonly id: string; readonly hasMatrix: boolean }[];
 }

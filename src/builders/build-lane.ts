@@ -25,7 +25,9 @@ const SELF_HOSTED_TIMEOUT_MINUTES = 60;
 export function buildLane(id: string, given: FlatLaneOptions, origin: Origin, outer: PipelineContext): model.Lane {
   const report = (message: string): void => outer.report(origin, message);
   const { options } = checkOptions(laneSchema, given, `Lane "${id}"`, report);
-  const pipeline = options.only ? { ...outer, targets: outer.targets.filter((target) => target === options.only) } : outer;
+  const pipeline = options.only
+    ? { ...outer, targets: outer.targets.filter((target) => target === options.only) }
+    : outer;
   const choice = options.runsOn?.$choose(pipeline, id);
   const job = buildJob(id, options, origin, pipeline);
   const declared: model.Lane = {
@@ -43,23 +45,50 @@ export function buildLane(id: string, given: FlatLaneOptions, origin: Origin, ou
   };
   const lane = pipeline.imported ? declared : withDefaults(declared, options, pipeline);
   const first = pipeline.imported ? [] : [...gpuProof(lane, options.gpuCheck), ...cacheSteps(lane, pipeline)];
-  const { steps, permissions, needs } = expandSteps([...first, ...(options.steps ?? [])], factsOf(lane, pipeline), pipeline);
-  const linked = linkSteps(steps, { outputs: options.outputs, github: options.github as DataMap | undefined }, (message) => report(`Lane "${id}": ${message}`));
-  return Object.freeze(compact({ ...lane, ...linked, needs: unique([...lane.needs, ...needs]), permissions: permissionsFor(lane, permissions, pipeline) }));
+  const { steps, permissions, needs } = expandSteps(
+    [...first, ...(options.steps ?? [])],
+    factsOf(lane, pipeline),
+    pipeline,
+  );
+  const linked = linkSteps(
+    steps,
+    { outputs: options.outputs, github: options.github as DataMap | undefined },
+    (message) => report(`Lane "${id}": ${message}`),
+  );
+  return Object.freeze(
+    compact({
+      ...lane,
+      ...linked,
+      needs: unique([...lane.needs, ...needs]),
+      permissions: permissionsFor(lane, permissions, pipeline),
+    }),
+  );
 }
 
 /** The lane's own permissions, or the pipeline's if they have to be widened for it. */
-export function permissionsFor(lane: model.Lane, needed: readonly PermissionScopes[], pipeline: PipelineContext): Permissions | undefined {
+export function permissionsFor(
+  lane: model.Lane,
+  needed: readonly PermissionScopes[],
+  pipeline: PipelineContext,
+): Permissions | undefined {
   const held = lane.permissions ?? pipeline.permissions;
   if (pipeline.imported || needed.length === 0) return lane.permissions;
   const widened = needed.reduce<Permissions | undefined>(widenPermissions, held);
   return isDeepStrictEqual(widened, held) ? lane.permissions : widened;
 }
 
-function withDefaults(declared: model.Lane, { forks }: Partial<FlatLaneOptions>, pipeline: PipelineContext): model.Lane {
+function withDefaults(
+  declared: model.Lane,
+  { forks }: Partial<FlatLaneOptions>,
+  pipeline: PipelineContext,
+): model.Lane {
   if (!declared.routes.some(({ runner }) => isSelfHosted(runner) || runner.gpu)) return declared;
   const lane = withCacheMounts(guardAgainstForks(declared, forks, pipeline), pipeline);
-  return { ...lane, timeoutMinutes: lane.timeoutMinutes ?? SELF_HOSTED_TIMEOUT_MINUTES, env: nonEmpty({ ...cacheVariables(lane), ...lane.env }) };
+  return {
+    ...lane,
+    timeoutMinutes: lane.timeoutMinutes ?? SELF_HOSTED_TIMEOUT_MINUTES,
+    env: nonEmpty({ ...cacheVariables(lane), ...lane.env }),
+  };
 }
 
 function factsOf(lane: model.Lane, pipeline: PipelineContext): LaneFacts {

@@ -1,4 +1,4 @@
-import { compact, unique } from "../common/objects";
+import { compact, nonEmpty, unique } from "../common/objects";
 import type { Origin } from "../common/origin";
 import { type Problem, reportInto } from "../common/problem";
 import type { DataMap } from "../expr/node";
@@ -10,24 +10,48 @@ import { checkOptions } from "./options/check";
 import { has } from "./options/values";
 import { type PipelineOptions, pipelineSchema } from "./pipeline-options";
 
-export function buildPipeline(name: string, given: PipelineOptions & { readonly lanes: readonly Buildable[] }, origin: Origin): Pipeline {
+/** What a ready pipeline with unusable options comes to: its mistakes, and nothing to write. */
+export function emptyPipeline(name: string, origin: Origin, mistakes: readonly string[]): Pipeline {
+  return {
+    name: String(name),
+    origin,
+    targets: [],
+    files: {},
+    triggers: [],
+    nodes: [],
+    problems: mistakes.map((message) => ({ severity: "error", message, origin })),
+  };
+}
+
+export function buildPipeline(
+  name: string,
+  given: PipelineOptions & { readonly lanes: readonly Buildable[] },
+  origin: Origin,
+  mistakes: readonly string[],
+): Pipeline {
   const problems: Problem[] = [];
   const report = reportInto(problems);
   const complain = (message: string): void => report(origin, message);
+  mistakes.forEach(complain);
   const { options } = checkOptions(pipelineSchema, given, `Pipeline "${name}"`, complain);
   const { imported = false, comment, comments, concurrency, env } = options;
   const targets = unique(options.targets ?? ["github" as const]);
   if (typeof name !== "string" || !/^\w[\w.-]{0,99}$/.test(name) || name === "runtime") {
-    complain(`A pipeline's name becomes a file name, so it must be up to 100 letters, digits, ".", "-" and "_", and not "runtime"; got ${JSON.stringify(name)}. Put free text in title.`);
+    complain(
+      `A pipeline's name becomes a file name, so it must be up to 100 letters, digits, ".", "-" and "_", and not "runtime"; got ${JSON.stringify(name)}. Put free text in title.`,
+    );
   }
-  if (imported && targets.length > 1) complain(`Pipeline "${name}" is imported, so it has one target. Remove imported to write it for both.`);
-  if (targets.includes("github") && (given.on ?? []).length === 0) complain(`Pipeline "${name}" has no trigger. Give it one, such as on: [pullRequest()].`);
+  if (imported && targets.length > 1)
+    complain(`Pipeline "${name}" is imported, so it has one target. Remove imported to write it for both.`);
+  if (targets.includes("github") && (given.on ?? []).length === 0)
+    complain(`Pipeline "${name}" has no trigger. Give it one, such as on: [pullRequest()].`);
 
   // One wrong entry must not hide the mistakes in the other lanes.
   const lanes = Array.isArray(given.lanes) ? given.lanes.filter((node) => has(node, "$build")) : [];
   const triggers = (options.on ?? []).flatMap((trigger) => trigger.$trigger(report, imported) ?? []);
   const permissions = options.permissions ?? (imported ? undefined : { contents: "read" as const });
   const nodes: PipelineNode[] = [];
+  const attachments: Record<string, string> = {};
   const helpers = new Set<string | undefined>();
   const context: PipelineContext = {
     name,
@@ -38,12 +62,16 @@ export function buildPipeline(name: string, given: PipelineOptions & { readonly 
     imported,
     report,
     addHelper: (node) => void (helpers.size < helpers.add(node.id).size && nodes.push(node.$build(context))),
-    uploadersOf: (wanted) => lanes.flatMap((node) => node.$uploads?.() ?? []).filter(({ artifact }) => artifact === wanted),
+    attach: (file, text) => ((attachments[file] = text), `.lanewright/${name}/${file}`),
+    uploadersOf: (wanted) =>
+      lanes.flatMap((node) => node.$uploads?.() ?? []).filter(({ artifact }) => artifact === wanted),
   };
   for (const node of lanes) nodes.push(node.$build(context));
 
   // Naming bash makes GitHub run it with pipefail, which its unnamed default lacks.
-  const github = imported ? options.github : { ...options.github, defaults: { run: { shell: "bash", ...options.github?.defaults?.run } } };
+  const github = imported
+    ? options.github
+    : { ...options.github, defaults: { run: { shell: "bash", ...options.github?.defaults?.run } } };
   return Object.freeze(
     compact({
       name: String(name),
@@ -52,7 +80,9 @@ export function buildPipeline(name: string, given: PipelineOptions & { readonly 
       comments,
       title: options.title ?? (imported ? undefined : name),
       targets,
-      files: Object.fromEntries(targets.map((target) => [target, options.files?.[target] ?? defaultFile(name, target)])),
+      files: Object.fromEntries(
+        targets.map((target) => [target, options.files?.[target] ?? defaultFile(name, target)]),
+      ),
       imported: imported || undefined,
       triggers,
       concurrency,
@@ -61,6 +91,7 @@ export function buildPipeline(name: string, given: PipelineOptions & { readonly 
       nodes: watchAllLanes(nodes),
       github: github as DataMap | undefined,
       buildkite: options.buildkite as DataMap | undefined,
+      attachments: nonEmpty(attachments),
       problems,
     }),
   );

@@ -18,9 +18,13 @@ import * as is from "./options/values";
 import type { Pipeline } from "./pipeline";
 
 type Secret = Given<string, FromSecret | FromMatrix>;
-type Needed<Inputs> = { [Name in keyof Inputs]: Inputs[Name] extends InputSpec<unknown, true> ? Name : never }[keyof Inputs];
+type Needed<Inputs> = {
+  [Name in keyof Inputs]: Inputs[Name] extends InputSpec<unknown, true> ? Name : never;
+}[keyof Inputs];
 type ValueFor<Spec> = Spec extends InputSpec<infer Type> ? Given<Type, FromMatrix> : never;
-type Arguments<Inputs> = { readonly [Name in keyof Inputs]?: ValueFor<Inputs[Name]> } & { readonly [Name in Needed<Inputs>]: ValueFor<Inputs[Name]> };
+type Arguments<Inputs> = { readonly [Name in keyof Inputs]?: ValueFor<Inputs[Name]> } & {
+  readonly [Name in Needed<Inputs>]: ValueFor<Inputs[Name]>;
+};
 
 /** What a reusable workflow takes and gives. */
 export interface Signature {
@@ -41,33 +45,59 @@ export interface CallOptions<Matrix, With, Secrets> extends JobOptions<Matrix> {
 export function callPipeline<Callee extends Signature, const Matrix extends MatrixOption | undefined = undefined>(
   id: string,
   callee: Pipeline<Callee>,
-  options: CallOptions<Matrix, Arguments<Callee["inputs"]>, { readonly [Name in keyof Callee["secrets"]]?: Secret }> = {},
+  options: CallOptions<
+    Matrix,
+    Arguments<Callee["inputs"]>,
+    { readonly [Name in keyof Callee["secrets"]]?: Secret }
+  > = {},
 ): Job<Callee["outputs"]> {
   return declare(id, options, (call, report) => {
     const called = callee?.model;
     const trigger = called?.triggers.find(({ event }) => event === "workflow_call");
-    if (!trigger || !called.files.github) return void report("callPipeline() takes a GitHub pipeline that has a reusable() trigger.");
+    if (!trigger || !called.files.github)
+      return void report("callPipeline() takes a GitHub pipeline that has a reusable() trigger.");
     mismatches(call, trigger, `Pipeline "${called.name}"`).forEach(report);
-    return { uses: `./${called.files.github}`, outputs: Object.keys(trigger.outputs ?? {}), permissions: permissionsOf(called) };
+    return {
+      uses: `./${called.files.github}`,
+      outputs: Object.keys(trigger.outputs ?? {}),
+      permissions: permissionsOf(called),
+    };
   });
 }
 
 /** A lane that runs any reusable workflow, with inputs that nothing checks. Name the outputs that you read. GitHub only. */
-export function callWorkflow<const Outputs extends string = never, const Matrix extends MatrixOption | undefined = undefined>(
+export function callWorkflow<
+  const Outputs extends string = never,
+  const Matrix extends MatrixOption | undefined = undefined,
+>(
   id: string,
   uses: string,
-  options: CallOptions<Matrix, Readonly<Record<string, Scalar<FromMatrix>>>, Readonly<Record<string, Secret>>> & { readonly outputs?: readonly Outputs[] } = {},
+  options: CallOptions<Matrix, Readonly<Record<string, Scalar<FromMatrix>>>, Readonly<Record<string, Secret>>> & {
+    readonly outputs?: readonly Outputs[];
+  } = {},
 ): Job<Outputs> {
   const { outputs, ...rest } = options;
-  return declare(id, rest, (_, report) => (typeof uses === "string" ? { uses, outputs } : void report('callWorkflow() takes a reference such as "owner/name/.github/workflows/file.yml@commit".')));
+  return declare(id, rest, (_, report) =>
+    typeof uses === "string"
+      ? { uses, outputs }
+      : void report('callWorkflow() takes a reference such as "owner/name/.github/workflows/file.yml@commit".'),
+  );
 }
 
 type Handed = Pick<model.WorkflowCall, "with" | "secrets">;
 type Callee = Pick<model.WorkflowCall, "uses" | "outputs"> & { readonly permissions?: readonly PermissionScopes[] };
 
-const schema = optionsOf({ ...jobShape, with: is.environment, secrets: z.union([z.literal("inherit"), is.environment]) });
+const schema = optionsOf({
+  ...jobShape,
+  with: is.environment,
+  secrets: z.union([z.literal("inherit"), is.environment]),
+});
 
-function declare<Outputs extends string>(id: string, given: object, find: (call: Handed, report: (message: string) => void) => Callee | undefined): Job<Outputs> {
+function declare<Outputs extends string>(
+  id: string,
+  given: object,
+  find: (call: Handed, report: (message: string) => void) => Callee | undefined,
+): Job<Outputs> {
   const origin = new Origin();
   const resolved = resolveOptions(given) as Handed;
   return Object.freeze({
@@ -78,24 +108,42 @@ function declare<Outputs extends string>(id: string, given: object, find: (call:
       const handed = { with: nonEmpty(options.with), secrets: options.secrets };
       const { permissions = [], ...callee } = find(handed, report) ?? { uses: "" };
       const lane = buildJob(id, options as object, origin, pipeline);
-      return Object.freeze(compact({ ...lane, permissions: permissionsFor(lane, permissions, pipeline), call: compact({ ...callee, ...handed }) }));
+      return Object.freeze(
+        compact({
+          ...lane,
+          permissions: permissionsFor(lane, permissions, pipeline),
+          call: compact({ ...callee, ...handed }),
+        }),
+      );
     },
   });
 }
 
 function mismatches(call: Handed, { inputs = {}, secrets = {} }: Trigger, callee: string): string[] {
   const check = (kind: string, given: object, known: Readonly<Record<string, Input>>): string[] => [
-    ...Object.keys(given).flatMap((name) => (name in known ? [] : [`${callee} has no ${kind} "${name}".${didYouMean(name, Object.keys(known))}`])),
-    ...Object.entries(known).flatMap(([name, spec]) => (spec.required && spec.default === undefined && !(name in given) ? [`${callee} needs the ${kind} "${name}".`] : [])),
+    ...Object.keys(given).flatMap((name) =>
+      name in known ? [] : [`${callee} has no ${kind} "${name}".${didYouMean(name, Object.keys(known))}`],
+    ),
+    ...Object.entries(known).flatMap(([name, spec]) =>
+      spec.required && spec.default === undefined && !(name in given) ? [`${callee} needs the ${kind} "${name}".`] : [],
+    ),
   ];
   const wrongTypes = Object.entries(call.with ?? {}).flatMap(([name, value]) => {
     const type = inputs[name]?.type;
-    return type && typeof value !== "object" && typeof value !== type ? [`${callee} takes a ${type} for "${name}"; got ${JSON.stringify(value)}.`] : [];
+    return type && typeof value !== "object" && typeof value !== type
+      ? [`${callee} takes a ${type} for "${name}"; got ${JSON.stringify(value)}.`]
+      : [];
   });
-  return [...check("input", call.with ?? {}, inputs), ...wrongTypes, ...(call.secrets === "inherit" ? [] : check("secret", call.secrets ?? {}, secrets))];
+  return [
+    ...check("input", call.with ?? {}, inputs),
+    ...wrongTypes,
+    ...(call.secrets === "inherit" ? [] : check("secret", call.secrets ?? {}, secrets)),
+  ];
 }
 
 /** GitHub refuses a call whose workflow asks for more than the calling job has. */
 function permissionsOf(called: PipelineModel): PermissionScopes[] {
-  return [called, ...lanesOf(called.nodes)].flatMap(({ permissions }) => (typeof permissions === "object" ? [permissions] : []));
+  return [called, ...lanesOf(called.nodes)].flatMap(({ permissions }) =>
+    typeof permissions === "object" ? [permissions] : [],
+  );
 }

@@ -25,11 +25,18 @@ export function supersede(): ConcurrencyOptions<never> {
 }
 
 /** One at a time, in order, and none cancelled: for a scarce resource. The name is shared by all pipelines that use it. */
-export function queue<From extends FromMatrix = never>(resource: Given<string, From>): ConcurrencyOptions<From> {
+export function queue<From extends FromMatrix = never>(
+  resource: Given<string, From>,
+): ConcurrencyOptions<NoInfer<From>> {
   return Object.freeze({ intent: "queue", group: resource, queue: "max" });
 }
 
 export const concurrencySchema = optionsOf<ConcurrencyOptions>(
-  { intent: z.enum(["supersede", "queue"]), group: is.scalar, cancelInProgress: is.flag, queue: z.enum(["single", "max"]) },
+  {
+    intent: z.enum(["supersede", "queue"]),
+    group: is.scalar,
+    cancelInProgress: is.flag,
+    queue: z.enum(["single", "max"]),
+  },
   "group",
 );

@@ -10,7 +10,10 @@ import { IDENTIFIER } from "./options/values";
 import type { EventPayload } from "./payload";
 
 type PropertiesOf<Name extends keyof typeof CONTEXT_PROPERTIES> = (typeof CONTEXT_PROPERTIES)[Name][number];
-type GithubShape = Record<Exclude<PropertiesOf<"github">, "event" | "event_name" | "ref_protected" | "token">, string> & {
+type GithubShape = Record<
+  Exclude<PropertiesOf<"github">, "event" | "event_name" | "ref_protected" | "token">,
+  string
+> & {
   event: EventPayload;
   event_name: EventName;
   ref_protected: boolean;
@@ -20,10 +23,16 @@ type GithubShape = Record<Exclude<PropertiesOf<"github">, "event" | "event_name"
 export const github: Context<GithubShape> & { readonly token: Expr<string, FromSecret> } = wrapContext(ref("github"));
 
 /** GitHub's `job` context. */
-export const job: Context<Record<Exclude<PropertiesOf<"job">, "status">, string> & { status: "success" | "failure" | "cancelled" }, FromRunner> = wrapContext(ref("job"));
+export const job: Context<
+  Record<Exclude<PropertiesOf<"job">, "status">, string> & { status: "success" | "failure" | "cancelled" },
+  FromRunner
+> = wrapContext(ref("job"));
 
 /** GitHub's `strategy` context: which cell of its matrix a job is. */
-export const strategy: Context<{ "job-index": number; "job-total": number; "max-parallel": number; "fail-fast": boolean }, FromMatrix> = wrapContext(ref("strategy"));
+export const strategy: Context<
+  { "job-index": number; "job-total": number; "max-parallel": number; "fail-fast": boolean },
+  FromMatrix
+> = wrapContext(ref("strategy"));
 
 /** A repository variable on GitHub, and a variable of the build's environment on Buildkite. */
 export const vars = (name: string): Expr<string> => wrap(named("vars", name));
@@ -59,7 +68,8 @@ export const pr = closed("pr", {
   /** Whether it comes from another repository. */
   isFork: wrap<boolean>(IS_FORK),
   /** Whether it has this label. Adding the label then starts a run. */
-  hasLabel: <From extends Source = never>(label: Given<string, From>): Expr<boolean, From> => wrap(hasLabel(toNode(label))),
+  hasLabel: <From extends Source = never>(label: Given<string, From>): Expr<boolean, NoInfer<From>> =>
+    wrap(hasLabel(toNode(label))),
 });
 
 /** What started the run. */
@@ -70,10 +80,15 @@ export const event = closed("event", {
   is(...names: readonly [EventName, ...EventName[]]): Expr<boolean> {
     const unknown = names.findIndex((name) => !Object.hasOwn(GITHUB_EVENTS, name));
     if (unknown < 0) return wrap(eventIs(...names));
-    return wrap(invalid(`There is no event "${names[unknown]}".${didYouMean(String(names[unknown]), Object.keys(GITHUB_EVENTS))}`));
+    return wrap(
+      invalid(
+        `There is no event "${names[unknown]}".${didYouMean(String(names[unknown]), Object.keys(GITHUB_EVENTS))}`,
+      ),
+    );
   },
   /** Whether the run is for this branch itself, and not for a pull request into it. */
-  isOnBranch: (branch: string): Expr<boolean> => wrap(compare(ref("github", "ref"), "==", literal(`refs/heads/${branch}`))),
+  isOnBranch: (branch: string): Expr<boolean> =>
+    wrap(compare(ref("github", "ref"), "==", literal(`refs/heads/${branch}`))),
 });
 
 function named(context: string, name: string): Node {

@@ -22,11 +22,19 @@ export interface InputSpec<Type = unknown, Needed extends boolean = boolean> ext
 
 export type InputSpecs = Readonly<Record<string, InputSpec>>;
 export type InputValues<Specs> = { [Name in keyof Specs]: Specs[Name] extends InputSpec<infer Type> ? Type : never };
-type Declares<Type, Options> = InputSpec<Type, Options extends { required: true } ? (Options extends { default: unknown } ? false : true) : false>;
-type Declarer<Type> = <const Options extends InputOptions<Type> = InputOptions<Type>>(options?: Exactly<Options, InputOptions<Type>>) => Declares<Type, Options>;
+type Declares<Type, Options> = InputSpec<
+  Type,
+  Options extends { required: true } ? (Options extends { default: unknown } ? false : true) : false
+>;
+type Declarer<Type> = <const Options extends InputOptions<Type> = InputOptions<Type>>(
+  options?: Exactly<Options, InputOptions<Type>>,
+) => Declares<Type, Options>;
 type Exactly<Options, Known> = Options & { readonly [Key in Exclude<keyof Options, keyof Known>]: never };
 
-const declarer = <Type extends string | number | boolean>(type: Input["type"]): Declarer<Type> => (options) => Object.freeze({ type, ...options });
+const declarer =
+  <Type extends string | number | boolean>(type: Input["type"]): Declarer<Type> =>
+  (options) =>
+    Object.freeze({ type, ...options });
 
 /** Declares the inputs of `manual()` and `reusable()`. */
 export const input = {
@@ -39,8 +47,10 @@ export const input = {
   /** The name of a GitHub environment. Manual runs only. */
   environment: declarer<string>("environment"),
   /** One of a list. Manual runs only. */
-  choice: <const Choice extends string>(choices: readonly Choice[], options?: InputOptions<NoInfer<Choice>>): InputSpec<Choice, false> =>
-    Object.freeze({ type: "choice", options: choices, ...options }),
+  choice: <const Choice extends string>(
+    choices: readonly Choice[],
+    options?: InputOptions<NoInfer<Choice>>,
+  ): InputSpec<Choice, false> => Object.freeze({ type: "choice", options: choices, ...options }),
 };
 
 export const inputsSchema = z.record(

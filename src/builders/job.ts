@@ -21,7 +21,11 @@ export interface Job<Outputs extends string = never> extends Buildable {
 }
 
 export function jobHandle<Outputs extends string>(id: string): Pick<Job<Outputs>, "id" | "outputs" | "result"> {
-  return { id, outputs: wrapContext(ref("needs", String(id), "outputs")), result: wrap(ref("needs", String(id), "result")) };
+  return {
+    id,
+    outputs: wrapContext(ref("needs", String(id), "outputs")),
+    result: wrap(ref("needs", String(id), "result")),
+  };
 }
 
 const scope = Object.freeze({ matrix: wrapContext(ref("matrix")) });
@@ -38,12 +42,20 @@ export function idsOf(needs: readonly Buildable[] | undefined, report: (message:
 }
 
 /** The part of a lane's model that does not depend on how it runs. */
-export function buildJob(id: string, options: Partial<Resolved<JobOptions<unknown>>>, origin: Origin, pipeline: PipelineContext): model.Lane {
+export function buildJob(
+  id: string,
+  options: Partial<Resolved<JobOptions<unknown>>>,
+  origin: Origin,
+  pipeline: PipelineContext,
+): model.Lane {
   const report = (message: string): void => pipeline.report(origin, message);
   if (typeof id !== "string" || !is.IDENTIFIER.test(id)) {
-    report(`A lane's id must be up to 100 letters, digits, "-" and "_", starting with a letter or "_"; got ${JSON.stringify(id)}.`);
+    report(
+      `A lane's id must be up to 100 letters, digits, "-" and "_", starting with a letter or "_"; got ${JSON.stringify(id)}.`,
+    );
   }
-  if (options.concurrency?.intent === "supersede") report(`Lane "${id}": supersede() cancels whole runs, so it belongs on the pipeline. Use queue() on a lane.`);
+  if (options.concurrency?.intent === "supersede")
+    report(`Lane "${id}": supersede() cancels whole runs, so it belongs on the pipeline. Use queue() on a lane.`);
   const { comment, comments, only, name, paths, failFast, maxParallel, permissions, concurrency } = options;
   return compact({
     kind: "lane",

@@ -70,13 +70,26 @@ export interface ServiceOptions extends ContainerOptions {
 /** The keys of a GitHub job that have no portable option. */
 export interface GithubJobKeys {
   /** The deployment environment. */
-  readonly environment?: Given<string, FromMatrix> | { readonly name: Given<string, FromMatrix>; readonly url?: Given<string, FromMatrix | FromRunner>; readonly deployment?: Given<boolean, FromMatrix> };
+  readonly environment?:
+    | Given<string, FromMatrix>
+    | {
+        readonly name: Given<string, FromMatrix>;
+        readonly url?: Given<string, FromMatrix | FromRunner>;
+        readonly deployment?: Given<boolean, FromMatrix>;
+      };
   /** Defaults for its scripts. */
-  readonly defaults?: { readonly run?: { readonly shell?: Given<string, Exclude<Source, FromSecret>>; readonly "working-directory"?: Given<string, Exclude<Source, FromSecret>> } };
+  readonly defaults?: {
+    readonly run?: {
+      readonly shell?: Given<string, Exclude<Source, FromSecret>>;
+      readonly "working-directory"?: Given<string, Exclude<Source, FromSecret>>;
+    };
+  };
   /** How long it may take to end after a cancel. */
   readonly "cancel-timeout-minutes"?: Given<number, FromMatrix>;
   /** Saves the runner as a custom image. */
-  readonly snapshot?: Given<string, FromMatrix> | { readonly "image-name": string; readonly version?: string; readonly if?: Typed<unknown, FromMatrix> };
+  readonly snapshot?:
+    | Given<string, FromMatrix>
+    | { readonly "image-name": string; readonly version?: string; readonly if?: Typed<unknown, FromMatrix> };
 }
 
 /** What a fork's pull request gets where a lane would take a self-hosted runner. */
@@ -109,7 +122,12 @@ export interface LaneOptions<Matrix = undefined, Outputs extends string = never>
   /** By default a fork takes the hosted fallback. Without one the lane is skipped, and the all-green lane fails. */
   readonly forks?: ForkPolicy;
   /** How a lane on GPUs proves them before its first step. `false` is for a runner whose GPUs only containers or pods can see. */
-  readonly gpuCheck?: false | { /** How long busy GPUs get to become free. */ readonly wait?: Duration; /** How much memory a free GPU may have in use. */ readonly maxUsedMib?: number };
+  readonly gpuCheck?:
+    | false
+    | {
+        /** How long busy GPUs get to become free. */ readonly wait?: Duration;
+        /** How much memory a free GPU may have in use. */ readonly maxUsedMib?: number;
+      };
   /** GitHub's other keys. */
   readonly github?: PerCell<GithubJobKeys, Matrix>;
   /** Buildkite's keys. They win over the ones that synth derives. */
@@ -117,7 +135,9 @@ export interface LaneOptions<Matrix = undefined, Outputs extends string = never>
 }
 
 /** Options once their functions have been called. */
-export type Resolved<Options> = { readonly [Key in keyof Options]: Exclude<Options[Key], (...args: never[]) => unknown> };
+export type Resolved<Options> = {
+  readonly [Key in keyof Options]: Exclude<Options[Key], (...args: never[]) => unknown>;
+};
 
 export const needsSchema = z.array(is.builtBy("$build", "a lane itself, not its id"));
 
@@ -155,10 +175,21 @@ export const laneSchema = optionsOf<LaneOptions>(
     env: is.environment,
     outputs: z.record(is.identifier, is.scalar),
     container: z.union([is.textValue, optionsOf(containerShape, "image")]),
-    services: z.record(is.name, z.union([is.textValue, optionsOf({ ...containerShape, entrypoint: is.textValue, command: is.textValue }, "image")])),
+    services: z.record(
+      is.name,
+      z.union([
+        is.textValue,
+        optionsOf({ ...containerShape, entrypoint: is.textValue, command: is.textValue }, "image"),
+      ]),
+    ),
     forks: z.union([z.enum(["skip", "allow"]), optionsOf({ label: is.name }, "label")]),
     gpuCheck: z.union([z.literal(false), optionsOf({ wait: is.duration, maxUsedMib: z.int().min(0) })]),
-    github: optionsOf<GithubJobKeys>({ environment: is.data, defaults: defaultsSchema, "cancel-timeout-minutes": is.count, snapshot: is.data }),
+    github: optionsOf<GithubJobKeys>({
+      environment: is.data,
+      defaults: defaultsSchema,
+      "cancel-timeout-minutes": is.count,
+      snapshot: is.data,
+    }),
     buildkite: commandKeysSchema,
   },
   "runsOn",

@@ -20,14 +20,20 @@ export interface Lane<Outputs extends string = never> extends Job<Outputs> {
 }
 
 /** Declares a lane: a GitHub job, or a Buildkite command step. */
-export function lane<const Matrix extends MatrixOption | undefined = undefined, Outputs extends string = never>(id: string, options: LaneOptions<Matrix, Outputs>): Lane<Outputs> {
+export function lane<const Matrix extends MatrixOption | undefined = undefined, Outputs extends string = never>(
+  id: string,
+  options: LaneOptions<Matrix, Outputs>,
+): Lane<Outputs> {
   return laneOf(id, resolve(options as unknown as LaneOptions), new Origin());
 }
 
-export type FlatLaneOptions = Omit<Resolved<LaneOptions<unknown, string>>, "steps"> & { readonly steps: readonly Step[] };
+export type FlatLaneOptions = Omit<Resolved<LaneOptions<unknown, string>>, "steps"> & {
+  readonly steps: readonly Step[];
+};
 
 function laneOf<Outputs extends string>(id: string, options: FlatLaneOptions, origin: Origin): Lane<Outputs> {
-  const changed = (changes: Partial<LaneOptions>): Lane<Outputs> => laneOf(id, { ...options, ...resolve(changes) }, new Origin());
+  const changed = (changes: Partial<LaneOptions>): Lane<Outputs> =>
+    laneOf(id, { ...options, ...resolve(changes) }, new Origin());
   const insert = (name: string, offset: number, steps: Steps): Lane<Outputs> => {
     const place = placeOf(name, options.steps, id) + offset;
     return changed({ steps: [options.steps.slice(0, place), steps, options.steps.slice(place)] });
@@ -45,16 +51,23 @@ function laneOf<Outputs extends string>(id: string, options: FlatLaneOptions, or
 function resolve(given: Partial<LaneOptions>): FlatLaneOptions {
   const options = resolveOptions(given);
   const steps: unknown = options?.steps;
-  return (Array.isArray(steps) ? { ...options, steps: steps.flat(Infinity).filter((step) => step !== false) } : options) as FlatLaneOptions;
+  return (
+    Array.isArray(steps) ? { ...options, steps: steps.flat(Infinity).filter((step) => step !== false) } : options
+  ) as FlatLaneOptions;
 }
 
 function uploadsOf(options: FlatLaneOptions): string[] {
-  return Array.isArray(options?.steps) ? options.steps.flatMap((step: Step) => (has(step, "$step") && step.$step.uploads) || []) : [];
+  return Array.isArray(options?.steps)
+    ? options.steps.flatMap((step: Step) => (has(step, "$step") && step.$step.uploads) || [])
+    : [];
 }
 
 function placeOf(wanted: string, steps: readonly Step[], laneId: string): number {
-  const names = steps.map(({ $step: { options } }) => [options.name, options.id].filter((name) => typeof name === "string"));
+  const names = steps.map(({ $step: { options } }) =>
+    [options.name, options.id].filter((name) => typeof name === "string"),
+  );
   const place = names.findIndex((own) => own.includes(wanted));
-  if (place < 0) throw new InputError(`Lane "${laneId}" has no step named "${wanted}".${didYouMean(wanted, names.flat())}`);
+  if (place < 0)
+    throw new InputError(`Lane "${laneId}" has no step named "${wanted}".${didYouMean(wanted, names.flat())}`);
   return place;
 }

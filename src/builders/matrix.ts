@@ -23,27 +23,49 @@ export interface ComputedMatrix<Cell = unknown> {
 export type MatrixOption = ListedMatrix | ComputedMatrix | Typed;
 
 type Unwrapped<Value> = Value extends Typed<infer Type> ? Type : Value;
-type ItemOf<List> = List extends readonly (infer One)[] ? Unwrapped<One> : List extends Typed<readonly (infer One)[]> ? One : Json;
+type ItemOf<List> = List extends readonly (infer One)[]
+  ? Unwrapped<One>
+  : List extends Typed<readonly (infer One)[]>
+    ? One
+    : Json;
 type Included<Listed> = Listed extends { readonly include: readonly (infer One)[] } ? One : never;
 type KeysOf<Union> = Union extends unknown ? keyof Union : never;
 type ValuesAt<Union, Key> = Union extends unknown ? (Key extends keyof Union ? Unwrapped<Union[Key]> : never) : never;
 type Dimensions<Listed> = Exclude<keyof Listed, "include" | "exclude">;
-type Merged<Value> = [Value] extends [string | number | boolean | null | readonly unknown[]] ? Value : { [Key in KeysOf<Value>]: Merged<ValuesAt<Value, Key>> };
+type Merged<Value> = [Value] extends [string | number | boolean | null | readonly unknown[]]
+  ? Value
+  : { [Key in KeysOf<Value>]: Merged<ValuesAt<Value, Key>> };
 
 /** The values that one job of a matrix sees. */
 export type CellOf<Option> = Option extends { readonly $cell?: infer Cell; readonly $matrix: unknown }
   ? Cell
   : Option extends Typed<infer Whole>
     ? Whole
-    : { [Key in Dimensions<Option> | KeysOf<Included<Option>>]: Merged<(Key extends Dimensions<Option> ? ItemOf<Option[Key]> : never) | ValuesAt<Included<Option>, Key>> };
+    : {
+        [Key in Dimensions<Option> | KeysOf<Included<Option>>]: Merged<
+          (Key extends Dimensions<Option> ? ItemOf<Option[Key]> : never) | ValuesAt<Included<Option>, Key>
+        >;
+      };
 
 /** Lets `exclude` name only dimensions and their values. */
 export type CheckedMatrix<Option> = Option extends { readonly exclude: readonly unknown[] }
-  ? { readonly exclude: readonly { readonly [Key in KeysOf<ItemOf<Option["exclude"]>>]?: Key extends Dimensions<Option> ? Partial<ItemOf<Option[Key]>> : never }[] }
+  ? {
+      readonly exclude: readonly {
+        readonly [Key in KeysOf<ItemOf<Option["exclude"]>>]?: Key extends Dimensions<Option>
+          ? Partial<ItemOf<Option[Key]>>
+          : never;
+      }[];
+    }
   : unknown;
 
 type FieldType = StringConstructor | NumberConstructor | BooleanConstructor | ObjectConstructor;
-type FieldValue<Field> = Field extends StringConstructor ? string : Field extends NumberConstructor ? number : Field extends BooleanConstructor ? boolean : Json;
+type FieldValue<Field> = Field extends StringConstructor
+  ? string
+  : Field extends NumberConstructor
+    ? number
+    : Field extends BooleanConstructor
+      ? boolean
+      : Json;
 
 /**
  * A job for each object in a JSON list, such as another lane's output. An empty list skips the lane.
@@ -57,15 +79,22 @@ export function matrixFrom<const Shape extends Readonly<Record<string, FieldType
     readonly priorityKey?: string;
   } = {},
 ): ComputedMatrix<{ [Key in keyof Shape]: FieldValue<Shape[Key]> }> {
-  return Object.freeze({ $matrix: { kind: "computed", cells, keys: Object.keys(fields ?? {}), ...options } satisfies Matrix });
+  return Object.freeze({
+    $matrix: { kind: "computed", cells, keys: Object.keys(fields ?? {}), ...options } satisfies Matrix,
+  });
 }
 
 const rows = z.union([z.array(is.dataMap), z.custom(isExpression, "an expression")]);
 
 export const matrixSchema = z.union([
   z.custom(isExpression, "an expression"),
-  z.custom((given) => is.has(given, "$matrix") && isExpression((given as ComputedMatrix).$matrix["cells" as never]), "matrixFrom(output, fields)"),
-  z.object({ include: rows.optional(), exclude: rows.optional() }).catchall(z.union([z.array(is.data).min(1), z.custom(isExpression, "an expression")])),
+  z.custom(
+    (given) => is.has(given, "$matrix") && isExpression((given as ComputedMatrix).$matrix["cells" as never]),
+    "matrixFrom(output, fields)",
+  ),
+  z
+    .object({ include: rows.optional(), exclude: rows.optional() })
+    .catchall(z.union([z.array(is.data).min(1), z.custom(isExpression, "an expression")])),
 ]);
 
 export function matrixOf(option: MatrixOption): Matrix {

@@ -54,12 +54,28 @@ export interface EventPayload {
   readonly repository: Repository;
   readonly label: { readonly name: string };
   readonly head_commit: { readonly id: string; readonly message: string };
-  readonly pull_request: Thread & { readonly draft: boolean; readonly merged: boolean; readonly merge_commit_sha: string; readonly head: Branch; readonly base: Branch };
+  readonly pull_request: Thread & {
+    readonly draft: boolean;
+    readonly merged: boolean;
+    readonly merge_commit_sha: string;
+    readonly head: Branch;
+    readonly base: Branch;
+  };
   readonly issue: Thread & { readonly pull_request: { readonly url: string } };
   readonly comment: Remark;
   readonly review: Remark & { readonly state: string; readonly commit_id: string };
-  readonly merge_group: { readonly head_sha: string; readonly head_ref: string; readonly base_sha: string; readonly base_ref: string };
-  readonly release: { readonly tag_name: string; readonly name: string; readonly prerelease: boolean; readonly draft: boolean };
+  readonly merge_group: {
+    readonly head_sha: string;
+    readonly head_ref: string;
+    readonly base_sha: string;
+    readonly base_ref: string;
+  };
+  readonly release: {
+    readonly tag_name: string;
+    readonly name: string;
+    readonly prerelease: boolean;
+    readonly draft: boolean;
+  };
   readonly workflow_run: {
     readonly id: number;
     readonly name: string;

@@ -61,10 +61,16 @@ export const pipelineSchema = optionsOf<PipelineOptions>(
     env: is.environment,
     files: optionsOf({
       github: z.string().regex(/^\.github\/workflows\/[^/\\]+\.ya?ml$/, "a .yml file in .github/workflows/"),
-      buildkite: z.string().refine((path) => /\.ya?ml$/.test(path) && staysInside(path), "a .yml file inside the repository"),
+      buildkite: z
+        .string()
+        .refine((path) => /\.ya?ml$/.test(path) && staysInside(path), "a .yml file inside the repository"),
     }),
     imported: z.boolean(),
-    github: optionsOf<GithubWorkflowKeys>({ "run-name": is.textValue, description: z.string(), defaults: defaultsSchema }),
+    github: optionsOf<GithubWorkflowKeys>({
+      "run-name": is.textValue,
+      description: z.string(),
+      defaults: defaultsSchema,
+    }),
     buildkite: pipelineKeysSchema,
   },
   "lanes",

@@ -4,7 +4,7 @@ import { didYouMean } from "../common/suggest";
 import { lanesOf } from "../model/nodes";
 import type * as model from "../model/pipeline";
 import type { Buildable } from "./build-context";
-import { buildPipeline } from "./build-pipeline";
+import { buildPipeline, emptyPipeline } from "./build-pipeline";
 import { flattenLanes, type Group, type Lanes } from "./buildkite/nodes";
 import type { Signature } from "./call";
 import type { Lane } from "./lane";
@@ -25,21 +25,33 @@ export interface Pipeline<Callable extends Signature = Signature> {
   readonly $signature?: Callable;
 }
 
-type SignatureOf<On> = On extends { readonly $signature?: infer Found extends Signature; returning: unknown } ? Found : never;
+type SignatureOf<On> = On extends { readonly $signature?: infer Found extends Signature; returning: unknown }
+  ? Found
+  : never;
 
 /** Declares a pipeline. Mistakes in it are not thrown: synth reports them all together. */
-export function pipeline<On extends Trigger = never>(name: string, options: PipelineOptions<On>): Pipeline<SignatureOf<On>> {
-  return pipelineOf(name, options, new Origin());
+export function pipeline<On extends Trigger = never>(
+  name: string,
+  options: PipelineOptions<On>,
+): Pipeline<SignatureOf<On>> {
+  return pipelineOf(name, options ?? {}, new Origin(), []);
 }
 
-function pipelineOf<Callable extends Signature>(name: string, given: PipelineOptions, origin: Origin): Pipeline<Callable> {
-  const options = { ...given, lanes: flattenLanes(given?.lanes) };
-  const changed = (changes: Partial<PipelineOptions>): Pipeline<Callable> => pipelineOf(name, { ...options, ...changes }, new Origin());
+/** `mistakes` are those in a ready pipeline's own options, and `given` is undefined if they were unusable. */
+export function pipelineOf<Callable extends Signature>(
+  name: string,
+  given: PipelineOptions | undefined,
+  origin: Origin,
+  mistakes: readonly string[],
+): Pipeline<Callable> {
+  const options = { ...given, lanes: given ? flattenLanes(given.lanes) : [] };
+  const changed = (changes: Partial<PipelineOptions>): Pipeline<Callable> =>
+    given ? pipelineOf(name, { ...options, ...changes }, new Origin(), mistakes) : self;
   let built: model.Pipeline | undefined;
   const self: Pipeline<Callable> = {
     name,
     get model() {
-      return (built ??= buildPipeline(name, options, origin));
+      return (built ??= given ? buildPipeline(name, options, origin, mistakes) : emptyPipeline(name, origin, mistakes));
     },
     with: changed,
     withLane(id, change) {
@@ -52,7 +64,7 @@ function pipelineOf<Callable extends Signature>(name: string, given: PipelineOpt
           return flattenLanes([change(node as Lane)]);
         });
       const lanes = replace(options.lanes);
-      if (found) return changed({ lanes });
+      if (found || !given) return changed({ lanes });
       const ids = lanesOf(self.model.nodes).flatMap((lane) => (lane.id === id ? [] : [lane.id]));
       throw new InputError(`Pipeline "${name}" has no lane "${id}" with steps of its own.${didYouMean(id, ids)}`);
     },

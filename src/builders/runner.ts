@@ -61,7 +61,11 @@ export interface GpuFacts {
 
 type AnyOptions = SelfHostedOptions & Partial<GpuFacts>;
 
-const basics: ShapeOf<RunnerOptions> = { queue: is.textValue, agents: z.record(is.name, is.textValue), group: is.textValue };
+const basics: ShapeOf<RunnerOptions> = {
+  queue: is.textValue,
+  agents: z.record(is.name, is.textValue),
+  group: is.textValue,
+};
 const facts: ShapeOf<GpuFacts> = { vendor: z.enum(["nvidia", "amd"]), gpus: z.int().min(1), model: is.name };
 const caches = z.record(is.variable, z.string().regex(/^\/[^:\n]*$/, 'an absolute path with no ":" in it'));
 const hostedSchema = optionsOf({ ...basics, ...facts });
@@ -69,20 +73,31 @@ const selfHostedSchema = optionsOf({ ...basics, caches });
 const scaleSetSchema = optionsOf({ ...basics, ...facts, caches });
 const gpuSchema = optionsOf({ ...basics, ...facts, caches }, "vendor", "gpus");
 const labelsSchema = z.array(z.union([is.name, is.textValue.refine((label) => label !== "")]));
-const fallbackSchema = optionsOf({ fallback: is.builtBy("$choose", "a runner"), when: is.condition }, "fallback", "when");
+const fallbackSchema = optionsOf(
+  { fallback: is.builtBy("$choose", "a runner"), when: is.condition },
+  "fallback",
+  "when",
+);
 
 /** Declares runners, and tells a step about the one that it is on. */
 export const runner = closed("runner", {
   /** A fresh machine for each job, such as "ubuntu-24.04". Give `vendor` and `gpus` if it has GPUs. */
-  hosted: (label: Label, options: RunnerOptions & Partial<GpuFacts> = {}): Runner => declare("hosted", "hosted", label, options, hostedSchema),
+  hosted: (label: Label, options: RunnerOptions & Partial<GpuFacts> = {}): Runner =>
+    declare("hosted", "hosted", label, options, hostedSchema),
   /** A machine of your own, picked by "self-hosted" and these labels. */
-  selfHosted: (labels: Label | readonly Label[], options: SelfHostedOptions = {}): Runner => declare("selfHosted", "self-hosted", labels, options, selfHostedSchema),
+  selfHosted: (labels: Label | readonly Label[], options: SelfHostedOptions = {}): Runner =>
+    declare("selfHosted", "self-hosted", labels, options, selfHostedSchema),
   /** A machine of your own with GPUs. Its lanes prove them before any other step. */
-  gpu: (labels: Label | readonly Label[], options: SelfHostedOptions & GpuFacts): Runner => declare("gpu", "self-hosted", labels, options, gpuSchema),
+  gpu: (labels: Label | readonly Label[], options: SelfHostedOptions & GpuFacts): Runner =>
+    declare("gpu", "self-hosted", labels, options, gpuSchema),
   /** An autoscaled pool (Actions Runner Controller), picked by its bare name and guarded like any self-hosted runner. */
-  scaleSet: (name: Label, options: SelfHostedOptions & Partial<GpuFacts> = {}): Runner => declare("scaleSet", "scale-set", name, options, scaleSetSchema),
+  scaleSet: (name: Label, options: SelfHostedOptions & Partial<GpuFacts> = {}): Runner =>
+    declare("scaleSet", "scale-set", name, options, scaleSetSchema),
   /** Exactly these labels, with no safeguard. For imported pipelines, where the labels do not tell what a runner is. */
-  labelled: (labels: Given<string | readonly string[], FromMatrix> | readonly Label[], options: RunnerOptions = {}): Runner => declare("labelled", "unknown", labels as Label, options, hostedSchema),
+  labelled: (
+    labels: Given<string | readonly string[], FromMatrix> | readonly Label[],
+    options: RunnerOptions = {},
+  ): Runner => declare("labelled", "unknown", labels as Label, options, hostedSchema),
   /** The runner's name. */
   name: wrap<string, FromRunner>(ref("runner", "name")),
   /** "Linux", "Windows" or "macOS". */
@@ -99,24 +114,41 @@ export const runner = closed("runner", {
   environment: wrap<"github-hosted" | "self-hosted", FromRunner>(ref("runner", "environment")),
 });
 
-function declare(builder: string, kind: model.Runner["kind"], given: Label | readonly Label[], givenOptions: AnyOptions, schema: z.ZodType): Runner {
+function declare(
+  builder: string,
+  kind: model.Runner["kind"],
+  given: Label | readonly Label[],
+  givenOptions: AnyOptions,
+  schema: z.ZodType,
+): Runner {
   const origin = new Origin();
   const errors: string[] = [];
   const report = (message: string): void => void errors.push(message);
   const { options } = checkOptions(schema, givenOptions, `runner.${builder}()`, report);
-  const labels = checkOptions(labelsSchema, toList(given), `runner.${builder}(): labels`, report).usable ? toList(given) : [];
-  if (labels.length === 0 && options.group === undefined && errors.length === 0) report(`runner.${builder}() needs a label or a group.`);
-  if (errors.length === 0 && (options.vendor === undefined) !== (options.gpus === undefined)) report(`runner.${builder}(): give both vendor and gpus, or neither.`);
+  const labels = checkOptions(labelsSchema, toList(given), `runner.${builder}(): labels`, report).usable
+    ? toList(given)
+    : [];
+  if (labels.length === 0 && options.group === undefined && errors.length === 0)
+    report(`runner.${builder}() needs a label or a group.`);
+  if (errors.length === 0 && (options.vendor === undefined) !== (options.gpus === undefined))
+    report(`runner.${builder}(): give both vendor and gpus, or neither.`);
 
   const declared = toModel(kind, labels, options);
   const $choose = (pipeline: PipelineContext): Choice => {
     for (const message of errors) pipeline.report(origin, message);
     return { routes: [{ runner: declared }] };
   };
-  return Object.freeze({ $choose, orElse: (fallback, choice) => withFallback($choose, fallback, choice) } satisfies Runner);
+  return Object.freeze({
+    $choose,
+    orElse: (fallback, choice) => withFallback($choose, fallback, choice),
+  } satisfies Runner);
 }
 
-function toModel(kind: model.Runner["kind"], labels: readonly Value[], { queue, agents, group, caches: folders, vendor, gpus, model: gpuModel }: AnyOptions): model.Runner {
+function toModel(
+  kind: model.Runner["kind"],
+  labels: readonly Value[],
+  { queue, agents, group, caches: folders, vendor, gpus, model: gpuModel }: AnyOptions,
+): model.Runner {
   const own = labels.filter((label) => label !== "self-hosted");
   const defaultQueue = typeof own[0] === "string" ? own[0].replace(/[^\w-]/g, "-") : own[0];
   const chosenQueue = queue ?? (kind === "self-hosted" || kind === "scale-set" ? defaultQueue : undefined);
@@ -132,15 +164,27 @@ function toModel(kind: model.Runner["kind"], labels: readonly Value[], { queue, 
   );
 }
 
-function withFallback(first: RunsOn["$choose"], fallback: RunsOn, options: { readonly when: Typed<unknown, FromMatrix> }): RunsOn {
+function withFallback(
+  first: RunsOn["$choose"],
+  fallback: RunsOn,
+  options: { readonly when: Typed<unknown, FromMatrix> },
+): RunsOn {
   const origin = new Origin();
   return Object.freeze({
     $choose(pipeline: PipelineContext, laneId: string): Choice {
       const preferred = first(pipeline, laneId);
-      if (!checkOptions(fallbackSchema, { fallback, ...options }, "orElse()", (message) => pipeline.report(origin, message)).usable) return preferred;
+      if (
+        !checkOptions(fallbackSchema, { fallback, ...options }, "orElse()", (message) =>
+          pipeline.report(origin, message),
+        ).usable
+      )
+        return preferred;
       const other = fallback.$choose(pipeline, laneId);
       const taken = is.conditionOf(options.when)!.$node;
-      const routes = other.routes.map((route) => ({ runner: route.runner, when: expression(allOf(taken, route.when?.$node)) }));
+      const routes = other.routes.map((route) => ({
+        runner: route.runner,
+        when: expression(allOf(taken, route.when?.$node)),
+      }));
       return { ...other, routes: [...routes, ...preferred.routes] };
     },
   });

@@ -40,11 +40,17 @@ export interface ManualTrigger<Inputs> extends Trigger {
 export type SecretSpecs = Readonly<Record<string, { readonly description?: string; readonly required?: boolean }>>;
 
 /** Makes a pipeline callable from another, with `callPipeline`. */
-export interface ReusableTrigger<Inputs = InputSpecs, Secrets = SecretSpecs, Outputs extends string = string> extends ManualTrigger<Inputs> {
+export interface ReusableTrigger<
+  Inputs = InputSpecs,
+  Secrets = SecretSpecs,
+  Outputs extends string = string,
+> extends ManualTrigger<Inputs> {
   /** The secrets that the caller hands over. */
   readonly secrets: Context<Record<keyof Secrets, string>, FromSecret>;
   /** The same trigger, with the values that the caller gets back. They may read lanes' outputs. */
-  returning<const Names extends string>(outputs: Readonly<Record<Names, Scalar<never> | { readonly value: Scalar<never>; readonly description?: string }>>): ReusableTrigger<Inputs, Secrets, Names>;
+  returning<const Names extends string>(
+    outputs: Readonly<Record<Names, Scalar<never> | { readonly value: Scalar<never>; readonly description?: string }>>,
+  ): ReusableTrigger<Inputs, Secrets, Names>;
   /** For the type checker only. */
   readonly $signature?: { readonly inputs: Inputs; readonly secrets: Secrets; readonly outputs: Outputs };
 }
@@ -53,7 +59,10 @@ export interface ReusableTrigger<Inputs = InputSpecs, Secrets = SecretSpecs, Out
 export function trigger<Event extends FilteredEvent>(event: Event, filters: Filters<Event> = {}): Trigger {
   if (!Object.hasOwn(GITHUB_EVENTS, event)) {
     const origin = new Origin();
-    return { $trigger: (report) => void report(origin, `There is no event "${event}".${didYouMean(String(event), Object.keys(GITHUB_EVENTS))}`) };
+    return {
+      $trigger: (report) =>
+        void report(origin, `There is no event "${event}".${didYouMean(String(event), Object.keys(GITHUB_EVENTS))}`),
+    };
   }
   return declare(event, filters, (filterSchemas[event] ??= filterSchema(event)));
 }
@@ -73,8 +82,13 @@ export function schedule(cron: string, options: TargetOptions & { readonly timez
 }
 
 /** A run that a person or an API call starts. */
-export function manual<const Inputs extends InputSpecs = None>(options: TargetOptions & { readonly inputs?: Inputs } = {}): ManualTrigger<Inputs> {
-  return Object.freeze({ ...declare("workflow_dispatch", options, manualSchema), inputs: wrapContext<Context<InputValues<Inputs>>>(ref("inputs")) });
+export function manual<const Inputs extends InputSpecs = None>(
+  options: TargetOptions & { readonly inputs?: Inputs } = {},
+): ManualTrigger<Inputs> {
+  return Object.freeze({
+    ...declare("workflow_dispatch", options, manualSchema),
+    inputs: wrapContext<Context<InputValues<Inputs>>>(ref("inputs")),
+  });
 }
 
 /** A call from another pipeline: GitHub's reusable workflow. */
@@ -90,7 +104,11 @@ function callable<Result extends ReusableTrigger<unknown, unknown>>(options: obj
     ...declare("workflow_call", options, reusableSchema),
     inputs: wrapContext(ref("inputs")),
     secrets: wrapContext(ref("secrets")),
-    returning: (outputs: object) => callable({ ...options, outputs: Object.fromEntries(Object.entries(outputs).map(([name, value]) => [name, described(value)])) }),
+    returning: (outputs: object) =>
+      callable({
+        ...options,
+        outputs: Object.fromEntries(Object.entries(outputs).map(([name, value]) => [name, described(value)])),
+      }),
   }) as Result;
 }
 
@@ -106,7 +124,8 @@ const reusableSchema = optionsOf({
 
 function filterSchema(event: model.EventName): z.ZodType {
   const { filters, types }: { filters: readonly string[]; types: readonly string[] } = GITHUB_EVENTS[event];
-  const listOf = (key: string): z.ZodType => (key === "types" && types.length > 0 ? z.array(z.enum(types)).min(1) : is.names);
+  const listOf = (key: string): z.ZodType =>
+    key === "types" && types.length > 0 ? z.array(z.enum(types)).min(1) : is.names;
   return optionsOf({ ...is.targeted, ...Object.fromEntries(filters.map((key) => [key, listOf(key)])) });
 }
 
@@ -115,7 +134,11 @@ function declare(event: model.EventName, given: object, schema: z.ZodType): Trig
   return Object.freeze({
     $trigger(report: Report, imported: boolean): model.Trigger {
       const complain = (message: string): void => report(origin, message);
-      const built: model.Trigger = compact({ ...checkOptions(schema, given, `The ${event} trigger`, complain).options, event, origin });
+      const built: model.Trigger = compact({
+        ...checkOptions(schema, given, `The ${event} trigger`, complain).options,
+        event,
+        origin,
+      });
       if (!imported) contradictions(built).forEach(complain);
       return Object.freeze(built);
     },
@@ -124,10 +147,17 @@ function declare(event: model.EventName, given: object, schema: z.ZodType): Trig
 
 function contradictions(built: model.Trigger): string[] {
   const filters = (["branches", "tags", "paths"] as const).flatMap((key) => {
-    const wrong = [...(built[key] ?? []), ...(built[`${key}Ignore`] ?? [])].flatMap((pattern) => patternProblem(pattern) ?? []);
+    const wrong = [...(built[key] ?? []), ...(built[`${key}Ignore`] ?? [])].flatMap(
+      (pattern) => patternProblem(pattern) ?? [],
+    );
     if (wrong.length > 0) return wrong;
-    if (built[key] && built[`${key}Ignore`]) return [`The ${built.event} trigger has both ${key} and ${key}Ignore. Use ${key} alone, with "!" before what to leave out.`];
-    return built[key]?.every((pattern) => pattern.startsWith("!")) ? [`The ${built.event} trigger's ${key} only exclude, so nothing matches. Use ${key}Ignore.`] : [];
+    if (built[key] && built[`${key}Ignore`])
+      return [
+        `The ${built.event} trigger has both ${key} and ${key}Ignore. Use ${key} alone, with "!" before what to leave out.`,
+      ];
+    return built[key]?.every((pattern) => pattern.startsWith("!"))
+      ? [`The ${built.event} trigger's ${key} only exclude, so nothing matches. Use ${key}Ignore.`]
+      : [];
   });
   const defaults = Object.entries(built.inputs ?? {}).flatMap(([name, spec]) => {
     const expected = defaultMismatch(spec);

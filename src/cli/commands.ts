@@ -7,6 +7,11 @@ interface Entry {
 
 /** Each command's code loads on demand, so that none pays for another's libraries. */
 export const COMMANDS: Readonly<Record<string, Entry>> = {
+  init: { summary: "Set a repository up, with one small pipeline", load: () => import("./init/init") },
+  synth: { summary: "Write the workflows, pipelines and runtime", load: () => import("./synth") },
+  projenrc: { summary: "Run .projenrc.ts, as npx projen does", load: () => import("./projenrc") },
+  changes: { summary: "Tell a workflow which path filters match", load: () => import("../runtime/changes/command") },
+  matrix: { summary: "Upload a computed matrix to Buildkite", load: () => import("../runtime/matrix/command") },
   gpu: {
     summary: "Prove that this runner's GPUs are there, healthy and free",
     load: () => import("../runtime/gpu/command"),

@@ -22,8 +22,12 @@ Example: lanewright synth --check
 `;
 
 export async function run(args: string[]): Promise<number> {
-  const { values } = parseFlags({ args, options: { check: { type: "boolean" }, watch: { type: "boolean" }, config: { type: "string" } } });
-  if (values.check && values.watch) throw new InputError("--check writes nothing and --watch keeps writing. Give one of them.");
+  const { values } = parseFlags({
+    args,
+    options: { check: { type: "boolean" }, watch: { type: "boolean" }, config: { type: "string" } },
+  });
+  if (values.check && values.watch)
+    throw new InputError("--check writes nothing and --watch keeps writing. Give one of them.");
   const root = values.config === undefined ? findRoot(process.cwd()) : process.cwd();
   const file = values.config === undefined ? join(root, CONFIG_FILE) : resolve(values.config);
   // Definitions that read a file then find it from the root, as under projen.
@@ -35,18 +39,26 @@ export async function run(args: string[]): Promise<number> {
     if (result.changes.length === 0) process.stderr.write("Every file is up to date.\n");
     if (!values.check || result.changes.length === 0) return 0;
     process.stdout.write(result.changes.map(diffOf).join(""));
-    throw new ExpectedError(`${result.changes.length} generated ${result.changes.length === 1 ? "file is" : "files are"} out of date. Run "npx projen" and commit the result.`);
+    throw new ExpectedError(
+      `${result.changes.length} generated ${result.changes.length === 1 ? "file is" : "files are"} out of date. Run "npx projen" and commit the result.`,
+    );
   };
   if (!values.watch) return once();
-  return watchSources((onSources) =>
-    once(onSources).then(undefined, (error: unknown) => {
-      if (!(error instanceof ExpectedError)) throw error;
-      process.stderr.write(`${error.message}\n`);
-    }) as Promise<void>,
+  return watchSources(
+    (onSources) =>
+      once(onSources).then(undefined, (error: unknown) => {
+        if (!(error instanceof ExpectedError)) throw error;
+        process.stderr.write(`${error.message}\n`);
+      }) as Promise<void>,
   );
 }
 
 function diffOf({ path, before, after }: Change): string {
   if (path.endsWith(".mjs")) return `The bundle ${path} differs.\n`;
-  return createTwoFilesPatch(before === undefined ? "/dev/null" : `a/${path}`, after === undefined ? "/dev/null" : `b/${path}`, before ?? "", after ?? "").replace(/^(Index: .*\n)?=+\n/, "");
+  return createTwoFilesPatch(
+    before === undefined ? "/dev/null" : `a/${path}`,
+    after === undefined ? "/dev/null" : `b/${path}`,
+    before ?? "",
+    after ?? "",
+  ).replace(/^(Index: .*\n)?=+\n/, "");
 }

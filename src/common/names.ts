@@ -1,11 +1,16 @@
 /** Lower-case words joined by hyphens, safe in a key, an id or a file name. */
 export function slug(text: string): string {
-  return text.toLowerCase().replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "");
+  return text
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .replace(/^-|-$/g, "");
 }
 
 /** The same words as the name of an environment variable. */
 export function variableName(text: string): string {
-  return slug(text.replace(/([a-z])([A-Z])/g, "$1-$2")).replaceAll("-", "_").toUpperCase();
+  return slug(text.replace(/([a-z])([A-Z])/g, "$1-$2"))
+    .replaceAll("-", "_")
+    .toUpperCase();
 }
 
 /** `base`, or the first of base2, base3... (joined by `separator`) that is free. */

@@ -35,7 +35,9 @@ export function registerBundle(file: string, toSource: (place: Place) => Place |
 }
 
 export function firstUserFrame(stack: string): Place | undefined {
-  for (const [, location = "", line, column] of stack.matchAll(/^\s+at (?:async )?(?:[^(\n]* \()?(.+):(\d+):(\d+)\)?$/gm)) {
+  for (const [, location = "", line, column] of stack.matchAll(
+    /^\s+at (?:async )?(?:[^(\n]* \()?(.+):(\d+):(\d+)\)?$/gm,
+  )) {
     const file = location.startsWith("file:") ? fileURLToPath(location) : location;
     const place = { file, line: Number(line), column: Number(column) };
     const toSource = bundles.get(file);

@@ -1,7 +1,8 @@
 /** Stands in a script for a value that is still to be put in. No script can hold this character. */
 export const HOLE = "\0";
 
-export type Quoting = "none" | "double" | "single" | "backtick" | "parameter" | "arithmetic" | "comment" | "heredoc" | "literal-heredoc";
+export type Quoting =
+  "none" | "double" | "single" | "backtick" | "parameter" | "arithmetic" | "comment" | "heredoc" | "literal-heredoc";
 
 /** Where a hole stands, as bash would see it. */
 export interface HolePlace {
@@ -77,7 +78,8 @@ class Scanner implements Scan {
       else if (this.take(/[;&|]/y)) frame.command = [];
       else {
         const word = this.word(frame);
-        if (frame.command.every((earlier) => /^(then|do|else|\{|!)$/.test(earlier))) openCases += Number(word === "case") - Number(word === "esac");
+        if (frame.command.every((earlier) => /^(then|do|else|\{|!)$/.test(earlier)))
+          openCases += Number(word === "case") - Number(word === "esac");
         frame.command.push(word);
       }
     }
@@ -110,7 +112,7 @@ class Scanner implements Scan {
   private nested(quoting: Quoting, opener: string, closer: string, depth: number): void {
     const outer = this.enclosing;
     this.enclosing ??= quoting;
-    for (let open = depth; open > 0 && this.at < this.text.length; ) {
+    for (let open = depth; open > 0 && this.at < this.text.length;) {
       open += Number(this.text[this.at] === opener) - Number(this.text[this.at] === closer);
       this.unquoted();
     }
@@ -129,7 +131,10 @@ class Scanner implements Scan {
         quoting: this.enclosing ?? quoting,
         commands: this.frames.map(({ command }) => command),
         words: this.frames.map(({ command, wordStart }) => (wordStart < 0 ? -1 : command.length)),
-        before: this.text.slice(Math.max(this.frames.at(-1)!.wordStart, this.text.lastIndexOf("\n", this.at) + 1), this.at),
+        before: this.text.slice(
+          Math.max(this.frames.at(-1)!.wordStart, this.text.lastIndexOf("\n", this.at) + 1),
+          this.at,
+        ),
       });
     }
     this.at++;
@@ -142,7 +147,12 @@ class Scanner implements Scan {
     this.enclosing ??= "literal-heredoc";
     const word = this.word(frame);
     this.enclosing = outer;
-    this.heredocs.push({ delimiter: word.replace(/['"\\]/g, ""), isLiteral: /['"\\]/.test(word), stripsTabs, command: frame.command });
+    this.heredocs.push({
+      delimiter: word.replace(/['"\\]/g, ""),
+      isLiteral: /['"\\]/.test(word),
+      stripsTabs,
+      command: frame.command,
+    });
     this.canIndent = false;
   }
 

@@ -2,7 +2,9 @@
 export function escapeForUpload(text: string): string {
   if (!text.includes("$")) return text;
   // The agent passes a pair of backslashes through and takes a lone one before "$" as an escape. Only a default value can produce that one.
-  return text.replace(/\\\\|\\\$|\$/g, (found) => (found === "\\\\" ? found : found === "$" ? "$$" : `${LONE_BACKSLASH}$$`));
+  return text.replace(/\\\\|\\\$|\$/g, (found) =>
+    found === "\\\\" ? found : found === "$" ? "$$" : `${LONE_BACKSLASH}$$`,
+  );
 }
 
 const LONE_BACKSLASH = "${LANEWRIGHT_NEVER_SET:-\\}";

@@ -12,12 +12,16 @@ export const actionIs = (action: string): Node => compare(ref("github", "event",
 
 export const hasLabel = (label: Node): Node => call("contains", pullRequestField("labels", "*", "name"), label);
 
-export const eventLabelIs = (label: string): Node => compare(ref("github", "event", "label", "name"), "==", literal(label));
+export const eventLabelIs = (label: string): Node =>
+  compare(ref("github", "event", "label", "name"), "==", literal(label));
 
 /** `head.repo.fork` would not do: it is also true inside a repository that is itself a fork. */
 export const IS_FORK: Node = {
   kind: "and",
-  operands: [pullRequestField(), compare(pullRequestField("head", "repo", "full_name"), "!=", ref("github", "repository"))],
+  operands: [
+    pullRequestField(),
+    compare(pullRequestField("head", "repo", "full_name"), "!=", ref("github", "repository")),
+  ],
 };
 
 export const ON_HOSTED_RUNNER: Node = compare(ref("runner", "environment"), "==", literal("github-hosted"));

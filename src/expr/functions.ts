@@ -4,14 +4,24 @@ import { call, conditional, type Json, type Node, template } from "./node";
 import type { Expr, FromRunner, Ref, Scalar, Source, Typed } from "./typed";
 import { invalid, join as joinNodes, toNode, wrap } from "./wrap";
 
-type SourceOf<Values extends readonly unknown[]> = Values[number] extends infer One ? (One extends Typed<unknown, infer From> ? From : never) : never;
+type SourceOf<Values extends readonly unknown[]> = Values[number] extends infer One
+  ? One extends Typed<unknown, infer From>
+    ? From
+    : never
+  : never;
 type TypeOf<One> = One extends Typed<infer Type, Source> ? Type : One;
 type Operand = Json | Typed<unknown, Source>;
 
 /** Text with expressions in it: text\`torch-${matrix.torch}\`. For a script, use `sh`. */
-export function text<const Holes extends readonly Scalar[]>(strings: TemplateStringsArray, ...holes: Holes): Expr<string, SourceOf<Holes>> {
-  const asPart = (hole: Scalar): string | Node => (["string", "number", "boolean"].includes(typeof hole) ? String(hole) : toNode(hole));
-  return wrap(template(strings.flatMap((piece, place) => (place < holes.length ? [piece, asPart(holes[place]!)] : [piece]))));
+export function text<const Holes extends readonly Scalar[]>(
+  strings: TemplateStringsArray,
+  ...holes: Holes
+): Expr<string, SourceOf<Holes>> {
+  const asPart = (hole: Scalar): string | Node =>
+    ["string", "number", "boolean"].includes(typeof hole) ? String(hole) : toNode(hole);
+  return wrap(
+    template(strings.flatMap((piece, place) => (place < holes.length ? [piece, asPart(holes[place]!)] : [piece]))),
+  );
 }
 
 /** One of two values. Unlike `a && b || c`, it is right when the first is empty, zero or false. */
@@ -24,12 +34,16 @@ export function ifElse<Test extends Typed<unknown, Source>, const Yes extends Op
 }
 
 /** True when every condition is. */
-export function all<const Tests extends readonly Operand[]>(...tests: Tests): Expr<TypeOf<Tests[number]>, SourceOf<Tests>> {
+export function all<const Tests extends readonly Operand[]>(
+  ...tests: Tests
+): Expr<TypeOf<Tests[number]>, SourceOf<Tests>> {
   return wrap(joinNodes("and", tests.map(toNode)));
 }
 
 /** True when any condition is. */
-export function any<const Tests extends readonly Operand[]>(...tests: Tests): Expr<TypeOf<Tests[number]>, SourceOf<Tests>> {
+export function any<const Tests extends readonly Operand[]>(
+  ...tests: Tests
+): Expr<TypeOf<Tests[number]>, SourceOf<Tests>> {
   return wrap(joinNodes("or", tests.map(toNode)));
 }
 
@@ -48,27 +62,34 @@ export const failure = (): Expr<boolean> => wrap(call("failure"));
 export const cancelled = (): Expr<boolean> => wrap(call("cancelled"));
 
 /** Parses JSON text, such as an output, into a value with typed properties. */
-export function fromJSON<Type = Json, From extends Source = never>(json: Scalar<From>): Ref<Type, From> {
+export function fromJSON<Type = Json, From extends Source = never>(json: Scalar<From>): Ref<Type, NoInfer<From>> {
   return wrap(call("fromJSON", toNode(json))) as Ref<Type, From>;
 }
 
 /** A value as JSON text. */
-export function toJSON<From extends Source = never>(value: Scalar<From>): Expr<string, From> {
+export function toJSON<From extends Source = never>(value: Scalar<From>): Expr<string, NoInfer<From>> {
   return wrap(call("toJSON", toNode(value)));
 }
 
 /** A list's items as one text, with commas between them unless told otherwise. */
-export function join<From extends Source = never>(list: Scalar<From>, separator?: Scalar<From>): Expr<string, From> {
+export function join<From extends Source = never>(
+  list: Scalar<From>,
+  separator?: Scalar<From>,
+): Expr<string, NoInfer<From>> {
   return wrap(call("join", toNode(list), ...(separator === undefined ? [] : [toNode(separator)])));
 }
 
 /** GitHub's `format`, with `{0}` for the first value. `text` is easier to read. */
-export function format<const Values extends readonly Operand[]>(...patternAndValues: Values): Expr<string, SourceOf<Values>> {
+export function format<const Values extends readonly Operand[]>(
+  ...patternAndValues: Values
+): Expr<string, SourceOf<Values>> {
   return wrap(call("format", ...patternAndValues.map(toNode)));
 }
 
 /** A hash of the files that match, for a cache key. */
-export function hashFiles<From extends Source = never>(...patterns: readonly Scalar<From>[]): Expr<string, FromRunner | From> {
+export function hashFiles<From extends Source = never>(
+  ...patterns: readonly Scalar<From>[]
+): Expr<string, FromRunner | NoInfer<From>> {
   return wrap(call("hashFiles", ...patterns.map(toNode)));
 }
 

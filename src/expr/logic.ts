@@ -40,13 +40,19 @@ export function conjuncts(node: Node): readonly Node[] {
 /** Rebuilds a condition with each test that is not a mere `and`, `or` or `not` replaced. */
 export function mapTests(node: Node, change: (test: Node) => Node): Node {
   if (node.kind === "not") return negate(mapTests(node.operand, change));
-  if (node.kind === "and" || node.kind === "or") return junction(node.kind, node.operands.map((operand) => mapTests(operand, change)));
+  if (node.kind === "and" || node.kind === "or")
+    return junction(
+      node.kind,
+      node.operands.map((operand) => mapTests(operand, change)),
+    );
   return change(node);
 }
 
 /** What is left of a condition once `facts` are known to hold. */
 export function assuming(node: Node, facts: readonly Node[]): Node {
-  const truths = new Map(facts.flatMap((fact) => [[keyOf(fact), TRUE] as const, [keyOf(negate(fact)), FALSE] as const]));
+  const truths = new Map(
+    facts.flatMap((fact) => [[keyOf(fact), TRUE] as const, [keyOf(negate(fact)), FALSE] as const]),
+  );
   return mapTests(node, (test) => truths.get(keyOf(test)) ?? test);
 }
 
@@ -63,7 +69,10 @@ function junction(kind: "and" | "or", given: readonly (Node | undefined)[]): Nod
   const decisive = kind === "or";
   const flat = given.flatMap((node) => (node?.kind === kind ? node.operands : (node ?? [])));
   if (flat.some((node) => knownTruth(node) === decisive)) return literal(decisive);
-  const operands = uniqueBy(flat.filter((node) => node.kind !== "literal"), keyOf);
+  const operands = uniqueBy(
+    flat.filter((node) => node.kind !== "literal"),
+    keyOf,
+  );
   return operands.length > 1 ? { kind, operands } : (operands[0] ?? literal(!decisive));
 }
 

@@ -75,8 +75,11 @@ export function valueOf(node: Node): Value {
 /** Text with holes, with nested templates flattened and neighbouring text joined. */
 export function template(pieces: readonly (string | Node)[]): Node {
   const parts: (string | Node)[] = [];
-  for (const piece of pieces.flatMap((one) => (typeof one !== "string" && one.kind === "template" ? one.parts : [one]))) {
-    const part = typeof piece !== "string" && piece.kind === "literal" && typeof piece.value === "string" ? piece.value : piece;
+  for (const piece of pieces.flatMap((one) =>
+    typeof one !== "string" && one.kind === "template" ? one.parts : [one],
+  )) {
+    const part =
+      typeof piece !== "string" && piece.kind === "literal" && typeof piece.value === "string" ? piece.value : piece;
     if (typeof part === "string" && typeof parts.at(-1) === "string") parts[parts.length - 1] += part;
     else if (part !== "") parts.push(part);
   }

@@ -12,9 +12,9 @@ export type Source = FromSecret | FromRunner | FromMatrix;
 /** Any expression that gives `Type` and draws on nothing outside `From`. */
 export interface Typed<out Type = unknown, out From extends Source = never> extends Expression {
   /** For the type checker only. */
-  readonly $type?: Type;
+  readonly $type?: readonly [Type];
   /** For the type checker only. */
-  readonly $from?: From;
+  readonly $from?: readonly [From];
 }
 
 /** A plain value, or an expression that gives one. */
@@ -25,43 +25,51 @@ export type Scalar<From extends Source = Source> = string | number | boolean | T
 /** A value that is known only when the pipeline runs. */
 export interface Expr<out Type = unknown, out From extends Source = never> extends Typed<Type, From> {
   /** Equality. Text is compared without regard to case, as GitHub does. */
-  is<Other extends Source = never>(value: Given<Type | null, Other>): Expr<boolean, From | Other>;
+  is<Other extends Source = never>(value: Given<Type | null, Other>): Expr<boolean, From | NoInfer<Other>>;
   /** The opposite of `is`. */
-  isNot<Other extends Source = never>(value: Given<Type | null, Other>): Expr<boolean, From | Other>;
+  isNot<Other extends Source = never>(value: Given<Type | null, Other>): Expr<boolean, From | NoInfer<Other>>;
   /** Equal to any of these. */
   isOneOf(...values: readonly Type[]): Expr<boolean, From>;
   /** `<`, as numbers. */
-  isLessThan<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | Other>;
+  isLessThan<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | NoInfer<Other>>;
   /** `<=`, as numbers. */
-  isAtMost<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | Other>;
+  isAtMost<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | NoInfer<Other>>;
   /** `>`, as numbers. */
-  isMoreThan<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | Other>;
+  isMoreThan<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | NoInfer<Other>>;
   /** `>=`, as numbers. */
-  isAtLeast<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | Other>;
+  isAtLeast<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | NoInfer<Other>>;
   /** Whether this text holds that text, or this list that item. */
-  contains<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | Other>;
+  contains<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | NoInfer<Other>>;
   /** Whether this text starts with that. */
-  startsWith<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | Other>;
+  startsWith<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | NoInfer<Other>>;
   /** Whether this text ends with that. */
-  endsWith<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | Other>;
+  endsWith<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | NoInfer<Other>>;
   /** `&&`: this value if it is falsy, or else the other. */
-  and<Next extends Json, Other extends Source = never>(value: Next): Expr<Type | Next, From | Other>;
-  and<Next, Other extends Source = never>(value: Typed<Next, Other>): Expr<Type | Next, From | Other>;
+  and<Next extends Json>(value: Next): Expr<Type | Next, From>;
+  and<Next, Other extends Source = never>(value: Typed<Next, Other>): Expr<Type | Next, From | NoInfer<Other>>;
   /** `||`: this value if it is truthy, or else the other. */
-  or<Next extends Json, Other extends Source = never>(value: Next): Expr<Exclude<Type, null> | Next, From | Other>;
-  or<Next, Other extends Source = never>(value: Typed<Next, Other>): Expr<Exclude<Type, null> | Next, From | Other>;
+  or<Next extends Json>(value: Next): Expr<Exclude<Type, null> | Next, From>;
+  or<Next, Other extends Source = never>(
+    value: Typed<Next, Other>,
+  ): Expr<Exclude<Type, null> | Next, From | NoInfer<Other>>;
   /** `!` */
   not(): Expr<boolean, From>;
   /** A property that the types do not list, or one picked by an expression. `"*"` takes it from every item. */
-  get<Result = Json, Other extends Source = never>(...path: readonly Scalar<Other>[]): Expr<Result, From | Other>;
+  get<Result = Json, Other extends Source = never>(
+    ...path: readonly Scalar<Other>[]
+  ): Expr<Result, From | NoInfer<Other>>;
 }
 
 /** An expression that also has its value's properties, each an expression itself. */
 export type Ref<Type, From extends Source = never> = Expr<Type, From> &
-  ([NonNullable<Type>] extends [string | number | boolean | readonly unknown[]] ? unknown : Fields<NonNullable<Type>, From>);
+  ([NonNullable<Type>] extends [string | number | boolean | readonly unknown[]]
+    ? unknown
+    : Fields<NonNullable<Type>, From>);
 
 /** An expression for each property. */
-export type Fields<Shape, From extends Source = never> = { readonly [Key in keyof Shape]-?: Ref<Exclude<Shape[Key], undefined>, From> };
+export type Fields<Shape, From extends Source = never> = {
+  readonly [Key in keyof Shape]-?: Ref<Exclude<Shape[Key], undefined>, From>;
+};
 
 /** A context, such as `matrix`: its properties, and itself as a whole for `toJSON`. */
 export type Context<Shape, From extends Source = never> = Fields<Shape, From> & Typed<Shape, From>;

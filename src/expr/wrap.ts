@@ -2,7 +2,18 @@ import { inspect } from "node:util";
 import { isPlainObject } from "../common/objects";
 import { Origin } from "../common/origin";
 import { didYouMean } from "../common/suggest";
-import { call, compare, type Dialect, type Expression, isExpression, type Json, literal, type Node, type Operator, property } from "./node";
+import {
+  call,
+  compare,
+  type Dialect,
+  type Expression,
+  isExpression,
+  type Json,
+  literal,
+  type Node,
+  type Operator,
+  property,
+} from "./node";
 import type { Expr, Source } from "./typed";
 import { readsContext } from "./walk";
 
@@ -24,7 +35,9 @@ export function wrapContext<Shape>(node: Node): Shape {
 
 /** Makes a misspelt member a mistake that synth reports, where `undefined` would drop a condition silently. */
 export function closed<Members extends object>(name: string, members: Members): Members {
-  const onMissing = fallback((_, key) => wrap(invalid(`${name}.${key} does not exist.${didYouMean(key, Object.keys(members))}`)));
+  const onMissing = fallback((_, key) =>
+    wrap(invalid(`${name}.${key} does not exist.${didYouMean(key, Object.keys(members))}`)),
+  );
   return Object.freeze(Object.setPrototypeOf(members, onMissing));
 }
 
@@ -36,7 +49,9 @@ export function invalid(message: string): Node {
 export function toNode(value: unknown): Node {
   if (isExpression(value)) return value.$node;
   if (isJson(value)) return literal(value);
-  return invalid(`An expression takes text, numbers, booleans, JSON and other expressions; got ${inspect(value, { depth: 0 })}.`);
+  return invalid(
+    `An expression takes text, numbers, booleans, JSON and other expressions; got ${inspect(value, { depth: 0 })}.`,
+  );
 }
 
 export function join(kind: "and" | "or", nodes: readonly Node[]): Node {
@@ -64,7 +79,9 @@ function fallback(member: (owner: Expression, key: string) => unknown): object {
     { [Symbol.toPrimitive]: () => STRINGIFIED },
     {
       get: (base, key, owner: Expression) =>
-        typeof key === "symbol" || PROBES.test(key) || key in Object.prototype ? Reflect.get(base, key) : member(owner, key),
+        typeof key === "symbol" || PROBES.test(key) || key in Object.prototype
+          ? Reflect.get(base, key)
+          : member(owner, key),
     },
   );
 }
@@ -82,12 +99,17 @@ type Method = (self: Node, ...args: unknown[]) => Node;
 const METHODS: Readonly<Record<Exclude<keyof Expr, `$${string}`>, Method>> = {
   is: (self, value) => compared(self, "==", value),
   isNot: (self, value) => compared(self, "!=", value),
-  isOneOf: (self, ...values) => join("or", values.map((value) => compared(self, "==", value))),
+  isOneOf: (self, ...values) =>
+    join(
+      "or",
+      values.map((value) => compared(self, "==", value)),
+    ),
   isLessThan: (self, value) => compared(self, "<", value),
   isAtMost: (self, value) => compared(self, "<=", value),
   isMoreThan: (self, value) => compared(self, ">", value),
   isAtLeast: (self, value) => compared(self, ">=", value),
-  contains: (self, value) => (dialectOf(self) === "buildkite" ? compared(self, "includes", value) : call("contains", self, toNode(value))),
+  contains: (self, value) =>
+    dialectOf(self) === "buildkite" ? compared(self, "includes", value) : call("contains", self, toNode(value)),
   startsWith: (self, value) => call("startsWith", self, toNode(value)),
   endsWith: (self, value) => call("endsWith", self, toNode(value)),
   and: (self, value) => join("and", [self, toNode(value)]),

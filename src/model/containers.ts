@@ -14,4 +14,7 @@ export function sharedMemoryFor({ count }: Gpu): string {
 /** ROCm has no container runtime: it needs the device nodes, and learns from these variables which GPUs are its own. */
 export const AMD_DEVICES = ["/dev/kfd", "/dev/dri"];
 export const AMD_VARIABLES = ["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"];
-export const AMD_FLAGS = [...AMD_DEVICES.map((device) => `--device ${device}`), ...AMD_VARIABLES.map((name) => `--env ${name}`)].join(" ");
+export const AMD_FLAGS = [
+  ...AMD_DEVICES.map((device) => `--device ${device}`),
+  ...AMD_VARIABLES.map((name) => `--env ${name}`),
+].join(" ");

@@ -7,7 +7,12 @@ import type { PipelineNode } from "./nodes";
 export function labelsAskedFor(nodes: readonly PipelineNode[]): readonly string[] | "any" {
   const asked: Node[] = [];
   visitData(nodes, (node) => {
-    if (node.kind === "call" && node.name === "contains" && pathOf(node.args[0]!) === "github.event.pull_request.labels.*.name") asked.push(node.args[1]!);
+    if (
+      node.kind === "call" &&
+      node.name === "contains" &&
+      pathOf(node.args[0]!) === "github.event.pull_request.labels.*.name"
+    )
+      asked.push(node.args[1]!);
     if (node.kind === "compare" && pathOf(node.left) === "github.event.label.name") asked.push(node.right);
   });
   const names = asked.flatMap((node) => (node.kind === "literal" ? [String(node.value)] : []));

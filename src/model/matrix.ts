@@ -7,7 +7,12 @@ export type Matrix =
   /** GitHub's own shape: dimensions with `include` and `exclude`, any of which may be an expression. */
   | { readonly kind: "listed"; readonly entries: DataMap }
   /** One cell for each object in a JSON list that another lane made. */
-  | { readonly kind: "computed"; readonly cells: Expression; readonly keys: readonly string[]; readonly priorityKey?: string }
+  | {
+      readonly kind: "computed";
+      readonly cells: Expression;
+      readonly keys: readonly string[];
+      readonly priorityKey?: string;
+    }
   /** An expression that gives GitHub the whole `matrix` value. */
   | { readonly kind: "expression"; readonly value: Expression };
 
@@ -26,22 +31,31 @@ export function matrixKeys(matrix: Matrix): readonly string[] | undefined {
 export function combinationCount(matrix: Matrix): number {
   if (matrix.kind !== "listed") return 1;
   const { include: _include, exclude: _exclude, ...dimensions } = matrix.entries;
-  return Object.values(dimensions).reduce<number>((count, values) => count * (Array.isArray(values) ? values.length : 1), 1);
+  return Object.values(dimensions).reduce<number>(
+    (count, values) => count * (Array.isArray(values) ? values.length : 1),
+    1,
+  );
 }
 
-/** The cells by GitHub's rules, or undefined if the matrix holds an expression. */
+export const MOST_COMBINATIONS = 100_000;
+
+/** The cells by GitHub's rules, or undefined if the matrix holds an expression or is too large to look at. */
 export function expandMatrix(matrix: Matrix): Cell[] | undefined {
-  if (matrix.kind !== "listed" || hasExpression(matrix.entries)) return undefined;
+  if (matrix.kind !== "listed" || hasExpression(matrix.entries) || combinationCount(matrix) > MOST_COMBINATIONS)
+    return undefined;
   const { include = [], exclude = [], ...dimensions } = matrix.entries as Readonly<Record<string, readonly Json[]>>;
   let cells: Cell[] = Object.keys(dimensions).length > 0 ? [{}] : [];
-  for (const [key, values] of Object.entries(dimensions)) cells = cells.flatMap((cell) => values.map((value) => ({ ...cell, [key]: value })));
+  for (const [key, values] of Object.entries(dimensions))
+    cells = cells.flatMap((cell) => values.map((value) => ({ ...cell, [key]: value })));
   cells = cells.filter((cell) => !exclude.some((unwanted) => covers(cell, unwanted)));
 
   // An include extends each original cell whose dimensions it agrees with, and is a cell of its own if there is none.
   const added: Cell[] = [];
   for (const extra of include as readonly Cell[]) {
-    const agrees = (cell: Cell): boolean => Object.keys(extra).every((key) => !(key in dimensions) || covers(cell[key], extra[key]));
-    if (cells.some(agrees)) cells = cells.map((cell) => (agrees(cell) ? { ...cell, ...withoutKeys(extra, dimensions) } : cell));
+    const agrees = (cell: Cell): boolean =>
+      Object.keys(extra).every((key) => !(key in dimensions) || covers(cell[key], extra[key]));
+    if (cells.some(agrees))
+      cells = cells.map((cell) => (agrees(cell) ? { ...cell, ...withoutKeys(extra, dimensions) } : cell));
     else added.push(extra);
   }
   return [...cells, ...added];

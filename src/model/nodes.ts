@@ -56,7 +56,9 @@ export function nodesFor(target: Target, nodes: readonly PipelineNode[]): Pipeli
 
 /** The ids that a node names in `needs`, then those whose outputs or result it reads. */
 export function dependenciesOf(node: PipelineNode): string[] {
-  const read = refsIn(node.kind === "group" ? node.when : node).flatMap(([context, id]) => (context === "needs" && id !== undefined && id !== "*" ? [id] : []));
+  const read = refsIn(node.kind === "group" ? node.when : node).flatMap(([context, id]) =>
+    context === "needs" && id !== undefined && id !== "*" ? [id] : [],
+  );
   return unique([...node.needs, ...read]);
 }
 

@@ -23,6 +23,8 @@ export interface Pipeline extends Declared {
   /** Further keys, spelt as the platform spells them. */
   readonly github?: DataMap;
   readonly buildkite?: DataMap;
+  /** Further files for its runtime steps, by their name in `.lanewright/NAME/`. Their format must take # comments. */
+  readonly attachments?: Readonly<Record<string, string>>;
   /** What the builders found wrong. */
   readonly problems: readonly Problem[];
 }
@@ -36,7 +38,9 @@ export interface Concurrency {
 }
 
 /** What GitHub's token may do. A scope that is left out gets no access. */
-export type PermissionScopes = { readonly [Scope in keyof typeof GITHUB_PERMISSIONS]?: (typeof GITHUB_PERMISSIONS)[Scope][number] };
+export type PermissionScopes = {
+  readonly [Scope in keyof typeof GITHUB_PERMISSIONS]?: (typeof GITHUB_PERMISSIONS)[Scope][number];
+};
 export type Permissions = PermissionScopes | "read-all" | "write-all";
 
 export function defaultFile(name: string, target: Target): string {

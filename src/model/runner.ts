@@ -37,8 +37,11 @@ export const DEFAULT_HOSTED_RUNNER: Runner = { kind: "hosted", labels: ["ubuntu-
 
 /** An expression that gives a value of whichever runner the lane gets. */
 export function perRoute(routes: readonly Route[], valueOf: (runner: Runner) => Node): Node {
-  return routes.slice(0, -1).reduceRight((otherwise, { runner, when }) => {
-    const value = valueOf(runner);
-    return JSON.stringify(value) === JSON.stringify(otherwise) ? value : conditional(when!.$node, value, otherwise);
-  }, valueOf(routes.at(-1)!.runner));
+  return routes.slice(0, -1).reduceRight(
+    (otherwise, { runner, when }) => {
+      const value = valueOf(runner);
+      return JSON.stringify(value) === JSON.stringify(otherwise) ? value : conditional(when!.$node, value, otherwise);
+    },
+    valueOf(routes.at(-1)!.runner),
+  );
 }

@@ -5,7 +5,18 @@ import type { GITHUB_EVENTS } from "./github-schema";
 /** An event that can start a workflow. */
 export type EventName = keyof typeof GITHUB_EVENTS;
 
-export const FILTER_KEYS = ["workflows", "types", "branches", "branchesIgnore", "tags", "tagsIgnore", "paths", "pathsIgnore", "names", "versions"] as const;
+export const FILTER_KEYS = [
+  "workflows",
+  "types",
+  "branches",
+  "branchesIgnore",
+  "tags",
+  "tagsIgnore",
+  "paths",
+  "pathsIgnore",
+  "names",
+  "versions",
+] as const;
 
 export interface Trigger extends Targeted, Readonly<Partial<Record<(typeof FILTER_KEYS)[number], readonly string[]>>> {
   readonly event: EventName;

@@ -1,6 +1,30 @@
 import {
-  allGreen, checkout, docker, type Duration, event, freeDiskSpace, gpuDiagnostics, type GpuFacts, lane, logsOnFailure, manual, mergeQueue, type Pipeline, type PipelineOptions,
-  pr, pullRequest, push, runner, type Runner, type Script, type SelfHostedOptions, sh, type Step, supersede, type Target, vars,
+  allGreen,
+  checkout,
+  docker,
+  type Duration,
+  event,
+  freeDiskSpace,
+  gpuDiagnostics,
+  type GpuFacts,
+  lane,
+  logsOnFailure,
+  manual,
+  mergeQueue,
+  type Pipeline,
+  type PipelineOptions,
+  pr,
+  pullRequest,
+  push,
+  runner,
+  type Runner,
+  type Script,
+  type SelfHostedOptions,
+  sh,
+  type Step,
+  supersede,
+  type Target,
+  vars,
 } from "../core";
 import { readyPipeline } from "../builders/ready";
 import * as z from "zod";
@@ -55,7 +79,12 @@ export interface TrainingStackOptions {
 }
 
 const aRunner = is.builtBy("orElse", "a runner");
-const laneShape = { dockerfile: is.name, checks: z.record(is.name, is.builtBy("$script", "a script, such as sh`pytest`")), env: z.record(is.variable, z.string()), timeout: is.duration };
+const laneShape = {
+  dockerfile: is.name,
+  checks: z.record(is.name, is.builtBy("$script", "a script, such as sh`pytest`")),
+  env: z.record(is.variable, z.string()),
+  timeout: is.duration,
+};
 const schema = optionsOf<TrainingStackOptions>(
   {
     name: is.name,
@@ -72,7 +101,10 @@ const schema = optionsOf<TrainingStackOptions>(
     cpu: optionsOf(laneShape, "checks"),
     gpu: optionsOf({ ...laneShape, label: is.name, runner: is.dataMap }, "checks"),
   },
-  "directory", "cuda", "cpu", "gpu",
+  "directory",
+  "cuda",
+  "cpu",
+  "gpu",
 );
 
 /** Builds a training project's images and tests it: on CPUs for every change, and then on a GPU when asked. */
@@ -87,17 +119,30 @@ function define(options: TrainingStackOptions, name: string): PipelineOptions {
   const label = gpu.label ?? "gpu-ci";
   const logs = logsOnFailure(options.logs ?? [inside("**/*.log")]);
   const checks = (image: Step<"image">, { checks: scripts, env }: TrainingLaneOptions): Step[] =>
-    Object.entries(scripts).map(([title, script]) => docker.run(image.outputs.image, script).with({ name: title, workingDirectory: directory, env }));
+    Object.entries(scripts).map(([title, script]) =>
+      docker.run(image.outputs.image, script).with({ name: title, workingDirectory: directory, env }),
+    );
 
-  const cpuImage = docker.build({ context: directory, file: inside(cpu.dockerfile ?? "Dockerfile.cpu"), cache: "github" }).named("Build the CPU image");
+  const cpuImage = docker
+    .build({ context: directory, file: inside(cpu.dockerfile ?? "Dockerfile.cpu"), cache: "github" })
+    .named("Build the CPU image");
   const smoke = lane("cpu-smoke", {
     comment: "Catches lint, import and logic errors before they reach a GPU.",
     runsOn: fleet?.orElse(hosted, { when: vars(options.fleetSwitch ?? "FLEET_ONLINE").is("false") }) ?? hosted,
     timeout: cpu.timeout ?? "30m",
-    steps: [checkout().named("Check out"), options.lint ?? sh`pipx run ruff check ${directory}`.named("Lint"), freeDiskSpace(), cpuImage, checks(cpuImage, cpu), logs],
+    steps: [
+      checkout().named("Check out"),
+      options.lint ?? sh`pipx run ruff check ${directory}`.named("Lint"),
+      freeDiskSpace(),
+      cpuImage,
+      checks(cpuImage, cpu),
+      logs,
+    ],
   });
 
-  const gpuImage = docker.build({ context: directory, file: inside(gpu.dockerfile ?? "Dockerfile"), buildArgs: { CUDA_VERSION: cuda } }).named("Build the GPU image");
+  const gpuImage = docker
+    .build({ context: directory, file: inside(gpu.dockerfile ?? "Dockerfile"), buildArgs: { CUDA_VERSION: cuda } })
+    .named("Build the GPU image");
   const gpuBuild = lane("gpu-build", {
     comment: `Compiles the kernels and tests them. It runs only when asked: by the ${label} label, or by hand.`,
     runsOn: runner.gpu(`gpu-cuda-${cuda}`, { vendor: "nvidia", gpus: 1, ...gpu.runner }),
@@ -108,7 +153,9 @@ function define(options: TrainingStackOptions, name: string): PipelineOptions {
     steps: [checkout().named("Check out"), gpuDiagnostics(), gpuImage, checks(gpuImage, gpu), logs],
   });
 
-  const own = targets.flatMap((target) => (target === "github" ? [`.github/workflows/${name}.yml`] : [`.buildkite/${name}.yml`, `.buildkite/${name}/**`]));
+  const own = targets.flatMap((target) =>
+    target === "github" ? [`.github/workflows/${name}.yml`] : [`.buildkite/${name}.yml`, `.buildkite/${name}/**`],
+  );
   const paths = [inside("**"), ...own, `.lanewright/${name}/**`, ...(options.paths ?? [])];
   return {
     on: [push({ branches: options.branches ?? ["main"], paths }), pullRequest({ paths }), mergeQueue(), manual()],

@@ -24,38 +24,71 @@ export interface Artifact {
   /** Uploads the folder, and fails if it is empty. Each cell of a matrix uploads its own. */
   upload(): Step;
   /** Downloads it, all cells merged into one folder. The lane then waits for the one that uploads it. */
-  download(options?: { readonly folder?: Given<string>; /** Finding none is no failure, as after a matrix that may be empty. */ readonly optional?: boolean }): Step;
+  download(options?: {
+    readonly folder?: Given<string>;
+    /** Finding none is no failure, as after a matrix that may be empty. */ readonly optional?: boolean;
+  }): Step;
 }
 
 const retentionDays = z.int().min(1).max(400);
-const artifactSchema = optionsOf({ name: z.string().regex(/^(?!.*--)\w[\w.-]*$/, 'letters, digits, ".", "_" and single hyphens'), folder: is.textValue, retentionDays }, "name", "folder");
+const artifactSchema = optionsOf(
+  {
+    name: z.string().regex(/^(?!.*--)\w[\w.-]*$/, 'letters, digits, ".", "_" and single hyphens'),
+    folder: is.textValue,
+    retentionDays,
+  },
+  "name",
+  "folder",
+);
 const downloadSchema = optionsOf({ folder: is.textValue, optional: z.boolean() });
 const logsSchema = optionsOf({ paths: z.array(is.textValue).min(1), retentionDays }, "paths");
 
 /** Declares an artifact, on both targets. */
 export function artifact(name: string, options: ArtifactOptions): Artifact {
-  const isUsable = ({ report }: StepContext): boolean => checkOptions(artifactSchema, { name, ...options }, "artifact()", report).usable;
+  const isUsable = ({ report }: StepContext): boolean =>
+    checkOptions(artifactSchema, { name, ...options }, "artifact()", report).usable;
   return Object.freeze({
     upload: () => defineStep((context) => isUsable(context) && upload(name, options, context), { uploads: name }),
     download: (own = {}) =>
-      defineStep((context) => isUsable(context) && checkOptions(downloadSchema, own, "download()", context.report).usable && download(name, own.folder ?? options.folder, own.optional ?? false, context)),
+      defineStep(
+        (context) =>
+          isUsable(context) &&
+          checkOptions(downloadSchema, own, "download()", context.report).usable &&
+          download(name, own.folder ?? options.folder, own.optional ?? false, context),
+      ),
   } satisfies Artifact);
 }
 
 /** Uploads the files that match, if there are any, when an earlier step has failed. */
-export function logsOnFailure(paths: readonly Given<string>[], options: Pick<ArtifactOptions, "retentionDays"> = {}): Step {
+export function logsOnFailure(
+  paths: readonly Given<string>[],
+  options: Pick<ArtifactOptions, "retentionDays"> = {},
+): Step {
   return defineStep((context) => {
     if (!checkOptions(logsSchema, { paths, ...options }, "logsOnFailure()", context.report).usable) return undefined;
     const title = { name: "Upload the logs", when: failure() };
-    const inputs = { name: nameInLane(`${context.lane.id}-logs`, context), path: joinValues(paths, "\n"), "if-no-files-found": "ignore", "retention-days": options.retentionDays ?? 7 };
-    return [{ ...uploadAction(inputs), ...title }, sh`buildkite-agent artifact upload ${joinValues(paths, ";")}`.with({ ...title, only: "buildkite" })];
+    const inputs = {
+      name: nameInLane(`${context.lane.id}-logs`, context),
+      path: joinValues(paths, "\n"),
+      "if-no-files-found": "ignore",
+      "retention-days": options.retentionDays ?? 7,
+    };
+    return [
+      { ...uploadAction(inputs), ...title },
+      sh`buildkite-agent artifact upload ${joinValues(paths, ";")}`.with({ ...title, only: "buildkite" }),
+    ];
   });
 }
 
-function upload(name: string, { folder, retentionDays: days }: ArtifactOptions, context: StepContext): (Draft | Step)[] {
+function upload(
+  name: string,
+  { folder, retentionDays: days }: ArtifactOptions,
+  context: StepContext,
+): (Draft | Step)[] {
   const stored = nameInLane(name, context);
   const title = `Upload ${name}`;
-  if (context.pipeline.uploadersOf(name).length > 1) context.report(`The artifact "${name}" is uploaded more than once. Declare one for each upload.`);
+  if (context.pipeline.uploadersOf(name).length > 1)
+    context.report(`The artifact "${name}" is uploaded more than once. Declare one for each upload.`);
   // Buildkite knows artifacts by path and not by name, so the folder travels as one archive.
   const onBuildkite = sh`
     if [ -z "$(ls -A -- ${folder})" ]; then echo "There is nothing to upload." >&2; exit 1; fi
@@ -63,11 +96,25 @@ function upload(name: string, { folder, retentionDays: days }: ArtifactOptions, 
     cd "$RUNNER_TEMP"
     buildkite-agent artifact upload "${stored}.tgz"
   `;
-  const inputs = compact({ name: stored, path: folder, "if-no-files-found": "error", "include-hidden-files": true, "retention-days": days });
-  return [{ ...uploadAction(inputs as Record<string, Value>), name: title }, onBuildkite.with({ name: title, only: "buildkite" })];
+  const inputs = compact({
+    name: stored,
+    path: folder,
+    "if-no-files-found": "error",
+    "include-hidden-files": true,
+    "retention-days": days,
+  });
+  return [
+    { ...uploadAction(inputs as Record<string, Value>), name: title },
+    onBuildkite.with({ name: title, only: "buildkite" }),
+  ];
 }
 
-function download(name: string, folder: Given<string>, isOptional: boolean, context: StepContext): (Draft | Step | { helper: Step } | false)[] {
+function download(
+  name: string,
+  folder: Given<string>,
+  isOptional: boolean,
+  context: StepContext,
+): (Draft | Step | { helper: Step } | false)[] {
   const [uploader] = context.pipeline.uploadersOf(name);
   if (!uploader) context.report(`No lane of this pipeline uploads the artifact "${name}". Add its upload() to one.`);
   else if (uploader.id !== context.lane.id) context.need(uploader.id);
@@ -84,17 +131,35 @@ function download(name: string, folder: Given<string>, isOptional: boolean, cont
   ]);
   // By name the action fails when there is none; by pattern it does not.
   const byPattern = pattern !== name || isOptional;
-  const inputs: Record<string, Value> = byPattern ? { pattern, "merge-multiple": true, path: folder } : { name, path: folder };
+  const inputs: Record<string, Value> = byPattern
+    ? { pattern, "merge-multiple": true, path: folder }
+    : { name, path: folder };
   return [
-    { kind: "action", only: "github", name: title, ...pinnedAction("actions/download-artifact"), with: inputs, outputs: [] },
-    byPattern && !isOptional && { helper: sh`test -n "$(ls -A -- ${folder})"`.with({ name: `Check that ${name} arrived`, only: "github" }) },
+    {
+      kind: "action",
+      only: "github",
+      name: title,
+      ...pinnedAction("actions/download-artifact"),
+      with: inputs,
+      outputs: [],
+    },
+    byPattern &&
+      !isOptional && {
+        helper: sh`test -n "$(ls -A -- ${folder})"`.with({ name: `Check that ${name} arrived`, only: "github" }),
+      },
     onBuildkite.with({ name: title, only: "buildkite" }),
   ];
 }
 
 /** A re-run of a job would otherwise fail on the name that its first attempt used. */
 function uploadAction(inputs: Readonly<Record<string, Value>>): Draft {
-  return { kind: "action", only: "github", ...pinnedAction("actions/upload-artifact"), with: { ...inputs, overwrite: true }, outputs: [] };
+  return {
+    kind: "action",
+    only: "github",
+    ...pinnedAction("actions/upload-artifact"),
+    with: { ...inputs, overwrite: true },
+    outputs: [],
+  };
 }
 
 function nameInLane(name: string, { lane }: StepContext): Given<string> {

@@ -4,13 +4,17 @@ import * as is from "../builders/options/values";
 import { defineStep, type Step, type Steps } from "../builders/steps/step";
 
 /** GitHub's steps that act on background steps, named by their ids. */
-export type BackgroundControl = { readonly wait: string | readonly string[] } | { readonly "wait-all": true } | { readonly cancel: string };
+export type BackgroundControl =
+  { readonly wait: string | readonly string[] } | { readonly "wait-all": true } | { readonly cancel: string };
 
 const schema = optionsOf({ wait: z.union([is.name, is.names]), "wait-all": z.literal(true), cancel: is.name });
 
 /** Waits for, or cancels, steps that were started with `github: { background: true }`. GitHub only. */
 export function backgroundControl(control: BackgroundControl): Step {
-  return defineStep(({ report }) => checkOptions(schema, control, "backgroundControl()", report).usable && { kind: "github", github: control });
+  return defineStep(
+    ({ report }) =>
+      checkOptions(schema, control, "backgroundControl()", report).usable && { kind: "github", github: control },
+  );
 }
 
 /** Runs steps side by side, and goes on when all have ended. GitHub only. */

@@ -8,7 +8,9 @@ import { gpuOf, isSelfHosted } from "../model/runner";
 export function freeDiskSpace(): Step {
   return defineStep(({ lane, report }) => {
     if (lane.routes.length > 0 && lane.routes.every(({ runner }) => isSelfHosted(runner))) {
-      report(`Lane "${lane.id}" never runs on a hosted runner, and freeDiskSpace() would delete what other jobs use. Remove the step.`);
+      report(
+        `Lane "${lane.id}" never runs on a hosted runner, and freeDiskSpace() would delete what other jobs use. Remove the step.`,
+      );
     }
     return sh`
       sudo rm -rf /usr/share/dotnet /usr/local/lib/android /opt/ghc /usr/local/.ghcup /opt/hostedtoolcache/CodeQL

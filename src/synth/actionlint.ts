@@ -19,16 +19,27 @@ export interface LintFacts {
 export function lintFacts({ targets, nodes, concurrency, imported }: Pipeline): LintFacts {
   if (imported || !targets.includes("github")) return { labels: [], queues: false };
   const lanes = lanesOf(nodes);
-  const labelsOf = (lane: Lane): string[] => lane.routes.flatMap(({ runner }) => (runner.kind === "hosted" && !runner.gpu ? [] : runner.labels.flatMap((label) => valuesOf(label, lane))));
-  return { labels: unique(lanes.flatMap(labelsOf)), queues: [concurrency, ...lanes.map((lane) => lane.concurrency)].some((group) => group?.queue) };
+  const labelsOf = (lane: Lane): string[] =>
+    lane.routes.flatMap(({ runner }) =>
+      runner.kind === "hosted" && !runner.gpu ? [] : runner.labels.flatMap((label) => valuesOf(label, lane)),
+    );
+  return {
+    labels: unique(lanes.flatMap(labelsOf)),
+    queues: [concurrency, ...lanes.map((lane) => lane.concurrency)].some((group) => group?.queue),
+  };
 }
 
 export function actionlintConfig(facts: readonly LintFacts[]): string | undefined {
-  const labels = unique(facts.flatMap((one) => one.labels)).filter((label) => label !== "self-hosted").sort();
+  const labels = unique(facts.flatMap((one) => one.labels))
+    .filter((label) => label !== "self-hosted")
+    .sort();
   const queues = facts.some((one) => one.queues);
   if (labels.length === 0 && !queues) return undefined;
   const paths = { ".github/workflows/*.yml": { ignore: ['unexpected key "queue" for "concurrency" section'] } };
-  return printYaml({ "self-hosted-runner": labels.length > 0 ? { labels } : undefined, paths: queues ? paths : undefined }, headerFor(undefined));
+  return printYaml(
+    { "self-hosted-runner": labels.length > 0 ? { labels } : undefined, paths: queues ? paths : undefined },
+    headerFor(undefined),
+  );
 }
 
 function valuesOf(label: Value, { matrix }: Lane): string[] {

@@ -9,11 +9,17 @@ export const CONFIG_FILE = "lanewright.config.ts";
 /** What `npx projen` runs in a project that init set up. */
 export const PROJENRC_COMMAND = "lanewright projenrc";
 
-const schema = optionsOf<Config>({ pipelines: z.array(is.builtBy("model", "what pipeline() returns")), outdir: is.name }, "pipelines");
+const schema = optionsOf<Config>(
+  { pipelines: z.array(is.builtBy("model", "what pipeline() returns")), outdir: is.name },
+  "pipelines",
+);
 
 export function modelsOf(config: Config): Pipeline[] {
   const mistakes: string[] = [];
   checkOptions(schema, config, "The config", (message) => mistakes.push(message));
-  if (mistakes.length > 0) throw new InputError(`${mistakes.join("\n")}\n${CONFIG_FILE} should end in: export default defineConfig({ pipelines: [...] })`);
+  if (mistakes.length > 0)
+    throw new InputError(
+      `${mistakes.join("\n")}\n${CONFIG_FILE} should end in: export default defineConfig({ pipelines: [...] })`,
+    );
   return config.pipelines.map(({ model }) => model);
 }

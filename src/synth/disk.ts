@@ -24,16 +24,24 @@ export function readExisting(outdir: string, path: string): string | undefined {
 
 /** Our own files that no pipeline makes any more. */
 export function staleFiles(outdir: string, wanted: ReadonlySet<string>): Change[] {
-  const paths = [...[".github/workflows", ".buildkite", RUNTIME_ROOT].flatMap((folder) => filesBelow(outdir, folder)), ACTIONLINT_CONFIGS[0]];
+  const paths = [
+    ...[".github/workflows", ".buildkite", RUNTIME_ROOT].flatMap((folder) => filesBelow(outdir, folder)),
+    ACTIONLINT_CONFIGS[0],
+  ];
   return paths.flatMap((path) => {
-    const before = !wanted.has(path) && /\.(ya?ml|json|sh|mjs|txt)$/.test(path) ? readExisting(outdir, path) : undefined;
+    const before =
+      !wanted.has(path) && /\.(ya?ml|json|sh|mjs|txt)$/.test(path) ? readExisting(outdir, path) : undefined;
     return before !== undefined && hasHeader(before) ? [{ path, before, after: undefined }] : [];
   });
 }
 
 /** Every new text is on the disk before the first file is replaced, so a full disk or a locked folder changes nothing. */
 export function applyChanges(outdir: string, changes: readonly Change[]): void {
-  const writes = changes.flatMap(({ path, after }) => (after === undefined ? [] : [{ file: join(outdir, path), staged: join(outdir, `${path}.${process.pid}.tmp`), text: after }]));
+  const writes = changes.flatMap(({ path, after }) =>
+    after === undefined
+      ? []
+      : [{ file: join(outdir, path), staged: join(outdir, `${path}.${process.pid}.tmp`), text: after }],
+  );
   const staged: string[] = [];
   try {
     for (const write of writes) {
@@ -51,13 +59,19 @@ export function applyChanges(outdir: string, changes: readonly Change[]): void {
 
 function remove(outdir: string, path: string): void {
   rmSync(join(outdir, path));
-  for (let folder = dirname(path); folder !== "." && readdirSync(join(outdir, folder)).length === 0; folder = dirname(folder)) rmdirSync(join(outdir, folder));
+  for (
+    let folder = dirname(path);
+    folder !== "." && readdirSync(join(outdir, folder)).length === 0;
+    folder = dirname(folder)
+  )
+    rmdirSync(join(outdir, folder));
 }
 
 function filesBelow(outdir: string, folder: string): string[] {
   try {
     return readdirSync(join(outdir, folder), { withFileTypes: true }).flatMap((entry) => {
-      if (entry.isDirectory()) return entry.name === "node_modules" ? [] : filesBelow(outdir, `${folder}/${entry.name}`);
+      if (entry.isDirectory())
+        return entry.name === "node_modules" ? [] : filesBelow(outdir, `${folder}/${entry.name}`);
       return entry.isFile() ? [`${folder}/${entry.name}`] : [];
     });
   } catch (error) {

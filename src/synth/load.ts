@@ -18,18 +18,28 @@ let loads = 0;
 export function findRoot(start: string): string {
   for (let folder = start; ; folder = dirname(folder)) {
     if (existsSync(join(folder, CONFIG_FILE))) return folder;
-    if (folder === dirname(folder)) throw new InputError(`There is no ${CONFIG_FILE} in ${start} or above it. Run "npx lanewright init" to make one.`);
+    if (folder === dirname(folder))
+      throw new InputError(
+        `There is no ${CONFIG_FILE} in ${start} or above it. Run "npx lanewright init" to make one.`,
+      );
   }
 }
 
 export async function loadConfig(file: string, root: string, onSources?: (files: string[]) => void): Promise<Config> {
   const { default: config } = await runTypeScript(file, root, onSources);
-  if (config === undefined) throw new InputError(`${relative(root, file)} has no default export. End it in: export default defineConfig({ pipelines: [...] })`);
+  if (config === undefined)
+    throw new InputError(
+      `${relative(root, file)} has no default export. End it in: export default defineConfig({ pipelines: [...] })`,
+    );
   return config as Config;
 }
 
 /** Runs a user's TypeScript file and all that it imports as one bundle, which is several times as fast as file by file. */
-export async function runTypeScript(file: string, root: string, onSources?: (files: string[]) => void): Promise<Record<string, unknown>> {
+export async function runTypeScript(
+  file: string,
+  root: string,
+  onSources?: (files: string[]) => void,
+): Promise<Record<string, unknown>> {
   if (!existsSync(file)) throw new InputError(`There is no file ${file}.`);
   // Inside the project, so that the bundle finds the project's packages.
   mkdirSync(cacheFolder(root), { recursive: true });
@@ -39,7 +49,9 @@ export async function runTypeScript(file: string, root: string, onSources?: (fil
   let traces: TraceMap | undefined;
   registerBundle(bundle, ({ line, column }) => {
     const found = originalPositionFor((traces ??= new TraceMap(map())), { line, column: column - 1 });
-    return found.source === null ? undefined : { file: resolve(dirname(bundle), found.source), line: found.line, column: found.column + 1 };
+    return found.source === null
+      ? undefined
+      : { file: resolve(dirname(bundle), found.source), line: found.line, column: found.column + 1 };
   });
   writeFileSync(bundle, code);
   try {
@@ -55,11 +67,18 @@ export async function runTypeScript(file: string, root: string, onSources?: (fil
 function asUsersError(error: unknown, entry: string, root: string): unknown {
   if (error instanceof ExpectedError && !(error instanceof InputError)) return error;
   const place = firstUserFrame((error as Error | undefined)?.stack ?? "") ?? { file: entry, line: 1, column: 1 };
-  const message = messageOf(error).replace(/ imported from \S+load-[\d-]+\.mjs/, "").replace(/The requested module 'file:.*?\/dist\/index\.js'/, '"lanewright"');
+  const message = messageOf(error)
+    .replace(/ imported from \S+load-[\d-]+\.mjs/, "")
+    .replace(/The requested module 'file:.*?\/dist\/index\.js'/, '"lanewright"');
   return new DefinitionError(formatProblems([{ severity: "error", message, origin: new Origin(place) }], root));
 }
 
-async function compile(file: string, root: string, outfile: string, sources: string[]): Promise<{ code: Uint8Array; map: () => string }> {
+async function compile(
+  file: string,
+  root: string,
+  outfile: string,
+  sources: string[],
+): Promise<{ code: Uint8Array; map: () => string }> {
   const { build } = createRequire(import.meta.url)("esbuild") as typeof import("esbuild");
   const options = {
     entryPoints: [file],
@@ -75,7 +94,9 @@ async function compile(file: string, root: string, outfile: string, sources: str
     sourcesContent: false,
     treeShaking: false,
     logLevel: "silent",
-    banner: { js: `import{createRequire as __lanewright}from"node:module";const require=__lanewright(${JSON.stringify(file)});` },
+    banner: {
+      js: `import{createRequire as __lanewright}from"node:module";const require=__lanewright(${JSON.stringify(file)});`,
+    },
     plugins: [projectPlugin(sources)],
   } satisfies BuildOptions;
   try {
@@ -86,7 +107,11 @@ async function compile(file: string, root: string, outfile: string, sources: str
     const problems = (error as Partial<BuildFailure>).errors?.map(({ text, location }) => ({
       severity: "error" as const,
       message: text,
-      origin: new Origin({ file: resolve(root, location?.file ?? file), line: location?.line ?? 1, column: (location?.column ?? 0) + 1 }),
+      origin: new Origin({
+        file: resolve(root, location?.file ?? file),
+        line: location?.line ?? 1,
+        column: (location?.column ?? 0) + 1,
+      }),
     }));
     throw problems ? new DefinitionError(formatProblems(problems, root)) : error;
   }
@@ -97,15 +122,23 @@ function projectPlugin(sources: string[]): Plugin {
     name: "lanewright",
     setup(builder) {
       // The builders have to be those of the program that reads their model.
-      builder.onResolve({ filter: /^lanewright(\/(projen|testing))?$/ }, ({ path }) => ({ path: pathToFileURL(builtPath(`${path.split("/")[1] ?? "index"}.js`)).href, external: true }));
+      builder.onResolve({ filter: /^lanewright(\/(projen|testing))?$/ }, ({ path }) => ({
+        path: pathToFileURL(builtPath(`${path.split("/")[1] ?? "index"}.js`)).href,
+        external: true,
+      }));
       builder.onLoad({ filter: /\.([cm]?[jt]s|json)$/ }, ({ path }) => {
         sources.push(path);
         const text = readFileSync(path, "utf8");
         if (path.endsWith(".json") || !/import\.meta|__dirname|__filename/.test(text)) return undefined;
         // In a bundle these would name the bundle. They go on the first line, so that no line moves.
         const own = `const __ownMeta=${JSON.stringify({ url: pathToFileURL(path).href, dirname: dirname(path), filename: path })};`;
-        const paths = ["dirname", "filename"].filter((name) => !new RegExp(`(const|let|var)\\s+__${name}\\b`).test(text)).map((name) => `const __${name}=__ownMeta.${name};`);
-        const contents = own + paths.join("") + text.replace(/^\uFEFF?#!.*/, "").replace(/\bimport\.meta(?=\.(url|dirname|filename)\b)/g, "  __ownMeta");
+        const paths = ["dirname", "filename"]
+          .filter((name) => !new RegExp(`(const|let|var)\\s+__${name}\\b`).test(text))
+          .map((name) => `const __${name}=__ownMeta.${name};`);
+        const contents =
+          own +
+          paths.join("") +
+          text.replace(/^\uFEFF?#!.*/, "").replace(/\bimport\.meta(?=\.(url|dirname|filename)\b)/g, "  __ownMeta");
         return { contents, loader: extname(path).slice(-2) as Loader };
       });
     },

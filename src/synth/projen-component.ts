@@ -11,9 +11,6 @@ import { PROJENRC_COMMAND } from "./config";
 import { announce } from "./report";
 import { synthesize } from "./synthesize";
 
-
-
-
 /**
  * Writes your pipelines whenever projen synthesizes a project, of any type.
  * The files are not projen's own, which it would overwrite unasked and hide from diffs as generated.
@@ -60,7 +57,8 @@ export class CiProject extends Project {
     this.tryRemoveFile(".gitattributes");
     // With no manifest yet, projen would read every file in the repository and delete any that mentions its marker.
     this.addExcludeFromCleanup("**");
-    for (const name of ["build", "eject", "pre-compile", "compile", "post-compile", "test", "package"]) this.tasks.removeTask(name);
+    for (const name of ["build", "eject", "pre-compile", "compile", "post-compile", "test", "package"])
+      this.tasks.removeTask(name);
     this.defaultTask?.exec(projenrcCommand);
   }
 }

@@ -24,16 +24,22 @@ export function renderPipeline(pipeline: Pipeline, header: string): Rendered {
   const echoes = echoTest(problems);
   const output: Output = {
     header,
-    report: (origin, message, severity) => void (echoes(origin, message) || reportInto(problems)(origin, message, severity)),
+    report: (origin, message, severity) =>
+      void (echoes(origin, message) || reportInto(problems)(origin, message, severity)),
     addFile(path, text) {
-      if ((files.get(path) ?? text) !== text) output.report(pipeline.origin, `Pipeline "${pipeline.name}" makes two different files at ${path}. Rename one of the lanes or steps behind it.`);
+      if ((files.get(path) ?? text) !== text)
+        output.report(
+          pipeline.origin,
+          `Pipeline "${pipeline.name}" makes two different files at ${path}. Rename one of the lanes or steps behind it.`,
+        );
       files.set(path, text);
     },
     useRuntime: (name) => (runtime.add(name), `runtime/${name}`),
   };
   if (pipeline.targets.includes("github")) renderGithub(pipeline, output);
   if (pipeline.targets.includes("buildkite")) renderBuildkite(pipeline, output);
-  for (const [name, text] of Object.entries(pipeline.attachments ?? {})) output.addFile(`${RUNTIME_ROOT}/${pipeline.name}/${name}`, `# ${header}\n${text}`);
+  for (const [name, text] of Object.entries(pipeline.attachments ?? {}))
+    output.addFile(`${RUNTIME_ROOT}/${pipeline.name}/${name}`, `# ${header}\n${text}`);
   const distinct = uniqueBy(problems, ({ origin, message }) => JSON.stringify([origin.locate(), message]));
   return { files, runtime: [...runtime], lint: lintFacts(pipeline), problems: distinct };
 }
@@ -42,7 +48,13 @@ export function renderPipeline(pipeline: Pipeline, header: string): Rendered {
 function echoTest(problems: readonly Problem[]): (origin: Problem["origin"], message: string) => boolean {
   const earlier = new Set(problems.flatMap(({ severity, origin }) => (severity === "error" ? [origin] : [])));
   return (origin, message) => {
-    if (hasErrors(problems) && /^GitHub would refuse .*(Required property|not enough info|unknown job|at least one job|cycle|Unexpected value '')/is.test(message)) return true;
+    if (
+      hasErrors(problems) &&
+      /^GitHub would refuse .*(Required property|not enough info|unknown job|at least one job|cycle|Unexpected value '')/is.test(
+        message,
+      )
+    )
+      return true;
     return earlier.has(origin);
   };
 }

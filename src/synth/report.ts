@@ -15,8 +15,16 @@ export class DefinitionError extends ExpectedError {
 /** `file:line:column: severity: message` with the line itself, in the order of the files. */
 export function formatProblems(problems: readonly Problem[], root: string): string {
   const placed = problems.map((problem) => ({ ...problem, place: problem.origin.locate() }));
-  placed.sort((one, other) => (one.place?.file ?? "").localeCompare(other.place?.file ?? "") || (one.place?.line ?? 0) - (other.place?.line ?? 0));
-  const blocks = placed.map(({ place, severity, message }) => (place ? `${relative(root, place.file)}:${place.line}:${place.column}: ${severity}: ${message}${snippet(place)}` : `${severity}: ${message}`));
+  placed.sort(
+    (one, other) =>
+      (one.place?.file ?? "").localeCompare(other.place?.file ?? "") ||
+      (one.place?.line ?? 0) - (other.place?.line ?? 0),
+  );
+  const blocks = placed.map(({ place, severity, message }) =>
+    place
+      ? `${relative(root, place.file)}:${place.line}:${place.column}: ${severity}: ${message}${snippet(place)}`
+      : `${severity}: ${message}`,
+  );
   return [...new Set(blocks)].join("\n\n");
 }
 
@@ -24,7 +32,11 @@ export function formatProblems(problems: readonly Problem[], root: string): stri
 export function announce({ problems, changes, outdir }: SynthResult, root: string, listChanges = true): void {
   if (hasErrors(problems)) throw new DefinitionError(formatProblems(problems, root));
   if (problems.length > 0) process.stderr.write(`${formatProblems(problems, root)}\n\n`);
-  const lines = listChanges ? changes.map(({ path, after }) => `${after === undefined ? "removed" : "wrote"} ${relative(root, resolve(outdir, path))}\n`) : [];
+  const lines = listChanges
+    ? changes.map(
+        ({ path, after }) => `${after === undefined ? "removed" : "wrote"} ${relative(root, resolve(outdir, path))}\n`,
+      )
+    : [];
   process.stderr.write(lines.join(""));
 }
 

@@ -38,22 +38,32 @@ export function synthesize(config: Config, { root, check = false }: SynthOptions
     const header = headerFor(sourceOf(pipeline, root));
     const key = digest(header + JSON.stringify(pipeline));
     const known = cache.get(key);
-    if (known && Object.entries(known.digests).every(([path, wanted]) => digest(readExisting(outdir, path) ?? "") === wanted)) {
+    if (
+      known &&
+      Object.entries(known.digests).every(([path, wanted]) => digest(readExisting(outdir, path) ?? "") === wanted)
+    ) {
       for (const path of Object.keys(known.digests)) plan.claim(path, pipeline);
       cache.keep(key, known);
       return known;
     }
     const { files, problems: found, runtime, lint } = renderPipeline(pipeline, header);
-    const entry: CacheEntry = { digests: Object.fromEntries([...files].map(([path, text]) => [path, digest(text)])), runtime, lint };
+    const entry: CacheEntry = {
+      digests: Object.fromEntries([...files].map(([path, text]) => [path, digest(text)])),
+      runtime,
+      lint,
+    };
     for (const [path, text] of files) plan.write(path, text, pipeline);
     problems.push(...found);
     if (found.length === 0) cache.keep(key, entry);
     return entry;
   });
 
-  for (const name of new Set(made.flatMap(({ runtime }) => runtime))) for (const [path, text] of vendoredFiles(name)) plan.write(path, text, undefined);
+  for (const name of new Set(made.flatMap(({ runtime }) => runtime)))
+    for (const [path, text] of vendoredFiles(name)) plan.write(path, text, undefined);
   const lintConfig = actionlintConfig(made.map(({ lint }) => lint));
-  const hasOwnLintConfig = ACTIONLINT_CONFIGS.some((path) => !hasHeader(readExisting(outdir, path) ?? headerFor(undefined)));
+  const hasOwnLintConfig = ACTIONLINT_CONFIGS.some(
+    (path) => !hasHeader(readExisting(outdir, path) ?? headerFor(undefined)),
+  );
   if (lintConfig !== undefined && !hasOwnLintConfig) plan.write(ACTIONLINT_CONFIGS[0], lintConfig, undefined);
 
   if (hasErrors(problems)) return { problems, changes: [], outdir };
@@ -84,7 +94,11 @@ class Plan {
 
   claim(path: string, pipeline: Pipeline | undefined): void {
     const rival = this.owners.get(path.toLowerCase());
-    if (rival && pipeline) this.report(pipeline.origin, `Pipelines "${rival.name}" and "${pipeline.name}" both make ${path}. Rename one, or list it only once.`);
+    if (rival && pipeline)
+      this.report(
+        pipeline.origin,
+        `Pipelines "${rival.name}" and "${pipeline.name}" both make ${path}. Rename one, or list it only once.`,
+      );
     this.owners.set(path.toLowerCase(), pipeline);
     this.paths.add(path);
   }
@@ -94,7 +108,8 @@ class Plan {
     const change = { path, before: readExisting(this.outdir, path), after };
     if (change.before === after) return;
     const refusal = refusalOf(change, pipeline);
-    if (refusal) this.report(pipeline?.origin ?? new Origin({ file: resolve(this.outdir, path), line: 1, column: 1 }), refusal);
+    if (refusal)
+      this.report(pipeline?.origin ?? new Origin({ file: resolve(this.outdir, path), line: 1, column: 1 }), refusal);
     this.changes.push(change);
   }
 }

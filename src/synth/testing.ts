@@ -10,9 +10,14 @@ import { sourceOf } from "./synthesize";
 /** Every file that a pipeline makes, by its path: workflows, scripts and specs, but not the bundles. Throws all of its errors together. */
 export function renderFiles({ model }: Pipeline, target?: Target): Record<string, string> {
   if (target !== undefined && !model.targets.includes(target)) {
-    throw new InputError(`Pipeline "${model.name}" is not written for ${target}. Its targets are: ${model.targets.join(", ")}.`);
+    throw new InputError(
+      `Pipeline "${model.name}" is not written for ${target}. Its targets are: ${model.targets.join(", ")}.`,
+    );
   }
-  const { files, problems } = renderPipeline(target ? { ...model, targets: [target] } : model, headerFor(sourceOf(model, process.cwd())));
+  const { files, problems } = renderPipeline(
+    target ? { ...model, targets: [target] } : model,
+    headerFor(sourceOf(model, process.cwd())),
+  );
   if (hasErrors(problems)) throw new InputError(formatProblems(problems, process.cwd()));
   return Object.fromEntries(files);
 }

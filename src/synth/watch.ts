@@ -19,7 +19,10 @@ export function watchSources(work: (onSources: (files: string[]) => void) => Pro
       for (const folder of files.map(dirname)) {
         if (watchers.has(folder)) continue;
         const watcher = watch(folder, (_event, name) => /\.([cm]?[jt]s|json)$/.test(name ?? ".ts") && schedule());
-        watchers.set(folder, watcher.on("error", () => watchers.delete(folder)));
+        watchers.set(
+          folder,
+          watcher.on("error", () => watchers.delete(folder)),
+        );
       }
     };
     schedule();

@@ -12,7 +12,21 @@ export function withAllGreenSteps(nodes: readonly PipelineNode[]): PipelineNode[
   return mapLanes(nodes, (lane): Lane => {
     if (lane.role !== "all-green") return lane;
     const needs = lane.needs.filter((id) => present.has(id));
-    const results = template(needs.flatMap((id, place) => [`${place > 0 ? "\n" : ""}${id}: `, ref("needs", id, "result")]));
-    return { ...lane, needs, steps: [{ kind: "run", origin: lane.origin, name: "Check every lane", env: { RESULTS: expression(results) }, script: SCRIPT }] };
+    const results = template(
+      needs.flatMap((id, place) => [`${place > 0 ? "\n" : ""}${id}: `, ref("needs", id, "result")]),
+    );
+    return {
+      ...lane,
+      needs,
+      steps: [
+        {
+          kind: "run",
+          origin: lane.origin,
+          name: "Check every lane",
+          env: { RESULTS: expression(results) },
+          script: SCRIPT,
+        },
+      ],
+    };
   });
 }

@@ -28,7 +28,12 @@ export function addSpec(output: Output, { name }: Pipeline, spec: NonNullable<Ru
 }
 
 /** Runs `work`, and reports at `origin` what the target cannot express. */
-export function attempt<Result>(report: Report, origin: Origin, subject: string, work: () => Result): Result | undefined {
+export function attempt<Result>(
+  report: Report,
+  origin: Origin,
+  subject: string,
+  work: () => Result,
+): Result | undefined {
   try {
     return work();
   } catch (error) {

@@ -6,7 +6,14 @@ import * as is from "../options/values";
 
 // Buildkite's keys, spelt as it spells them. The types of the `buildkite` options are derived from these schemas.
 
-type Item = string | number | boolean | null | Typed<unknown, Source> | readonly Item[] | { readonly [key: string]: Item | undefined };
+type Item =
+  | string
+  | number
+  | boolean
+  | null
+  | Typed<unknown, Source>
+  | readonly Item[]
+  | { readonly [key: string]: Item | undefined };
 
 const keys = <Shape extends z.ZodRawShape>(shape: Shape) => strictObject(z.object(shape).partial().shape);
 const list = <Item extends z.ZodType>(item: Item) => z.array(item).readonly();
@@ -24,7 +31,10 @@ const softFail = z.union([flag, list(keys({ exit_status: z.union([z.literal("*")
 const skip = z.union([z.boolean(), z.string().max(70), expression]);
 const agents = z.union([map, list(text)]);
 const secrets = z.union([list(text), z.record(z.string(), text).readonly()]);
-const ifChanged = z.union([oneOrMore(text), strictObject({ include: oneOrMore(text), exclude: oneOrMore(text).optional() })]);
+const ifChanged = z.union([
+  oneOrMore(text),
+  strictObject({ include: oneOrMore(text), exclude: oneOrMore(text).optional() }),
+]);
 const dependsOn = z.union([z.null(), text, list(z.union([text, keys({ step: text, allow_failure: flag })]))]);
 const matrixValues = list(z.union([text, z.int(), z.boolean()]));
 
@@ -48,7 +58,17 @@ const retryRule = keys({
   exit_status: z.union([z.literal("*"), oneOrMore(z.int())]),
   limit: z.int().min(0).max(10),
   signal: z.string(),
-  signal_reason: z.enum(["*", "none", "agent_incompatible", "agent_refused", "agent_stop", "cancel", "process_run_error", "signature_rejected", "stack_error"]),
+  signal_reason: z.enum([
+    "*",
+    "none",
+    "agent_incompatible",
+    "agent_refused",
+    "agent_stop",
+    "cancel",
+    "process_run_error",
+    "signature_rejected",
+    "stack_error",
+  ]),
 });
 
 const checkout = keys({
@@ -74,9 +94,24 @@ const field = keys({
   options: list(keys({ label: text, value: text, hint: text, required: flag })).check(z.minLength(1)),
 });
 
-const named = { key: text, identifier: text, id: text, label: text, name: text, if: condition, depends_on: dependsOn, allow_dependency_failure: flag };
+const named = {
+  key: text,
+  identifier: text,
+  id: text,
+  label: text,
+  name: text,
+  if: condition,
+  depends_on: dependsOn,
+  allow_dependency_failure: flag,
+};
 const anyStep = { ...named, branches: oneOrMore(text), type: z.string() };
-const gate = { ...anyStep, prompt: text, fields: list(field), allowed_teams: oneOrMore(text), blocked_state: z.enum(["passed", "failed", "running"]) };
+const gate = {
+  ...anyStep,
+  prompt: text,
+  fields: list(field),
+  allowed_teams: oneOrMore(text),
+  blocked_state: z.enum(["passed", "failed", "running"]),
+};
 
 export const STEP_KEYS = {
   command: {
@@ -85,7 +120,10 @@ export const STEP_KEYS = {
     commands: oneOrMore(text),
     agents,
     artifact_paths: oneOrMore(text),
-    cache: z.union([oneOrMore(text), strictObject({ paths: list(text), size: text.optional(), name: text.optional() })]),
+    cache: z.union([
+      oneOrMore(text),
+      strictObject({ paths: list(text), size: text.optional(), name: text.optional() }),
+    ]),
     cancel_on_build_failing: flag,
     checkout,
     concurrency: integer,
@@ -98,14 +136,19 @@ export const STEP_KEYS = {
       matrixValues,
       strictObject({
         setup: z.union([matrixValues, z.record(z.string(), matrixValues).readonly()]),
-        adjustments: list(strictObject({ with: z.union([matrixValues, map]), skip: skip.optional(), soft_fail: softFail.optional() })).optional(),
+        adjustments: list(
+          strictObject({ with: z.union([matrixValues, map]), skip: skip.optional(), soft_fail: softFail.optional() }),
+        ).optional(),
       }),
     ]),
     notify,
     parallelism: integer,
     plugins: z.union([list(z.union([text, map])), map]),
     priority: integer,
-    retry: keys({ automatic: z.union([flag, oneOrMore(retryRule)]), manual: z.union([flag, keys({ allowed: flag, permit_on_passed: flag, reason: text })]) }),
+    retry: keys({
+      automatic: z.union([flag, oneOrMore(retryRule)]),
+      manual: z.union([flag, keys({ allowed: flag, permit_on_passed: flag, reason: text })]),
+    }),
     secrets,
     signature: keys({ algorithm: text, value: text, signed_fields: list(text) }),
     skip,
@@ -115,16 +158,30 @@ export const STEP_KEYS = {
   wait: { ...anyStep, wait: text.nullable(), continue_on_failure: flag },
   block: { ...gate, block: text },
   input: { ...gate, input: text },
-  trigger: { ...anyStep, trigger: text, async: flag, build: keys({ branch: text, commit: text, message: text, env: map, meta_data: map }), if_changed: ifChanged, skip, soft_fail: softFail },
+  trigger: {
+    ...anyStep,
+    trigger: text,
+    async: flag,
+    build: keys({ branch: text, commit: text, message: text, env: map, meta_data: map }),
+    if_changed: ifChanged,
+    skip,
+    soft_fail: softFail,
+  },
   group: { ...named, group: text.nullable(), if_changed: ifChanged, notify, skip },
 };
 
 const DERIVED_KEYS = ["key", "identifier", "id", "command", "commands", "if", "depends_on"] as const;
-export const commandKeysSchema: z.ZodType = keys(Object.fromEntries(Object.entries(STEP_KEYS.command).filter(([key]) => !DERIVED_KEYS.some((derived) => derived === key))));
+export const commandKeysSchema: z.ZodType = keys(
+  Object.fromEntries(
+    Object.entries(STEP_KEYS.command).filter(([key]) => !DERIVED_KEYS.some((derived) => derived === key)),
+  ),
+);
 export const pipelineKeysSchema = keys({ env: map, agents, notify, image: text, secrets, priority: integer, checkout });
 
 /** The keys of one kind of Buildkite step. */
-export type BuildkiteKeys<Kind extends keyof typeof STEP_KEYS> = { readonly [Key in keyof (typeof STEP_KEYS)[Kind]]?: z.input<(typeof STEP_KEYS)[Kind][Key]> };
+export type BuildkiteKeys<Kind extends keyof typeof STEP_KEYS> = {
+  readonly [Key in keyof (typeof STEP_KEYS)[Kind]]?: z.input<(typeof STEP_KEYS)[Kind][Key]>;
+};
 
 /** The keys of a command step that a lane may set. The lane itself gives its key, its command, its condition and its dependencies. */
 export type BuildkiteCommandKeys = Omit<BuildkiteKeys<"command">, (typeof DERIVED_KEYS)[number]>;

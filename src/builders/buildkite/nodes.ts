@@ -33,16 +33,25 @@ export interface Group extends Buildable {
 }
 
 /** Shows lanes under one heading on Buildkite. On GitHub they are ordinary jobs, with the group's `needs` and `when`. */
-export function group(label: Given<string, never> | null, lanes: Lanes, options: BuildkiteStepOptions<"group"> = {}): Group {
+export function group(
+  label: Given<string, never> | null,
+  lanes: Lanes,
+  options: BuildkiteStepOptions<"group"> = {},
+): Group {
   return groupOf(declare("group", { group: label, ...options }), flattenLanes(lanes), new Origin());
 }
 
-export function buildkiteStep<Of extends BuildkiteStep["kind"]>(kind: Of, options: BuildkiteStepOptions<Of>): Buildable {
+export function buildkiteStep<Of extends BuildkiteStep["kind"]>(
+  kind: Of,
+  options: BuildkiteStepOptions<Of>,
+): Buildable {
   return declare(kind, options);
 }
 
 export function flattenLanes(lanes: Lanes): Buildable[] {
-  return Array.isArray(lanes) ? (lanes as unknown[]).flat(Infinity).filter((node) => node !== false) as Buildable[] : (lanes as Buildable[]);
+  return Array.isArray(lanes)
+    ? ((lanes as unknown[]).flat(Infinity).filter((node) => node !== false) as Buildable[])
+    : (lanes as Buildable[]);
 }
 
 export const lanesSchema = needsSchema.min(1);
@@ -51,10 +60,16 @@ function groupOf(heading: Buildable, nodes: readonly Buildable[], origin: Origin
   return Object.freeze({
     id: heading.id,
     $regroup: (change) => groupOf(heading, change(nodes), origin),
-    $uploads: () => (Array.isArray(nodes) ? nodes.flatMap((node: Buildable | undefined) => node?.$uploads?.() ?? []) : []),
+    $uploads: () =>
+      Array.isArray(nodes) ? nodes.flatMap((node: Buildable | undefined) => node?.$uploads?.() ?? []) : [],
     $build(pipeline: PipelineContext): GroupNode {
-      const { usable } = checkOptions(lanesSchema, nodes, "A group's lanes", (message) => pipeline.report(origin, message));
-      return { ...(heading.$build(pipeline) as GroupNode), nodes: usable ? nodes.map((node) => node.$build(pipeline)) : [] };
+      const { usable } = checkOptions(lanesSchema, nodes, "A group's lanes", (message) =>
+        pipeline.report(origin, message),
+      );
+      return {
+        ...(heading.$build(pipeline) as GroupNode),
+        nodes: usable ? nodes.map((node) => node.$build(pipeline)) : [],
+      };
     },
   } satisfies Group);
 }
@@ -68,12 +83,33 @@ function declare(kind: Kind, given: BuildkiteStepOptions<"wait"> | BuildkiteStep
     id,
     $build(pipeline: PipelineContext) {
       const report = (message: string): void => pipeline.report(origin, message);
-      const schema = (schemas[kind] ??= optionsOf<object>({ ...STEP_KEYS[kind], ...is.targeted, needs: needsSchema, when: is.condition }));
-      const { comment, comments, only, needs, when, key, ...attributes } = checkOptions(schema, given, `A ${kind} step`, report).options;
+      const schema = (schemas[kind] ??= optionsOf<object>({
+        ...STEP_KEYS[kind],
+        ...is.targeted,
+        needs: needsSchema,
+        when: is.condition,
+      }));
+      const { comment, comments, only, needs, when, key, ...attributes } = checkOptions(
+        schema,
+        given,
+        `A ${kind} step`,
+        report,
+      ).options;
       if (when !== undefined && attributes.if !== undefined) report(`A ${kind} step has both when and if. Keep one.`);
-      if (needs && attributes.depends_on !== undefined) report(`A ${kind} step has both needs and depends_on. Keep one.`);
+      if (needs && attributes.depends_on !== undefined)
+        report(`A ${kind} step has both needs and depends_on. Keep one.`);
       const own = compact({ ...attributes, key: id === undefined ? key : undefined }) as DataMap;
-      return compact({ kind, id, origin, comment, comments, only, needs: idsOf(needs, report), when: is.conditionOf(when), attributes: own }) as BuildkiteStep;
+      return compact({
+        kind,
+        id,
+        origin,
+        comment,
+        comments,
+        only,
+        needs: idsOf(needs, report),
+        when: is.conditionOf(when),
+        attributes: own,
+      }) as BuildkiteStep;
     },
   });
 }

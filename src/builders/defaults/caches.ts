@@ -27,10 +27,15 @@ export function cacheMode({ triggers }: PipelineContext): Node {
 }
 
 export function withCacheMounts(lane: Lane, pipeline: PipelineContext): Lane {
-  const mounts = cacheFolders(lane.routes).map(([, folder]) => valueOf(template([folder, ":", folder, ":", cacheMode(pipeline)])));
+  const mounts = cacheFolders(lane.routes).map(([, folder]) =>
+    valueOf(template([folder, ":", folder, ":", cacheMode(pipeline)])),
+  );
   if (lane.container === undefined || mounts.length === 0) return lane;
   const container = containerKeys(lane.container);
-  return { ...lane, container: { ...container, volumes: [...((container.volumes as Value[] | undefined) ?? []), ...mounts] } };
+  return {
+    ...lane,
+    container: { ...container, volumes: [...((container.volumes as Value[] | undefined) ?? []), ...mounts] },
+  };
 }
 
 /** Only a mount can be made read-only, so outside containers a fork gets empty folders of its own. */
@@ -38,5 +43,7 @@ export function cacheSteps(lane: Lane, { triggers }: PipelineContext): Step[] {
   const names = cacheFolders(lane.routes).map(([name]) => name);
   if (names.length === 0 || !canSeeForks(triggers) || lane.container !== undefined) return [];
   const lines = names.map((name) => `echo "${name}=$RUNNER_TEMP/${name}" >> "$GITHUB_ENV"`);
-  return [script(lines.join("\n")).with({ name: "Keep a fork from writing to the shared caches", when: expression(IS_FORK) })];
+  return [
+    script(lines.join("\n")).with({ name: "Keep a fork from writing to the shared caches", when: expression(IS_FORK) }),
+  ];
 }

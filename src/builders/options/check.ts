@@ -9,13 +9,18 @@ export type ShapeOf<Options> = { readonly [Key in keyof Options]-?: z.ZodType };
 
 /** An object whose keys are all optional but for `required`, and that refuses any other key by naming the nearest. */
 export function optionsOf<Options>(shape: ShapeOf<Options>, ...required: (keyof Options)[]): z.ZodType {
-  const entries = Object.entries<z.ZodType>(shape).map(([key, schema]) => [key, required.includes(key as keyof Options) ? schema : schema.optional()]);
+  const entries = Object.entries<z.ZodType>(shape).map(([key, schema]) => [
+    key,
+    required.includes(key as keyof Options) ? schema : schema.optional(),
+  ]);
   return strictObject(Object.fromEntries(entries));
 }
 
 export function strictObject<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
   const unknown = (key: string): string => `has no option "${key}".${didYouMean(key, Object.keys(shape))}`;
-  return z.strictObject(shape, { error: (issue) => (issue.code === "unrecognized_keys" ? issue.keys.map(unknown).join("\n") : undefined) });
+  return z.strictObject(shape, {
+    error: (issue) => (issue.code === "unrecognized_keys" ? issue.keys.map(unknown).join("\n") : undefined),
+  });
 }
 
 export interface Checked<Options> {
@@ -26,18 +31,28 @@ export interface Checked<Options> {
 }
 
 /** Checks what the type checker would have, for those who did not run it. `what` names the call in messages. */
-export function checkOptions<Options>(schema: z.ZodType, given: Options, what: string, report: (message: string) => void): Checked<Options> {
+export function checkOptions<Options>(
+  schema: z.ZodType,
+  given: Options,
+  what: string,
+  report: (message: string) => void,
+): Checked<Options> {
   const result = schema.safeParse(given);
   if (result.success) return { options: given, usable: true };
   const issues = result.error.issues.flatMap((issue) => explain(issue, []));
   for (const { path, code, message, expected } of issues) {
     const subject = path.length > 0 ? `${what}: ${path.map(String).join(".")}` : what;
-    const value = path.reduce<unknown>((inner, key) => (inner as Record<PropertyKey, unknown> | undefined)?.[key], given);
+    const value = path.reduce<unknown>(
+      (inner, key) => (inner as Record<PropertyKey, unknown> | undefined)?.[key],
+      given,
+    );
     if (code === "unrecognized_keys") for (const line of message.split("\n")) report(`${subject} ${line}`);
     else report(`${subject} ${expected(value)}`);
   }
   const wrong = issues.filter(({ path, code }) => path.length > 0 || code !== "unrecognized_keys");
-  const kept = Object.entries(isPlainObject(given) ? given : {}).filter(([key]) => !wrong.some(({ path }) => path[0] === key));
+  const kept = Object.entries(isPlainObject(given) ? given : {}).filter(
+    ([key]) => !wrong.some(({ path }) => path[0] === key),
+  );
   return { options: Object.fromEntries(kept) as Partial<Options>, usable: wrong.length === 0 };
 }
 
@@ -52,14 +67,19 @@ function explain(issue: z.core.$ZodIssue, parent: readonly PropertyKey[]): Expla
   const path = [...parent, ...issue.path];
   if (issue.code === "invalid_union") {
     // The branch that got past the value's own type is the one that the user meant.
-    const meant = issue.errors.filter((branch) => branch.every((inner) => inner.path.length > 0 || inner.code === "unrecognized_keys"));
+    const meant = issue.errors.filter((branch) =>
+      branch.every((inner) => inner.path.length > 0 || inner.code === "unrecognized_keys"),
+    );
     const closest = meant.toSorted((one, other) => one.length - other.length)[0];
     if (closest) return closest.flatMap((inner) => explain(inner, path));
   }
   const expected = (value: unknown): string => {
     if (issue.code === "invalid_key") return `is not a valid name: it must be ${expectation(issue.issues[0]!)}.`;
     if (value === undefined) return `is missing. Give ${expectation(issue)}.`;
-    const hint = issue.code === "invalid_value" && typeof value === "string" && issue.values.length > 3 ? didYouMean(value, issue.values.map(String)) : "";
+    const hint =
+      issue.code === "invalid_value" && typeof value === "string" && issue.values.length > 3
+        ? didYouMean(value, issue.values.map(String))
+        : "";
     return `must be ${expectation(issue)}; got ${describe(value)}.${hint.startsWith(" Did") ? hint : ""}`;
   };
   return [{ path, code: issue.code, message: issue.message, expected }];
@@ -74,7 +94,9 @@ function expectation(issue: z.core.$ZodIssue): string {
     case "invalid_union":
       return [...new Set(issue.errors.flatMap(([first]) => (first ? [expectation(first)] : [])))].join(", or ");
     case "too_small":
-      return issue.origin === "number" ? `${issue.inclusive ? "at least" : "more than"} ${issue.minimum}` : `at least ${issue.minimum} long`;
+      return issue.origin === "number"
+        ? `${issue.inclusive ? "at least" : "more than"} ${issue.minimum}`
+        : `at least ${issue.minimum} long`;
     case "too_big":
       return issue.origin === "number" ? `at most ${issue.maximum}` : `at most ${issue.maximum} long`;
     default:
@@ -93,5 +115,7 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
 
 function describe(value: unknown): string {
   if (isExpression(value)) return "an expression";
-  return typeof value === "string" ? JSON.stringify(value) : inspect(value, { depth: 0, maxArrayLength: 3, breakLength: Infinity }).slice(0, 100);
+  return typeof value === "string"
+    ? JSON.stringify(value)
+    : inspect(value, { depth: 0, maxArrayLength: 3, breakLength: Infinity }).slice(0, 100);
 }

@@ -11,7 +11,11 @@ import { defineStep, type Draft, type Step, type StepContext } from "./step";
 export type ActionInput = Scalar | readonly Scalar[];
 
 /** What an action takes and gives, as its `action.yml` says. */
-export interface ActionSignature<Input extends string = string, Required extends Input = Input, Output extends string = string> {
+export interface ActionSignature<
+  Input extends string = string,
+  Required extends Input = Input,
+  Output extends string = string,
+> {
   /** `owner/name@commit`, or a local path. */
   readonly uses: string;
   /** The tag that the commit stands for. */
@@ -25,35 +29,51 @@ export interface ActionSignature<Input extends string = string, Required extends
 }
 
 /** The inputs of an action, under the names that it gives them. */
-export type ActionInputs<Input extends string, Required extends Input = never> = { readonly [Name in Input]?: ActionInput } & { readonly [Name in Required]: ActionInput };
+export type ActionInputs<Input extends string, Required extends Input = never> = {
+  readonly [Name in Input]?: ActionInput;
+} & { readonly [Name in Required]: ActionInput };
 
 /** Makes steps that call one action. */
-export type ActionBuilder<Input extends string, Required extends Input, Output extends string> = [Required] extends [never]
+export type ActionBuilder<Input extends string, Required extends Input, Output extends string> = [Required] extends [
+  never,
+]
   ? (inputs?: ActionInputs<Input>) => Step<Output>
   : (inputs: ActionInputs<Input, Required>) => Step<Output>;
 
 /** Any GitHub action, with inputs that nothing checks. Name the outputs that you read in `.with({ outputs })`. */
 export function action(uses: string, inputs: Readonly<Record<string, ActionInput>> = {}): Step {
   return defineStep((context) => {
-    if (typeof uses !== "string" || uses === "") return void context.report('action() takes a reference such as "owner/name@commit".');
+    if (typeof uses !== "string" || uses === "")
+      return void context.report('action() takes a reference such as "owner/name@commit".');
     return actionDraft({ uses }, inputs, context);
   });
 }
 
 /** A typed builder for an action: a wrong input or output then fails both the type checker and synth. */
-export function defineAction<const Input extends string, const Required extends Input = never, const Output extends string = never>(
-  signature: ActionSignature<Input, Required, Output>,
-): ActionBuilder<Input, Required, Output> {
-  return (inputs: object = {}) => defineStep<Output>((context) => actionDraft({ outputs: [], ...signature }, inputs, context));
+export function defineAction<
+  const Input extends string,
+  const Required extends Input = never,
+  const Output extends string = never,
+>(signature: ActionSignature<Input, Required, Output>): ActionBuilder<Input, Required, Output> {
+  return (inputs: object = {}) =>
+    defineStep<Output>((context) => actionDraft({ outputs: [], ...signature }, inputs, context));
 }
 
 const inputsSchema = z.record(is.name, z.union([is.scalar, z.array(is.scalar), z.undefined()]));
 
-export function actionDraft({ uses, tag, inputs: known, required = [], outputs }: Partial<ActionSignature> & { uses: string }, given: object, { report }: StepContext): Draft {
+export function actionDraft(
+  { uses, tag, inputs: known, required = [], outputs }: Partial<ActionSignature> & { uses: string },
+  given: object,
+  { report }: StepContext,
+): Draft {
   const name = uses.replace(/@.*/, "");
-  const inputs = compact(checkOptions(inputsSchema, given, name, report).options) as Readonly<Record<string, ActionInput>>;
-  const among = (names: readonly string[], wanted: string): boolean => names.some((one) => one.toLowerCase() === wanted.toLowerCase());
-  for (const key of Object.keys(inputs)) if (known && !among(known, key)) report(`${name} has no input "${key}".${didYouMean(key, known)}`);
+  const inputs = compact(checkOptions(inputsSchema, given, name, report).options) as Readonly<
+    Record<string, ActionInput>
+  >;
+  const among = (names: readonly string[], wanted: string): boolean =>
+    names.some((one) => one.toLowerCase() === wanted.toLowerCase());
+  for (const key of Object.keys(inputs))
+    if (known && !among(known, key)) report(`${name} has no input "${key}".${didYouMean(key, known)}`);
   for (const key of required) if (!among(Object.keys(inputs), key)) report(`${name} needs the input "${key}".`);
   return compact({ kind: "action", uses, tag, with: nonEmpty(mapValues(inputs, asLines)), outputs });
 }
@@ -63,5 +83,12 @@ export function asLines(input: ActionInput): Value {
 }
 
 export function joinValues(values: readonly Value[], separator: string): Value {
-  return valueOf(template(values.flatMap((value, place) => [place > 0 ? separator : "", typeof value === "object" ? nodeOf(value) : String(value)])));
+  return valueOf(
+    template(
+      values.flatMap((value, place) => [
+        place > 0 ? separator : "",
+        typeof value === "object" ? nodeOf(value) : String(value),
+      ]),
+    ),
+  );
 }

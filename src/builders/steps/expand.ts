@@ -9,14 +9,14 @@ import type * as model from "../../model/step";
 import type { PipelineContext } from "../build-context";
 import { checkOptions, optionsOf } from "../options/check";
 import * as is from "../options/values";
-import type { Built, Draft, LaneFacts, Step, StepContext, StepDefinition } from "./step";
+import type { Built, Draft, LaneFacts, Step, StepContext, StepDefinition, StepTraits } from "./step";
 
 /** A model step that still knows which of the user's values it came from. */
 export interface Expanded {
   readonly step: model.Step;
   readonly lineage: readonly Origin[];
   readonly isHelper?: boolean;
-  readonly outputsStayInLane?: string;
+  readonly traits?: StepTraits;
 }
 
 export interface Expansion {
@@ -48,14 +48,19 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
 
   function expandStep({ $step: definition }: Step, outer: Scope | undefined): Expanded[] {
     const origin = outer?.origin ?? definition.lineage[0]!;
-    const { options } = checkOptions(schema, definition.options, "A step", (message) => pipeline.report(outer?.origin ?? definition.lineage.at(-1)!, message));
+    const { options } = checkOptions(schema, definition.options, "A step", (message) =>
+      pipeline.report(outer?.origin ?? definition.lineage.at(-1)!, message),
+    );
     const only = options.only ?? outer?.only;
     if (only && !pipeline.targets.includes(only)) return [];
     const scope = { origin, only };
-    const around = (built: Built): Expanded[] => expand(built, scope).map((part) => ({ ...part, step: compact({ only, ...part.step }) }));
+    const around = (built: Built): Expanded[] =>
+      expand(built, scope).map((part) => ({ ...part, step: compact({ only, ...part.step }) }));
     const context: StepContext = {
       pipeline,
       lane,
+      targets: only ? [only] : pipeline.targets,
+      expand: (inner) => expand(inner, scope).map(({ step }) => step),
       options,
       report: (message) => pipeline.report(origin, message),
       setUp: (built) => void setUps.push(...around(built)),
@@ -74,7 +79,9 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
     if ("$step" in built) return expandStep(built, scope);
     if ("helper" in built) return expand(built.helper, scope).map((part) => ({ ...part, isHelper: true }));
     const draft = built as Draft;
-    return draft.only && !pipeline.targets.includes(draft.only) ? [] : [{ step: { ...draft, origin: scope.origin }, lineage: [] }];
+    return draft.only && !pipeline.targets.includes(draft.only)
+      ? []
+      : [{ step: { ...draft, origin: scope.origin }, lineage: [] }];
   }
 
   const own = steps.flatMap((step) => expandStep(step, undefined));
@@ -87,20 +94,29 @@ interface Scope {
   readonly only: Target | undefined;
 }
 
-function applyOptions(part: Expanded, { lineage, outputsStayInLane }: StepDefinition, { options, report }: StepContext): Expanded {
+function applyOptions(part: Expanded, definition: StepDefinition, { options, report }: StepContext): Expanded {
   const { step } = part;
   const { when, only, env, timeout, outputs, shell, workingDirectory, ...plain } = options;
   const shared = compact({ only, when: both(is.conditionOf(when), step.when) });
   if (part.isHelper) return { ...part, step: { ...step, ...shared } };
-  if (step.kind !== "run" && (shell ?? workingDirectory) !== undefined) report("Only a script takes shell and workingDirectory. Remove them from this step.");
+  if (step.kind !== "run" && (shell ?? workingDirectory) !== undefined)
+    report("Only a script takes shell and workingDirectory. Remove them from this step.");
   const own = compact({
     ...plain,
     ...(step.kind === "run" && { shell, workingDirectory }),
     env: env && { ...step.env, ...env },
     timeoutMinutes: is.minutesOf(timeout),
-    outputs: outputs && [...(step.outputs ?? []), ...outputs],
+    outputs: (outputs ?? definition.values) && [
+      ...(step.outputs ?? []),
+      ...(outputs ?? []),
+      ...Object.keys(definition.values ?? {}),
+    ],
   });
-  return { step: { ...step, ...own, ...shared }, lineage: [...part.lineage, ...lineage], outputsStayInLane: outputsStayInLane ?? part.outputsStayInLane };
+  return {
+    step: { ...step, ...own, ...shared },
+    lineage: [...part.lineage, ...definition.lineage],
+    traits: definition.values ? definition : part.traits,
+  };
 }
 
 function onEveryWayOut(part: Expanded): Expanded {
@@ -115,5 +131,8 @@ function once(parts: readonly Expanded[]): Expanded[] {
   // A step that both targets need covers the same step asked for by one of them.
   const keyOf = ({ step }: Expanded): string => JSON.stringify({ ...step, only: undefined });
   const onBoth = new Set(parts.filter(({ step }) => !step.only).map(keyOf));
-  return uniqueBy(parts.filter((part) => !part.step.only || !onBoth.has(keyOf(part))), (part) => keyOf(part) + part.step.only);
+  return uniqueBy(
+    parts.filter((part) => !part.step.only || !onBoth.has(keyOf(part))),
+    (part) => keyOf(part) + part.step.only,
+  );
 }

@@ -12,8 +12,13 @@ interface Linked {
 }
 
 /** Gives an id to each step that is read, and turns the reads into references to it. `rest` is searched too. */
-export function linkSteps<Rest extends Pick<Linked, "outputs">>(parts: readonly Expanded[], rest: Rest, report: (message: string) => void): Linked & Rest {
-  if (!parts.some(({ lineage }) => lineage.some((origin) => readSteps.has(origin)))) return { ...rest, steps: parts.map(({ step }) => step) };
+export function linkSteps<Rest extends Pick<Linked, "outputs">>(
+  parts: readonly Expanded[],
+  rest: Rest,
+  report: (message: string) => void,
+): Linked & Rest {
+  if (!parts.some(({ lineage }) => lineage.some((origin) => readSteps.has(origin))))
+    return { ...rest, steps: parts.map(({ step }) => step) };
   const ids = new Map<Expanded, string>();
   const taken = new Set(parts.flatMap(({ step }) => step.id?.toLowerCase() ?? []));
 
@@ -23,18 +28,28 @@ export function linkSteps<Rest extends Pick<Linked, "outputs">>(parts: readonly 
     const [first] = found;
     if (!first) return node;
     // A step that differs between targets is two model steps under one id.
-    if (found.length > new Set(found.map(({ step }) => step.only)).size) report("A step whose outputs are read stands in this lane more than once. Make a step for each use.");
-    if (leavesLane && first.outputsStayInLane) report(first.outputsStayInLane);
+    if (found.length > new Set(found.map(({ step }) => step.only)).size)
+      report("A step whose outputs are read stands in this lane more than once. Make a step for each use.");
+    if (leavesLane && first.traits?.outputsStayInLane) report(first.traits.outputsStayInLane);
+    const known = node.path[0] === "outputs" && first.traits?.values?.[node.path[1] ?? ""];
+    if (known) return known;
     const id = first.step.id ?? ids.get(first) ?? freeName(idFor(first.step), "-", (wanted) => taken.has(wanted));
     taken.add(id);
     for (const part of found) ids.set(part, id);
     return ref("steps", id, ...node.path);
   }
 
-  const linkAll = <Shape>(data: Shape, leavesLane: boolean): Shape => mapExpressions(data, (root) => rewrite(root, (node) => link(node, leavesLane)));
-  const steps = linkAll(parts.map(({ step }) => step), false);
+  const linkAll = <Shape>(data: Shape, leavesLane: boolean): Shape =>
+    mapExpressions(data, (root) => rewrite(root, (node) => link(node, leavesLane)));
+  const steps = linkAll(
+    parts.map(({ step }) => step),
+    false,
+  );
   const linked = linkAll(rest, true);
-  return { ...linked, steps: steps.map((step, place) => (ids.has(parts[place]!) ? { ...step, id: ids.get(parts[place]!) } : step)) };
+  return {
+    ...linked,
+    steps: steps.map((step, place) => (ids.has(parts[place]!) ? { ...step, id: ids.get(parts[place]!) } : step)),
+  };
 }
 
 /** The step itself or, failing that, its copies: `build.outputs` still works when the lane holds `build.named(...)`. */
@@ -44,7 +59,12 @@ function stepsFor(wanted: Origin, parts: readonly Expanded[]): Expanded[] {
 }
 
 function idFor(step: model.Step): string {
-  const fallback = step.kind === "action" ? step.uses.replace(/@.*|.*\//g, "") : step.kind === "runtime" ? step.command : (step.outputs?.[0] ?? "step");
+  const fallback =
+    step.kind === "action"
+      ? step.uses.replace(/@.*|.*\//g, "")
+      : step.kind === "runtime"
+        ? step.command
+        : (step.outputs?.[0] ?? "step");
   const words = slug(typeof step.name === "string" ? step.name : "") || slug(fallback);
   return (/^[a-z]/.test(words) ? words : `step-${words}`).slice(0, 40).replace(/-$/, "");
 }

@@ -19,9 +19,13 @@ export interface RuntimeCall {
 }
 
 /** A step that calls a runtime command. Synth vendors its bundle, and each target makes it reachable. */
-export function runtimeDraft({ command, name, args = [], spec, env, script, outputs = [] }: RuntimeCall, context: StepContext): Draft {
+export function runtimeDraft(
+  { command, name, args = [], spec, env, script, outputs = [] }: RuntimeCall,
+  context: StepContext,
+): Draft {
   const compiled = script && compile(script, context);
-  for (const arg of args) if (!/^[^\n]+$/.test(arg)) context.report(`${name}: ${JSON.stringify(arg)} cannot be empty or hold a line break.`);
+  for (const arg of args)
+    if (!/^[^\n]+$/.test(arg)) context.report(`${name}: ${JSON.stringify(arg)} cannot be empty or hold a line break.`);
   return compact({
     kind: "runtime",
     name,

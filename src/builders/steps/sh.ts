@@ -22,7 +22,12 @@ export type ShellValue = Scalar | readonly Scalar[] | Script;
  */
 export function sh(strings: TemplateStringsArray, ...holes: readonly ShellValue[]): Script {
   if (!Array.isArray(strings) || !strings.raw) {
-    return defineStep(({ report }) => void report("sh is a template tag: write sh`...`, so that it can tell code from text. For a finished script, use script().")) as Script;
+    return defineStep(
+      ({ report }) =>
+        void report(
+          "sh is a template tag: write sh`...`, so that it can tell code from text. For a finished script, use script().",
+        ),
+    ) as Script;
   }
   const own = dedent(strings.raw.join(HOLE).replace(/\\(`|\$\{)/g, "$1"));
   if (!holes.some(isScript)) return new ScriptValue({ code: own, holes });
@@ -36,12 +41,37 @@ export function sh(strings: TemplateStringsArray, ...holes: readonly ShellValue[
 /** A script that is already text, such as one read from a file. All of it is code. */
 export function script(code: string): Script {
   if (typeof code === "string") return new ScriptValue({ code, holes: [] });
-  return defineStep(({ report }) => void report("script() takes plain text. To use an expression in a script, write sh`... ${expression}`.")) as Script;
+  return defineStep(
+    ({ report }) =>
+      void report("script() takes plain text. To use an expression in a script, write sh`... ${expression}`."),
+  ) as Script;
 }
 
 /** A script into which GitHub pastes expressions as code, as imported workflows do. Prefer `sh`, which keeps them text. */
 export function unsafeScript(code: Typed<string, Source>): Step {
-  return defineStep(({ report }) => (isExpression(code) ? { kind: "run", script: code } : void report("unsafeScript() takes text`...` with expressions in it.")));
+  return defineStep(({ report }) =>
+    isExpression(code)
+      ? { kind: "run", script: code }
+      : void report("unsafeScript() takes text`...` with expressions in it."),
+  );
+}
+
+/** Scripts one below the other, without those left out. */
+export function lines(scripts: readonly (Script | false | undefined)[]): Script {
+  return joined(scripts, "\n");
+}
+
+/** Parts of one command, each on a line of its own. */
+export function continued(scripts: readonly (Script | false | undefined)[]): Script {
+  return joined(scripts, " \\\n  ");
+}
+
+function joined(scripts: readonly (Script | false | undefined)[], separator: string): Script {
+  const templates = scripts.flatMap((one) => (one ? [one.$script] : []));
+  return new ScriptValue({
+    code: templates.map(({ code }) => code).join(separator),
+    holes: templates.flatMap(({ holes }) => holes),
+  });
 }
 
 export function isScript(value: unknown): value is Script {
@@ -70,15 +100,25 @@ function buildScript(template: ShellTemplate, context: StepContext): Draft {
   const { shell } = context.options;
   if (text.trim() === "") context.report("This script is empty. Write a command, or leave the step out.");
   if (template.holes.length > 0 && shell !== undefined && !/^(ba)?sh\b/.test(shell)) {
-    context.report(`sh quotes its values for bash, but this step's shell is "${shell}". Hand them over in env instead.`);
+    context.report(
+      `sh quotes its values for bash, but this step's shell is "${shell}". Hand them over in env instead.`,
+    );
   }
-  return { kind: "run", script: text, ...(nonEmpty(env) && { env }), ...(!context.pipeline.imported && { outputs: [] }) };
+  return {
+    kind: "run",
+    script: text,
+    ...(nonEmpty(env) && { env }),
+    ...(!context.pipeline.imported && { outputs: [] }),
+  };
 }
 
 /** A script that starts on its own line is indented with the TypeScript around it. */
 function dedent(code: string): string {
   if (!/^[ \t]*\n/.test(code)) return code;
   const lines = code.replace(/^[ \t]*\n|\n[ \t]*$/g, "").split("\n");
-  const indent = lines.reduce((least, line) => (line.trim() === "" ? least : Math.min(least, line.search(/[^ \t]/))), Infinity);
+  const indent = lines.reduce(
+    (least, line) => (line.trim() === "" ? least : Math.min(least, line.search(/[^ \t]/))),
+    Infinity,
+  );
   return lines.map((line) => line.slice(indent)).join("\n");
 }

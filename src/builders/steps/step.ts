@@ -4,6 +4,7 @@ import type { Node } from "../../expr/node";
 import type { ShellTemplate } from "../../expr/shell/compile";
 import type { Context, Expr, FromMatrix, FromRunner, Given, Scalar, Typed, Source } from "../../expr/typed";
 import { wrap, wrapContext } from "../../expr/wrap";
+import type { Target } from "../../model/declared";
 import type { PermissionScopes } from "../../model/pipeline";
 import type { Route } from "../../model/runner";
 import type * as model from "../../model/step";
@@ -38,7 +39,9 @@ export type Result = "success" | "failure" | "cancelled" | "skipped";
 /** One thing that a lane does. A step is a frozen value, and may be used in any number of lanes. */
 export interface Step<Outputs extends string = never> {
   /** A copy with these options. `outputs` names what a script writes to `$GITHUB_OUTPUT`, which works on both targets. */
-  with<const More extends string = never>(options: StepOptions & { readonly outputs?: readonly More[] }): Step<Outputs | More>;
+  with<const More extends string = never>(
+    options: StepOptions & { readonly outputs?: readonly More[] },
+  ): Step<Outputs | More>;
   /** A copy with this name. */
   named(name: Given<string>): Step<Outputs>;
   /** Its outputs, for later steps and for its lane's `outputs`. */
@@ -68,6 +71,8 @@ export interface StepTraits {
   readonly uploads?: string;
   /** Why its outputs mean nothing in another lane, if so. */
   readonly outputsStayInLane?: string;
+  /** Outputs that are known without running it, and so need no step id. */
+  readonly values?: Readonly<Record<string, Node>>;
 }
 
 export type Draft = Partial<model.StepFields> & model.StepBody;
@@ -79,6 +84,8 @@ export type Built = Draft | Step | { readonly helper: Built } | false | undefine
 export interface StepContext {
   readonly pipeline: PipelineContext;
   readonly lane: LaneFacts;
+  /** The targets that this step is being built for. */
+  readonly targets: readonly Target[];
   readonly options: StepDefinition["options"];
   /** An error at the step's line. */
   report(message: string): void;
@@ -86,6 +93,8 @@ export interface StepContext {
   setUp(built: Built): void;
   /** Runs a step on every way out, once however many ask for it. Later steps' cleanups go first. */
   cleanUp(built: Built): void;
+  /** Builds steps to nest inside this one. */
+  expand(steps: Steps): model.Step[];
   /** Widens the lane's GitHub token. */
   permit(scopes: PermissionScopes): void;
   /** Makes the lane wait for another. */
@@ -107,7 +116,10 @@ export interface LaneFacts {
 export const readSteps = new WeakSet<Origin>();
 
 /** Makes a step that is built later, when its lane and its pipeline are known. */
-export function defineStep<Outputs extends string = never>(build: StepDefinition["build"], traits: StepTraits = {}): Step<Outputs> {
+export function defineStep<Outputs extends string = never>(
+  build: StepDefinition["build"],
+  traits: StepTraits = {},
+): Step<Outputs> {
   return new StepValue({ build, options: {}, lineage: [new Origin()], ...traits });
 }
 
@@ -116,10 +128,16 @@ export class StepValue<Outputs extends string> implements Step<Outputs> {
     Object.freeze(this);
   }
 
-  with<const More extends string = never>(options: StepOptions & { readonly outputs?: readonly More[] }): Step<Outputs | More> {
+  with<const More extends string = never>(
+    options: StepOptions & { readonly outputs?: readonly More[] },
+  ): Step<Outputs | More> {
     const { options: old, lineage } = this.$step;
     const env = old.env && options?.env && { env: { ...old.env, ...options.env } };
-    return new StepValue({ ...this.$step, options: { ...old, ...options, ...env }, lineage: [...lineage, new Origin()] });
+    return new StepValue({
+      ...this.$step,
+      options: { ...old, ...options, ...env },
+      lineage: [...lineage, new Origin()],
+    });
   }
 
   named(name: Given<string>): Step<Outputs> {

@@ -23,7 +23,11 @@ A pull request brings its own YAML, so guards in it stop accidents and not hosti
 export async function run(args: string[]): Promise<number> {
   parseFlags({ args, options: {} });
   if (!existsSync(CONFIG_FILE)) {
-    const name = freeName("checks", "-", (wanted) => [`ci/${wanted}.ts`, `.github/workflows/${wanted}.yml`, `.buildkite/${wanted}.yml`].some((path) => existsSync(path)));
+    const name = freeName("checks", "-", (wanted) =>
+      [`ci/${wanted}.ts`, `.github/workflows/${wanted}.yml`, `.buildkite/${wanted}.yml`].some((path) =>
+        existsSync(path),
+      ),
+    );
     create(`ci/${name}.ts`, templates.firstPipeline(name, defaultBranch()));
     create(CONFIG_FILE, templates.config(name));
     create("ci/tsconfig.json", templates.TSCONFIG);
@@ -49,11 +53,13 @@ function startProjen(): string {
 }
 
 function joinProjen(file: string | undefined): string {
-  if (file === undefined || !/\.[cm]?[jt]s$/.test(file)) return 'This projen project is not written in JavaScript, so run "npx lanewright synth" to write the pipelines, or add that command to its default task.';
+  if (file === undefined || !/\.[cm]?[jt]s$/.test(file))
+    return 'This projen project is not written in JavaScript, so run "npx lanewright synth" to write the pipelines, or add that command to its default task.';
   const source = readFileSync(file, "utf8");
   if (source.includes("lanewright/projen")) return RUN_PROJEN;
   const changed = withComponent(source);
-  if (changed === undefined) return `Next, import { Lanewright } from "lanewright/projen" in ${file}, add "new Lanewright(project)" before its synth(), and run "npx projen".`;
+  if (changed === undefined)
+    return `Next, import { Lanewright } from "lanewright/projen" in ${file}, add "new Lanewright(project)" before its synth(), and run "npx projen".`;
   writeFileSync(file, changed);
   say(`added the Lanewright component to ${file}`);
   return `If projen manages package.json, list lanewright in that project's devDeps, or it will be removed. ${RUN_PROJEN}`;
@@ -69,7 +75,12 @@ function create(path: string, text: string): void {
 function defaultBranch(): string {
   const git = (...words: string[]): string => spawnSync("git", words, { encoding: "utf8" }).stdout?.trim() ?? "";
   const local = git("branch", "--list", "--format=%(refname:short)", "main", "master").split("\n")[0];
-  return git("symbolic-ref", "--short", "refs/remotes/origin/HEAD").replace(/^origin\//, "") || local || git("branch", "--show-current") || "main";
+  return (
+    git("symbolic-ref", "--short", "refs/remotes/origin/HEAD").replace(/^origin\//, "") ||
+    local ||
+    git("branch", "--show-current") ||
+    "main"
+  );
 }
 
 function say(line: string): void {

@@ -8,6 +8,16 @@ export function withComponent(source: string): string | undefined {
   const firstImport = /^(import\s|const .*require\()/m.exec(source);
   if (!firstImport) return undefined;
   const from = `${quote}lanewright/projen${quote}`;
-  const statement = firstImport[0].startsWith("import") ? `import { Lanewright } from ${from};` : `const { Lanewright } = require(${from});`;
-  return [source.slice(0, firstImport.index), statement, newline, source.slice(firstImport.index, index), `${indent}new Lanewright(${project});`, newline, source.slice(index)].join("");
+  const statement = firstImport[0].startsWith("import")
+    ? `import { Lanewright } from ${from};`
+    : `const { Lanewright } = require(${from});`;
+  return [
+    source.slice(0, firstImport.index),
+    statement,
+    newline,
+    source.slice(firstImport.index, index),
+    `${indent}new Lanewright(${project});`,
+    newline,
+    source.slice(index),
+  ].join("");
 }

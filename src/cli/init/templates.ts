@@ -1,6 +1,9 @@
 import { PROJENRC_COMMAND } from "../../synth/config";
 
-export const firstPipeline = (name: string, branch: string): string => `import { allGreen, checkout, github, lane, pipeline, pullRequest, push, runner, sh, supersede } from "lanewright";
+export const firstPipeline = (
+  name: string,
+  branch: string,
+): string => `import { allGreen, checkout, github, lane, pipeline, pullRequest, push, runner, sh, supersede } from "lanewright";
 
 const hosted = runner.hosted("ubuntu-24.04");
 

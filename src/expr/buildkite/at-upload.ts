@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { allOf, assuming, FALSE, mapTests, negate, TRUE } from "../logic";
 import { compare, literal, type Node, pathOf, template } from "../node";
 import { Unsupported } from "../unsupported";
@@ -22,13 +23,17 @@ export function conditionAtUpload(node: Node): Node | undefined {
 /** The value as text and upload-time variables. */
 export function valueAtUpload(node: Node): Node {
   if (node.kind === "literal" || node.kind === "upload-variable") return node;
-  if (node.kind === "template") return template(node.parts.map((part) => (typeof part === "string" ? part : valueAtUpload(part))));
+  if (node.kind === "template")
+    return template(node.parts.map((part) => (typeof part === "string" ? part : valueAtUpload(part))));
   const [first = node, fallback, ...more] = node.kind === "or" ? node.operands : [];
   const name = environmentName(first);
   const otherwise = fallback?.kind === "literal" ? String(fallback.value) : undefined;
   if (name !== undefined && fallback === undefined) return { kind: "upload-variable", source: `\${${name}}` };
-  if (name !== undefined && more.length === 0 && otherwise !== undefined && !/[$\\}]/.test(otherwise)) return { kind: "upload-variable", source: `\${${name}:-${otherwise}}` };
-  throw new Unsupported("Buildkite fixes this value at upload, so it takes only text, matrix values, vars() and plain facts about the build. Work it out in a script instead.");
+  if (name !== undefined && more.length === 0 && otherwise !== undefined && !/[$\\}]/.test(otherwise))
+    return { kind: "upload-variable", source: `\${${name}:-${otherwise}}` };
+  throw new Unsupported(
+    "Buildkite fixes this value at upload, so it takes only text, matrix values, vars() and plain facts about the build. Work it out in a script instead.",
+  );
 }
 
 /** What is left of a condition on a build that is known to be, or not to be, for a pull request. */
@@ -42,21 +47,30 @@ export function givenPullRequest(node: Node, isOne: boolean): Node {
 }
 
 export function environmentName(node: Node): string | undefined {
-  if (node.kind === "call" && node.name === "build.env" && node.args[0]?.kind === "literal") return String(node.args[0].value);
+  if (node.kind === "call" && node.name === "build.env" && node.args[0]?.kind === "literal")
+    return String(node.args[0].value);
   return ENVIRONMENT[pathOf(node) ?? ""];
 }
 
 function isVariable(node: Node): boolean {
-  return node.kind === "call" ? node.name === "build.env" : node.kind === "ref" && ["build", "pipeline", "organization", "step"].includes(node.path[0]!);
+  return node.kind === "call"
+    ? node.name === "build.env"
+    : node.kind === "ref" && ["build", "pipeline", "organization", "step"].includes(node.path[0]!);
 }
 
 function nativeTest(test: Node): Node | undefined {
   if (test.kind === "literal") return literal(Boolean(test.value));
   if (isVariable(test)) return isSet(test);
-  if (test.kind === "call" && test.args[1]?.kind === "literal") return matchText(test.args[0]!, test.name.toLowerCase() as Match, String(test.args[1].value));
+  if (test.kind === "call" && test.args[1]?.kind === "literal")
+    return matchText(test.args[0]!, test.name.toLowerCase() as Match, String(test.args[1].value));
   if (test.kind !== "compare") return undefined;
   const { left, operator, right } = test;
-  if (test.dialect === "buildkite") return [left, right].every((side) => isVariable(side) || ["literal", "regex", "upload-variable", "template"].includes(side.kind)) ? test : undefined;
+  if (test.dialect === "buildkite")
+    return [left, right].every(
+      (side) => isVariable(side) || ["literal", "regex", "upload-variable", "template"].includes(side.kind),
+    )
+      ? test
+      : undefined;
   if (right.kind !== "literal" || (operator !== "==" && operator !== "!=")) return undefined;
   const same = isEqual(left, right.value);
   return same && (operator === "==" ? same : negate(same));
@@ -71,32 +85,49 @@ function isSet(subject: Node): Node {
 
 function isEqual(subject: Node, value: unknown): Node | undefined {
   // GitHub holds null, false and "" equal to a value that is missing.
-  if (value === null || value === "" || (value === false && FLAGS.includes(pathOf(subject) ?? ""))) return isVariable(subject) ? negate(isSet(subject)) : undefined;
+  if (value === null || value === "" || (value === false && FLAGS.includes(pathOf(subject) ?? "")))
+    return isVariable(subject) ? negate(isSet(subject)) : undefined;
   if (typeof value === "boolean") return FLAGS.includes(pathOf(subject) ?? "") ? isSet(subject) : undefined;
-  return pathOf(subject) === "build.number" ? equals(subject, Number(value)) : matchText(subject, "equals", String(value));
+  return pathOf(subject) === "build.number"
+    ? equals(subject, Number(value))
+    : matchText(subject, "equals", String(value));
 }
 
 function matchText(subject: Node, how: Match, text: string): Node | undefined {
   if (subject.kind === "template") return matchAfterPrefix(subject.parts, how, text);
   if (!isVariable(subject) || !["equals", "contains", "startswith", "endswith"].includes(how)) return undefined;
-  if (pathOf(subject) === "build.pull_request.labels") return how === "contains" ? compare(subject, "includes", literal(text), "buildkite") : undefined;
+  if (pathOf(subject) === "build.pull_request.labels")
+    return how === "contains" ? compare(subject, "includes", literal(text), "buildkite") : undefined;
   if (text === "") return how === "equals" ? negate(isSet(subject)) : TRUE;
   const hasCase = text.toLowerCase() !== text.toUpperCase();
   // Buildkite matches a label exactly in `includes`, so the label of an event follows suit.
   if (how === "equals" && (!hasCase || pathOf(subject) === "build.pull_request.label")) return equals(subject, text);
   if (how === "equals" && CASELESS.includes(pathOf(subject) ?? "")) return equals(subject, text.toLowerCase());
-  const escaped = text.replace(/[\\^.*+?()[\]{}|/]/g, "\\$&").replaceAll("$", () => "[$]").replaceAll("\n", "\\n");
+  const escaped = text
+    .replace(/[\\^.*+?()[\]{}|/]/g, "\\$&")
+    .replaceAll("$", () => "[$]")
+    .replaceAll("\n", "\\n");
   const source = `${how === "equals" || how === "startswith" ? "^" : ""}${escaped}${how === "equals" || how === "endswith" ? "$" : ""}`;
   return compare(subject, "=~", { kind: "regex", source, flags: hasCase ? "i" : "" }, "buildkite");
 }
 
 /** For a ref such as refs/heads/BRANCH, the question becomes one about the branch. */
 function matchAfterPrefix([prefix, ...rest]: readonly (string | Node)[], how: Match, text: string): Node | undefined {
-  if (typeof prefix !== "string") return how === "equals" && typeof rest.at(-1) === "string" && !text.endsWith(rest.at(-1) as string) ? FALSE : undefined;
+  if (typeof prefix !== "string")
+    return how === "equals" && typeof rest.at(-1) === "string" && !text.endsWith(rest.at(-1) as string)
+      ? FALSE
+      : undefined;
   if (how !== "equals" && how !== "startswith") return undefined;
   if (how === "startswith" && prefix.startsWith(text.toLowerCase())) return TRUE;
   if (!text.toLowerCase().startsWith(prefix.toLowerCase())) return FALSE;
   return rest.length === 1 ? matchText(rest[0] as Node, how, text.slice(prefix.length)) : undefined;
+}
+
+/** In `(a || b) && (a || b || c)` the first operand makes the second needless, and likewise with the operators swapped. */
+function absorbs(one: Node, other: Node, outer: "and" | "or"): boolean {
+  const inner = outer === "and" ? "or" : "and";
+  if (one.kind !== inner || other.kind !== inner) return false;
+  return one.operands.every((part) => other.operands.some((candidate) => isDeepStrictEqual(part, candidate)));
 }
 
 /** Drops the tests that their neighbours settle. Only a pull request comes from a fork. */
@@ -106,8 +137,9 @@ export function tidy(node: Node): Node {
   const operands = [...(mapChildren(node, tidy) as typeof node).operands];
   for (const [place, operand] of operands.entries()) {
     const others = operands.filter((other, at) => at !== place && other.kind === "compare").map(holds);
-    const implied = others.some((fact) => JSON.stringify(fact) === JSON.stringify(FROM_FORK)) ? [IS_PULL_REQUEST] : [];
-    operands[place] = assuming(operand, [...others, ...implied]);
+    const implied = others.some((fact) => isDeepStrictEqual(fact, FROM_FORK)) ? [IS_PULL_REQUEST] : [];
+    const isAbsorbed = operands.some((other, at) => at !== place && absorbs(other, operand, node.kind));
+    operands[place] = isAbsorbed ? literal(node.kind === "and") : assuming(operand, [...others, ...implied]);
   }
   return mapTests({ kind: node.kind, operands }, (test) => test);
 }

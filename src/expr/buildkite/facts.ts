@@ -29,17 +29,27 @@ const branch = variable("build.branch");
 const commit = variable("build.commit");
 const number = variable("build.pull_request.id");
 const inPullRequest = (value: Node): Node => conditional(IS_PULL_REQUEST, value, literal(null));
-const byRef = (pull: Node, tag: Node, other: Node): Node => conditional(IS_PULL_REQUEST, pull, conditional(IS_TAG, tag, other));
+const byRef = (pull: Node, tag: Node, other: Node): Node =>
+  conditional(IS_PULL_REQUEST, pull, conditional(IS_TAG, tag, other));
 
 /** GitHub's references, in lower case, that Buildkite has something for. */
 export const EQUIVALENTS: Readonly<Record<string, Node>> = {
   "github.sha": commit,
-  "github.ref": byRef(template(["refs/pull/", number, "/merge"]), template(["refs/tags/", variable("build.tag")]), template(["refs/heads/", branch])),
+  "github.ref": byRef(
+    template(["refs/pull/", number, "/merge"]),
+    template(["refs/tags/", variable("build.tag")]),
+    template(["refs/heads/", branch]),
+  ),
   "github.ref_name": byRef(template([number, "/merge"]), variable("build.tag"), branch),
   "github.ref_type": conditional(IS_TAG, literal("tag"), literal("branch")),
   "github.head_ref": inPullRequest(branch),
   "github.base_ref": variable("build.pull_request.base_branch"),
-  "github.event_name": Object.entries(EVENTS).slice(0, -1).reduceRight<Node>((otherwise, [name, test]) => conditional(test, literal(name), otherwise), literal("workflow_dispatch")),
+  "github.event_name": Object.entries(EVENTS)
+    .slice(0, -1)
+    .reduceRight<Node>(
+      (otherwise, [name, test]) => conditional(test, literal(name), otherwise),
+      literal("workflow_dispatch"),
+    ),
   "github.run_id": variable("build.id"),
   "github.run_number": variable("build.number"),
   "github.run_attempt": shellValue("$((BUILDKITE_RETRY_COUNT + 1))"),
@@ -67,7 +77,11 @@ export const EQUIVALENTS: Readonly<Record<string, Node>> = {
   "runner.os": shellValue("$(uname -s | sed s/Darwin/macOS/)"),
   "runner.temp": shellValue("${RUNNER_TEMP}"),
   // A queue's name does not tell whether its machines are thrown away. Only Buildkite's own are known to be.
-  "runner.environment": conditional(equals(shellValue("${BUILDKITE_COMPUTE_TYPE}"), "hosted"), literal("github-hosted"), literal("self-hosted")),
+  "runner.environment": conditional(
+    equals(shellValue("${BUILDKITE_COMPUTE_TYPE}"), "hosted"),
+    literal("github-hosted"),
+    literal("self-hosted"),
+  ),
 };
 
 /** The environment variable that a job has for each variable of Buildkite's conditions. */

@@ -10,7 +10,12 @@ import { distribute } from "./translate";
 /** Gives the shell variable for a value that the job has to fetch or be handed: an output, a secret, a matrix value. */
 export type Lookup = (node: Node, as: "text" | "json") => string;
 
-const STATUS: Readonly<Record<string, string>> = { always: "true", success: "succeeding", failure: "failing", cancelled: "cancelled" };
+const STATUS: Readonly<Record<string, string>> = {
+  always: "true",
+  success: "succeeding",
+  failure: "failing",
+  cancelled: "cancelled",
+};
 
 /** One word, in quotes. */
 export function shellWord(node: Node, lookup: Lookup): string {
@@ -25,18 +30,26 @@ export function shellTest(node: Node, lookup: Lookup): string {
     const joined = test.operands.map((operand) => print(operand, true)).join(test.kind === "and" ? " && " : " || ");
     return nested ? `{ ${joined}; }` : joined;
   };
-  return print(mapTests(distribute(node), (test) => test), false);
+  return print(
+    mapTests(distribute(node), (test) => test),
+    false,
+  );
 }
 
 /** Text to stand inside double quotes. */
 function shellText(node: Node, lookup: Lookup): string {
-  const choice = (test: Node, yes: string, no: string): string => `$(if ${shellTest(test, lookup)}; then printf %s "${yes}"; ${no === "" ? "" : `else printf %s "${no}"; `}fi)`;
+  const choice = (test: Node, yes: string, no: string): string =>
+    `$(if ${shellTest(test, lookup)}; then printf %s "${yes}"; ${no === "" ? "" : `else printf %s "${no}"; `}fi)`;
   if (isQuestion(node)) return choice(node, "true", "false");
   switch (node.kind) {
     case "literal":
-      return (typeof node.value === "object" && node.value !== null ? JSON.stringify(node.value) : String(node.value ?? "")).replace(/[\\$"`]/g, "\\$&");
+      return (
+        typeof node.value === "object" && node.value !== null ? JSON.stringify(node.value) : String(node.value ?? "")
+      ).replace(/[\\$"`]/g, "\\$&");
     case "template":
-      return node.parts.map((part) => shellText(typeof part === "string" ? { kind: "literal", value: part } : part, lookup)).join("");
+      return node.parts
+        .map((part) => shellText(typeof part === "string" ? { kind: "literal", value: part } : part, lookup))
+        .join("");
     case "conditional":
       return choice(node.test, shellText(node.whenTrue, lookup), shellText(node.whenFalse, lookup));
     case "and":
@@ -50,9 +63,13 @@ function shellText(node: Node, lookup: Lookup): string {
     case "call":
       return leafText(node, lookup);
     case "upload-variable":
-      throw new Unsupported("A script reads variables when it runs, not at upload. Use vars() in place of buildkite.atUpload().");
+      throw new Unsupported(
+        "A script reads variables when it runs, not at upload. Use vars() in place of buildkite.atUpload().",
+      );
     default:
-      throw new Unsupported("A Buildkite job cannot look inside this value. Hand the script its text, and take it apart there with a tool such as jq.");
+      throw new Unsupported(
+        "A Buildkite job cannot look inside this value. Hand the script its text, and take it apart there with a tool such as jq.",
+      );
   }
 }
 
@@ -64,7 +81,12 @@ function leafText(node: Node & { kind: "ref" | "call" }, lookup: Lookup): string
   if (node.kind === "call") {
     const [argument] = node.args;
     if (node.name === "shell" && argument?.kind === "literal") return String(argument.value);
-    if (node.name.toLowerCase() === "join" && node.args.length === 1 && pathOf(argument!) === "build.pull_request.labels") return shellText(argument!, lookup);
+    if (
+      node.name.toLowerCase() === "join" &&
+      node.args.length === 1 &&
+      pathOf(argument!) === "build.pull_request.labels"
+    )
+      return shellText(argument!, lookup);
     if (node.name.toLowerCase() === "tojson" && isMatrix(argument!)) return `\${${lookup(argument!, "json")}}`;
   }
   return `\${${lookup(node, "text")}}`;
@@ -78,7 +100,8 @@ function printTest(test: Node, lookup: Lookup): string {
   if (test.kind === "call" && isQuestion(test)) {
     const [subject, wanted] = test.args as [Node, Node];
     if (pathOf(subject) === "build.pull_request.labels") return `has_label ${word(wanted)}`;
-    if (subject.kind === "literal" && Array.isArray(subject.value)) return `{ ${[...subject.value.map((item) => `same ${word(wanted)} ${singleQuote(String(item))}`), "false"].join(" || ")}; }`;
+    if (subject.kind === "literal" && Array.isArray(subject.value))
+      return `{ ${[...subject.value.map((item) => `same ${word(wanted)} ${singleQuote(String(item))}`), "false"].join(" || ")}; }`;
     return `${test.name.toLowerCase().replace("with", "_with")} ${word(subject)} ${word(wanted)}`;
   }
   return isMatrix(test) ? `truthy "$${lookup(test, "json")}"` : `[ -n ${word(test)} ]`;
@@ -88,19 +111,30 @@ function printComparison({ left, operator, right, dialect }: Comparison, lookup:
   const word = (node: Node): string => shellWord(node, lookup);
   const not = operator.startsWith("!") ? "! " : "";
   if (operator === "includes") return `has_label ${word(right)}`;
-  if (right.kind === "regex") return `${not}grep -Eq${right.flags.includes("i") ? "i" : ""} -e ${singleQuote(right.source.replaceAll("\\/", "/").replaceAll("\\d", "[0-9]"))} <<<${word(left)}`;
+  if (right.kind === "regex")
+    return `${not}grep -Eq${right.flags.includes("i") ? "i" : ""} -e ${singleQuote(right.source.replaceAll("\\/", "/").replaceAll("\\d", "[0-9]"))} <<<${word(left)}`;
   if (operator !== "==" && operator !== "!=") return `numbers ${word(left)} '${operator}' ${word(right)}`;
-  if (right.kind === "literal" && pathOf(left) === "build.pull_request.repository.fork") return `${(right.value === true) === (not === "") ? "" : "! "}from_fork`;
+  if (right.kind === "literal" && pathOf(left) === "build.pull_request.repository.fork")
+    return `${(right.value === true) === (not === "") ? "" : "! "}from_fork`;
   if (right.kind === "literal" && !right.value && right.value !== 0) {
     if (right.value === false && isMatrix(left)) return `${not ? "" : "! "}${printTest(left, lookup)}`;
-    return right.value === false ? `[[ ${word(left)} ${not ? "!=" : "=="} ?(false) ]]` : `[ ${not ? "-n" : "-z"} ${word(left)} ]`;
+    return right.value === false
+      ? `[[ ${word(left)} ${not ? "!=" : "=="} ?(false) ]]`
+      : `[ ${not ? "-n" : "-z"} ${word(left)} ]`;
   }
-  return dialect === "github" ? `${not}same ${word(left)} ${word(right)}` : `[ ${word(left)} ${not ? "!=" : "="} ${word(right)} ]`;
+  return dialect === "github"
+    ? `${not}same ${word(left)} ${word(right)}`
+    : `[ ${word(left)} ${not ? "!=" : "="} ${word(right)} ]`;
 }
 
 function isQuestion(node: Node): boolean {
   if (node.kind === "and" || node.kind === "or") return node.operands.every(isQuestion);
-  return node.kind === "compare" || node.kind === "not" || isStatusCall(node) || (node.kind === "call" && /^(contains|startswith|endswith)$/i.test(node.name));
+  return (
+    node.kind === "compare" ||
+    node.kind === "not" ||
+    isStatusCall(node) ||
+    (node.kind === "call" && /^(contains|startswith|endswith)$/i.test(node.name))
+  );
 }
 
 function isMatrix(node: Node): boolean {

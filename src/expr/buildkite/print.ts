@@ -2,7 +2,6 @@ import { escapeForUpload } from "../../common/upload-escape";
 import type { Json, Node } from "../node";
 import { Unsupported } from "../unsupported";
 
-
 /** The value of an `if` key, escaped for upload. The tree must be in Buildkite's dialect already. */
 export function printBuildkite(node: Node): string {
   switch (node.kind) {
@@ -24,7 +23,9 @@ export function printBuildkite(node: Node): string {
       return `${printOperand(node.left)} ${node.operator} ${printOperand(node.right)}`;
     case "and":
     case "or": {
-      const operands = node.operands.map((operand) => (operand.kind === "and" || operand.kind === "or" ? printOperand(operand) : printBuildkite(operand)));
+      const operands = node.operands.map((operand) =>
+        operand.kind === "and" || operand.kind === "or" ? printOperand(operand) : printBuildkite(operand),
+      );
       return operands.join(node.kind === "and" ? " && " : " || ");
     }
     default:
@@ -39,7 +40,9 @@ function printOperand(node: Node): string {
 function printLiteral(value: Json): string {
   if (typeof value === "string") return `"${escapeString(value)}"`;
   if (value === null || typeof value === "boolean" || Number.isInteger(value)) return String(value);
-  throw new Unsupported(`Buildkite's conditions take text, integers, true, false and null, not ${JSON.stringify(value)}.`);
+  throw new Unsupported(
+    `Buildkite's conditions take text, integers, true, false and null, not ${JSON.stringify(value)}.`,
+  );
 }
 
 function escapeString(text: string): string {

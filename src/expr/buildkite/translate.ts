@@ -14,16 +14,22 @@ export const inputVariable = (name: string): string => `INPUT_${variableName(nam
 
 /** Replaces GitHub's facts with Buildkite's. References to what only a job knows, such as outputs, are kept. */
 export function translate(node: Node, inputs: InputTypes): Node {
+  // The checks have reported these, and lowering goes on to find other mistakes.
+  if (node.kind === "invalid" || node.kind === "step") return literal("unknown");
   const special = node.kind === "compare" && node.dialect === "github" ? translateKnownQuestion(node) : undefined;
   if (special) return special;
-  if (node.kind === "call" && node.name.toLowerCase() === "format") return translate(formatAsTemplate(node.args), inputs);
+  if (node.kind === "call" && node.name.toLowerCase() === "format")
+    return translate(formatAsTemplate(node.args), inputs);
   if (node.kind !== "ref") return mapChildren(node, (child) => translate(child, inputs));
   const [context = "", name = ""] = node.path;
   if (context === "vars") return call("build.env", literal(name));
-  if (context === "inputs" || pathOf(node)!.startsWith("github.event.inputs.")) return translateInput(node.path.at(-1)!, inputs);
+  if (context === "inputs" || pathOf(node)!.startsWith("github.event.inputs."))
+    return translateInput(node.path.at(-1)!, inputs);
   const equivalent = EQUIVALENTS[pathOf(node)!];
   if (equivalent || !["github", "runner", "job"].includes(context)) return equivalent ?? node;
-  throw new Unsupported(`Buildkite has nothing like ${printGithub(node)}. Leave it out there with only: "github", or hand it over in a variable or a secret.`);
+  throw new Unsupported(
+    `Buildkite has nothing like ${printGithub(node)}. Leave it out there with only: "github", or hand it over in a variable or a secret.`,
+  );
 }
 
 /** The same for a condition, with choices between values turned into choices between tests. */
@@ -34,10 +40,23 @@ export function translateCondition(node: Node, inputs: InputTypes): Node {
 export function distribute(node: Node): Node {
   return mapTests(node, (test) => {
     if (test.kind === "conditional") return choose(test.test, test.whenTrue, test.whenFalse);
-    const subject = test.kind === "compare" ? test.left : test.kind === "call" && test.args.length === 2 ? test.args[0] : undefined;
-    if (subject?.kind === "or") return distribute(withSubject(test, subject.operands.reduceRight((otherwise, first) => conditional(first, first, otherwise))));
-    if (subject?.kind === "conditional") return choose(subject.test, withSubject(test, subject.whenTrue), withSubject(test, subject.whenFalse));
-    if (test.kind === "compare" && test.left.kind === "literal" && test.right.kind !== "literal" && /^[!=]=$/.test(test.operator)) {
+    const subject =
+      test.kind === "compare" ? test.left : test.kind === "call" && test.args.length === 2 ? test.args[0] : undefined;
+    if (subject?.kind === "or")
+      return distribute(
+        withSubject(
+          test,
+          subject.operands.reduceRight((otherwise, first) => conditional(first, first, otherwise)),
+        ),
+      );
+    if (subject?.kind === "conditional")
+      return choose(subject.test, withSubject(test, subject.whenTrue), withSubject(test, subject.whenFalse));
+    if (
+      test.kind === "compare" &&
+      test.left.kind === "literal" &&
+      test.right.kind !== "literal" &&
+      /^[!=]=$/.test(test.operator)
+    ) {
       return distribute({ ...test, left: test.right, right: test.left });
     }
     return subject?.kind === "literal" ? fold(test, {}) : test;
@@ -52,14 +71,18 @@ function choose(test: Node, whenTrue: Node, whenFalse: Node): Node {
 }
 
 function withSubject(test: Node, subject: Node): Node {
-  return test.kind === "call" ? { ...test, args: [subject, ...test.args.slice(1)] } : { ...(test as Comparison), left: subject };
+  return test.kind === "call"
+    ? { ...test, args: [subject, ...test.args.slice(1)] }
+    : { ...(test as Comparison), left: subject };
 }
 
 function translateKnownQuestion({ left, operator, right }: Comparison): Node | undefined {
   if (operator !== "==" && operator !== "!=") return undefined;
   const oriented = (same: Node): Node => (operator === "==" ? same : negate(same));
-  if (pathOf(left) === "github.event_name" && right.kind === "literal") return oriented(EVENTS[String(right.value).toLowerCase()] ?? FALSE);
-  const isForkQuestion = pathOf(left) === "github.event.pull_request.head.repo.full_name" && pathOf(right) === "github.repository";
+  if (pathOf(left) === "github.event_name" && right.kind === "literal")
+    return oriented(EVENTS[String(right.value).toLowerCase()] ?? FALSE);
+  const isForkQuestion =
+    pathOf(left) === "github.event.pull_request.head.repo.full_name" && pathOf(right) === "github.repository";
   return isForkQuestion ? oriented(negate(FROM_FORK)) : undefined;
 }
 
@@ -72,7 +95,12 @@ function translateInput(name: string, inputs: InputTypes): Node {
 }
 
 function formatAsTemplate([pattern, ...values]: readonly Node[]): Node {
-  if (pattern?.kind !== "literal") throw new Unsupported("On Buildkite, format() needs a fixed pattern. Use text`...` instead.");
+  if (pattern?.kind !== "literal")
+    throw new Unsupported("On Buildkite, format() needs a fixed pattern. Use text`...` instead.");
   const pieces = String(pattern.value).split(/(\{\{|\}\}|\{\d+\})/);
-  return template(pieces.map((piece, place) => (place % 2 === 0 ? piece : piece.length === 2 ? piece[0]! : (values[Number(piece.slice(1, -1))] ?? ""))));
+  return template(
+    pieces.map((piece, place) =>
+      place % 2 === 0 ? piece : piece.length === 2 ? piece[0]! : (values[Number(piece.slice(1, -1))] ?? ""),
+    ),
+  );
 }

@@ -13,5 +13,7 @@ function printPart(part: string | Node): string {
   if (part.kind === "upload-variable") return part.source;
   if (part.kind === "template") return part.parts.map(printPart).join("");
   if (part.kind === "literal") return escapeForUpload(String(part.value ?? ""));
-  throw new Unsupported("Buildkite fixes this value at upload, so it takes only text, matrix values, variables and facts about the build.");
+  throw new Unsupported(
+    "Buildkite fixes this value at upload, so it takes only text, matrix values, variables and facts about the build.",
+  );
 }

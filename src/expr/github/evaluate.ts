@@ -16,11 +16,15 @@ export function evaluateGithub(node: Node, contexts: Readonly<Record<string, Jso
 /** Puts in the values of the given contexts and works out all that then can be, keeping the tree's value. */
 export function fold(node: Node, contexts: Readonly<Record<string, Json>>): Node {
   return rewrite(node, (inner) => {
-    if (inner.kind === "ref") return inner.path[0]!.toLowerCase() in contexts ? literal(evaluateGithub(inner, contexts)) : inner;
-    if (inner.kind === "conditional" && inner.test.kind === "literal") return isTruthy(inner.test.value) ? inner.whenTrue : inner.whenFalse;
+    if (inner.kind === "ref")
+      return inner.path[0]!.toLowerCase() in contexts ? literal(evaluateGithub(inner, contexts)) : inner;
+    if (inner.kind === "conditional" && inner.test.kind === "literal")
+      return isTruthy(inner.test.value) ? inner.whenTrue : inner.whenFalse;
     if (inner.kind === "and" || inner.kind === "or") return dropLeadingLiterals(inner.kind, inner.operands);
     const children = childrenOf(inner);
-    return children.length > 0 && isPure(inner) && children.every(({ kind }) => kind === "literal") ? literal(evaluateGithub(inner)) : inner;
+    return children.length > 0 && isPure(inner) && children.every(({ kind }) => kind === "literal")
+      ? literal(evaluateGithub(inner))
+      : inner;
   });
 }
 

@@ -10,7 +10,8 @@ export const PAYLOAD_KEYS: Readonly<Record<string, readonly string[] | undefined
     created deleted deployment deployment_status description discussion enterprise forced forkee head_commit id inputs installation issue label master_branch member
     merge_group milestone name number organization package pages project project_card project_column pull_request pusher pusher_type reason ref ref_type registry_package
     release repository requested_action requested_reviewer requested_team review rule schedule sender sha state target_url thread type workflow workflow_job workflow_run`),
-  pull_request: words(`${THREAD} _links additions auto_merge base changed_files commits commits_url deletions diff_url head issue_url maintainer_can_modify
+  pull_request:
+    words(`${THREAD} _links additions auto_merge base changed_files commits commits_url deletions diff_url head issue_url maintainer_can_modify
     merge_commit_sha mergeable mergeable_state merged merged_at merged_by patch_url rebaseable requested_reviewers requested_teams review_comment_url
     review_comments review_comments_url stack statuses_url`),
   "pull_request.head": BRANCH,

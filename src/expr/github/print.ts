@@ -55,7 +55,12 @@ function printBare(node: Node): [source: string, strength: number] {
     case "and":
     case "or":
       // An `and` inside an `or` needs no parentheses, but people read it better with them.
-      return [node.operands.map((operand) => print(operand, operand.kind === node.kind ? 0 : BINDING.equality)).join(node.kind === "and" ? " && " : " || "), BINDING[node.kind]];
+      return [
+        node.operands
+          .map((operand) => print(operand, operand.kind === node.kind ? 0 : BINDING.equality))
+          .join(node.kind === "and" ? " && " : " || "),
+        BINDING[node.kind],
+      ];
     case "compare": {
       if (node.dialect !== "github") break;
       const strength = node.operator === "==" || node.operator === "!=" ? BINDING.equality : BINDING.order;
@@ -65,10 +70,16 @@ function printBare(node: Node): [source: string, strength: number] {
       return printConditional(node.test, node.whenTrue, node.whenFalse);
     case "template":
       return printBare(asFormat(node.parts));
+    // The checks have reported these, and printing goes on to find other mistakes.
+    case "invalid":
+    case "step":
+      return ["null", BINDING.primary];
     default:
       break;
   }
-  throw new Unsupported('GitHub cannot evaluate one of Buildkite\'s expressions. Use a portable one, or set only: "buildkite".');
+  throw new Unsupported(
+    'GitHub cannot evaluate one of Buildkite\'s expressions. Use a portable one, or set only: "buildkite".',
+  );
 }
 
 // `a && b || c` gives c whenever b is falsy, so it is used only where b cannot be.
@@ -90,13 +101,17 @@ function isSurelyTruthy(node: Node): boolean {
 
 function asFormat(parts: readonly (string | Node)[]): Node {
   const holes: Node[] = [];
-  const pattern = parts.map((part) => (typeof part === "string" ? part.replace(/[{}]/g, "$&$&") : `{${holes.push(part) - 1}}`));
+  const pattern = parts.map((part) =>
+    typeof part === "string" ? part.replace(/[{}]/g, "$&$&") : `{${holes.push(part) - 1}}`,
+  );
   return call("format", literal(pattern.join("")), ...holes);
 }
 
 function printLiteral(value: Json): string {
   if (typeof value === "string") return `'${value.replaceAll("'", "''")}'`;
-  return typeof value === "object" && value !== null ? `fromJSON(${printLiteral(JSON.stringify(value))})` : String(value);
+  return typeof value === "object" && value !== null
+    ? `fromJSON(${printLiteral(JSON.stringify(value))})`
+    : String(value);
 }
 
 function printKey(key: string): string {
@@ -105,7 +120,9 @@ function printKey(key: string): string {
 
 function printIndexKey(key: Node | "*"): string {
   if (key === "*") return ".*";
-  return key.kind === "literal" && typeof key.value === "string" && key.value !== "*" ? printKey(key.value) : `[${printGithub(key)}]`;
+  return key.kind === "literal" && typeof key.value === "string" && key.value !== "*"
+    ? printKey(key.value)
+    : `[${printGithub(key)}]`;
 }
 
 function printIndexTarget(target: Node): string {

@@ -19,18 +19,33 @@ export interface CompiledScript {
   readonly errors: readonly string[];
 }
 
-const PREFIXES: Readonly<Record<string, string>> = { matrix: "MATRIX", vars: "VAR", secrets: "SECRET", inputs: "PARAM" };
+const PREFIXES: Readonly<Record<string, string>> = {
+  matrix: "MATRIX",
+  vars: "VAR",
+  secrets: "SECRET",
+  inputs: "PARAM",
+};
 
 /** Fills the holes so that each value stays text. `taken` are variable names that it must leave alone. */
 export function compileScript({ code, holes }: ShellTemplate, taken: readonly string[] = []): CompiledScript {
-  const errors = code.includes("${{") ? ["This script has ${{ }}, which GitHub would paste in as code. Put a typed expression in a hole instead, such as ${pr.title}."] : [];
+  const errors = code.includes("${{")
+    ? [
+        "This script has ${{ }}, which GitHub would paste in as code. Put a typed expression in a hole instead, such as ${pr.title}.",
+      ]
+    : [];
   if (holes.length === 0) return { script: code, env: {}, errors };
 
   const env: Record<string, Value> = {};
   const pieces = code.split(HOLE);
   const variableFor = (value: Value): string => {
     const known = Object.keys(env).find((name) => isSame(env[name]!, value));
-    const name = known ?? freeName(nameFor(value), "_", (wanted) => wanted in env || taken.includes(wanted) || new RegExp(`\\b${wanted}\\b`).test(code));
+    const name =
+      known ??
+      freeName(
+        nameFor(value),
+        "_",
+        (wanted) => wanted in env || taken.includes(wanted) || new RegExp(`\\b${wanted}\\b`).test(code),
+      );
     env[name] = value;
     return name;
   };
@@ -45,7 +60,8 @@ export function compileScript({ code, holes }: ShellTemplate, taken: readonly st
 
 function refusalOf(hole: unknown, place: HolePlace): string | undefined {
   if (Array.isArray(hole)) {
-    if (place.quoting !== "none" || place.before !== "") return "A list becomes separate words, so it must stand alone and unquoted";
+    if (place.quoting !== "none" || place.before !== "")
+      return "A list becomes separate words, so it must stand alone and unquoted";
     return hole.map((item) => refusalOf(item, place)).find(Boolean);
   }
   if (Number.isFinite(hole) || typeof hole === "boolean") return undefined;
@@ -53,7 +69,8 @@ function refusalOf(hole: unknown, place: HolePlace): string | undefined {
   if (typeof hole !== "string" && !isExpression(hole)) {
     return `A script takes text, numbers, lists, expressions and other scripts, but got ${inspect(hole, { depth: 0 })}`;
   }
-  const reason = quotingRefusal(place) ?? (isExpression(hole) ? commandRefusal(place, isUntrusted(hole.$node)) : undefined);
+  const reason =
+    quotingRefusal(place) ?? (isExpression(hole) ? commandRefusal(place, isUntrusted(hole.$node)) : undefined);
   return reason && `A value cannot stay text ${reason}`;
 }
 
@@ -63,7 +80,8 @@ function fill(hole: Value | Value[], place: HolePlace, after: string, variableFo
   // Line breaks could end a here-document or be changed by YAML, and GitHub would expand "${{".
   if (typeof hole === "string" && place.quoting !== "heredoc" && !/[\p{Cc}\u2028\u2029]|\$\{\{/u.test(hole)) {
     if (place.quoting === "double") return (/\$\w+$/.test(place.before) ? '""' : "") + hole.replace(/[\\$"`]/g, "\\$&");
-    const isPlainWord = /^[\w@%+=:,./-]*$/.test(place.before) && !/^[<>=]/.test(after) && !place.commands.at(-1)!.includes("[[");
+    const isPlainWord =
+      /^[\w@%+=:,./-]*$/.test(place.before) && !/^[<>=]/.test(after) && !place.commands.at(-1)!.includes("[[");
     return isPlainWord ? shellQuote(hole) : singleQuote(hole);
   }
   return place.quoting === "none" ? `"$${variableFor(hole)}"` : `\${${variableFor(hole)}}`;
@@ -71,7 +89,11 @@ function fill(hole: Value | Value[], place: HolePlace, after: string, variableFo
 
 /** Text that anyone who opens a pull request or an issue can choose. */
 function isUntrusted(root: Node): boolean {
-  return someNode(root, (node) => node.kind === "ref" && node.path[0] === "github" && ["event", "head_ref"].includes(node.path[1] ?? "event"));
+  return someNode(
+    root,
+    (node) =>
+      node.kind === "ref" && node.path[0] === "github" && ["event", "head_ref"].includes(node.path[1] ?? "event"),
+  );
 }
 
 // Every name has a prefix, so that no value can land in PATH, BASH_ENV or the like.
@@ -81,9 +103,15 @@ function nameFor(value: Value): string {
   if (node.kind === "step") return variableName(`output ${node.path.at(-1)}`);
   if (node.kind !== "ref") return "EXPR_VALUE";
   const [context = "", ...rest] = node.path;
-  if (context === "needs" || context === "steps") return variableName(rest[1] === "outputs" ? `output ${rest.at(-1)}` : `result ${rest[0]}`);
+  if (context === "needs" || context === "steps")
+    return variableName(rest[1] === "outputs" ? `output ${rest.at(-1)}` : `result ${rest[0]}`);
   const words = rest.join(" ");
-  if (context === "github") return variableName(words.startsWith("event pull_request ") ? words.replace("event pull_request", "pr") : `run ${words.replace(/^run_/, "")}`);
+  if (context === "github")
+    return variableName(
+      words.startsWith("event pull_request ")
+        ? words.replace("event pull_request", "pr")
+        : `run ${words.replace(/^run_/, "")}`,
+    );
   return variableName(`${PREFIXES[context] ?? `ctx ${context}`} ${words}`);
 }
 
@@ -94,7 +122,14 @@ function isSame(one: Value, other: Value): boolean {
 }
 
 function lineAround(pieces: readonly string[], index: number): string {
-  const before = pieces.slice(0, index + 1).join("${…}").split("\n").at(-1)!;
-  const after = pieces.slice(index + 1).join("${…}").split("\n")[0]!;
+  const before = pieces
+    .slice(0, index + 1)
+    .join("${…}")
+    .split("\n")
+    .at(-1)!;
+  const after = pieces
+    .slice(index + 1)
+    .join("${…}")
+    .split("\n")[0]!;
   return `${before}\${…}${after}`.trim();
 }

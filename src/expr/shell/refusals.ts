@@ -20,7 +20,9 @@ export function quotingRefusal({ quoting, before }: HolePlace): string | undefin
   const escapes = /\\*\$?$/.exec(before)![0];
   // An even run is all escaped pairs, whichever character ends it.
   const isLive = escapes.length % 2 === 1;
-  return isLive ? `right after ${escapes.at(-1) === "$" ? "a dollar sign" : "a backslash"}. Remove that, or escape it` : undefined;
+  return isLive
+    ? `right after ${escapes.at(-1) === "$" ? "a dollar sign" : "a backslash"}. Remove that, or escape it`
+    : undefined;
 }
 
 /** Why a value that is known only at run time cannot stand here: the command would not treat it as text. */
@@ -42,14 +44,22 @@ function refusalBy(command: SimpleCommand, place: number, isUntrusted: boolean):
   if (new RegExp(`^\\w*\\[[^\\]]*${HOLE}.*\\]\\+?=`, "s").test(word)) return BY_QUOTING.arithmetic;
   if (isInput) return readsProgramFromInput(name, args) ? AS_CODE : undefined;
   if (place < start || start < 0 || command[place - 1] === ">") return undefined;
-  if (place === start) return isUntrusted && word.includes(HOLE) ? "as the name of a command, which would let an outsider pick the program" : undefined;
-  if (name === "let" || (name === "[[" && args.some((arg) => /^-(eq|ne|lt|le|gt|ge)$/.test(arg)))) return BY_QUOTING.arithmetic;
-  if (/^(declare|local|typeset)$/.test(name) && args.some((arg) => /^-\w*[inaA]/.test(arg))) return BY_QUOTING.arithmetic;
+  if (place === start)
+    return isUntrusted && word.includes(HOLE)
+      ? "as the name of a command, which would let an outsider pick the program"
+      : undefined;
+  if (name === "let" || (name === "[[" && args.some((arg) => /^-(eq|ne|lt|le|gt|ge)$/.test(arg))))
+    return BY_QUOTING.arithmetic;
+  if (/^(declare|local|typeset)$/.test(name) && args.some((arg) => /^-\w*[inaA]/.test(arg)))
+    return BY_QUOTING.arithmetic;
   if (/^(eval|trap|alias)$/.test(name) || (name === "ssh" && isUntrusted)) return AS_CODE;
   if (/^-[a-z]*[ce]$|^--eval$/.test(command[place - 1] ?? "") && startsInterpreter(command, place - 1)) return AS_CODE;
   const isName = /^(declare|local|typeset|export|readonly|unset|read)$/.test(name) && !/^\w+\+?=/.test(word);
-  if (isName || (command[place - 1] === "-v" && /^(\[\[?|test|printf)$/.test(name))) return "as the name of a variable, whose subscript bash evaluates as code";
-  return name === "printf" && place === start + 1 ? "as printf's format. Put '%s' there and the value after it" : undefined;
+  if (isName || (command[place - 1] === "-v" && /^(\[\[?|test|printf)$/.test(name)))
+    return "as the name of a variable, whose subscript bash evaluates as code";
+  return name === "printf" && place === start + 1
+    ? "as printf's format. Put '%s' there and the value after it"
+    : undefined;
 }
 
 /** Whether only flags stand between an interpreter and the flag at `flag`. */
@@ -59,6 +69,10 @@ function startsInterpreter(command: SimpleCommand, flag: number): boolean {
 }
 
 function readsProgramFromInput(name: string, args: readonly string[]): boolean {
-  const operands = args.slice(0, args.includes("<<<") ? args.indexOf("<<<") : undefined).filter((arg) => !/^[-+]|^pipefail$/.test(arg));
-  return name === "ssh" || (INTERPRETER.test(name) && (operands.length === 0 || args.includes("-") || args.includes("-s")));
+  const operands = args
+    .slice(0, args.includes("<<<") ? args.indexOf("<<<") : undefined)
+    .filter((arg) => !/^[-+]|^pipefail$/.test(arg));
+  return (
+    name === "ssh" || (INTERPRETER.test(name) && (operands.length === 0 || args.includes("-") || args.includes("-s")))
+  );
 }

@@ -9,7 +9,8 @@ export function checkGraph(pipeline: Pipeline, report: Report): void {
   const everywhere = allNodes(pipeline.nodes).flatMap(({ id }) => id ?? []);
   for (const target of pipeline.targets) {
     const nodes = allNodes(nodesFor(target, pipeline.nodes));
-    if (nodes.length === 0 && pipeline.nodes.length > 0) report(pipeline.origin, `Pipeline "${pipeline.name}" has no lane for ${target}. Remove that target.`);
+    if (nodes.length === 0 && pipeline.nodes.length > 0)
+      report(pipeline.origin, `Pipeline "${pipeline.name}" has no lane for ${target}. Remove that target.`);
     checkIds(nodes, target === "github", report);
     const present = new Set(nodes.map(({ id }) => id));
     const edges = new Map(nodes.map((node) => [node.id, edgesOf(node, pipeline)]));
@@ -17,14 +18,18 @@ export function checkGraph(pipeline: Pipeline, report: Report): void {
       if (node.kind === "lane" && node.role === "all-green") continue;
       const own = pipeline.imported ? node.needs : dependenciesOf(node);
       for (const id of own.filter((wanted) => !present.has(wanted))) {
-        const fix = everywhere.includes(id) ? `which is left out for ${target}. Give both the same only.` : `which is not among the lanes of pipeline "${pipeline.name}".${didYouMean(id, everywhere).replace(/^( Choose.*)?$/, " Add it to lanes.")}`;
+        const fix = everywhere.includes(id)
+          ? `which is left out for ${target}. Give both the same only.`
+          : `which is not among the lanes of pipeline "${pipeline.name}".${didYouMean(id, everywhere).replace(/^( Choose.*)?$/, " Add it to lanes.")}`;
         report(node.origin, `${describeNode(node)} needs "${id}", ${fix}`);
       }
-      if (node.id !== undefined && dependencyClosure(own, (id) => edges.get(id) ?? []).has(node.id)) report(node.origin, `${describeNode(node)} waits for itself, through ${own.join(", ")}. Break the cycle.`);
+      if (node.id !== undefined && dependencyClosure(own, (id) => edges.get(id) ?? []).has(node.id))
+        report(node.origin, `${describeNode(node)} waits for itself, through ${own.join(", ")}. Break the cycle.`);
     }
     const events = new Set<string>();
     for (const { event, origin } of pipeline.triggers.filter(isFor(target))) {
-      if (event !== "schedule" && events.size === events.add(event).size) report(origin, `Pipeline "${pipeline.name}" has two ${event} triggers. Merge their filters into one.`);
+      if (event !== "schedule" && events.size === events.add(event).size)
+        report(origin, `Pipeline "${pipeline.name}" has two ${event} triggers. Merge their filters into one.`);
     }
   }
 }

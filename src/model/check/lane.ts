@@ -14,40 +14,71 @@ import { gpuOf, isSelfHosted } from "../runner";
 export function checkLane(lane: Lane, { targets }: Pipeline, report: Report): void {
   const own = targets.filter((target) => isFor(target)(lane));
   const onGithub = own.includes("github");
-  const say = (severity: "error" | "warning") => (message: string) => report(lane.origin, `Lane "${lane.id}" ${message}`, severity);
+  const say = (severity: "error" | "warning") => (message: string) =>
+    report(lane.origin, `Lane "${lane.id}" ${message}`, severity);
   [...runnerMistakes(lane, onGithub), ...matrixMistakes(lane, onGithub), ...pathMistakes(lane)].forEach(say("error"));
-  for (const target of own) if (lane.steps.length > 0 && !lane.steps.some(isFor(target))) say("error")(`has no step for ${target}. Give the lane the only that its steps have.`);
-  if (lane.matrix && nonEmpty(lane.outputs)) say("warning")("has a matrix and outputs, so whichever cell ends last sets them. Use an artifact to gather each cell's result.");
+  for (const target of own)
+    if (lane.steps.length > 0 && !lane.steps.some(isFor(target)))
+      say("error")(`has no step for ${target}. Give the lane the only that its steps have.`);
+  if (lane.matrix && nonEmpty(lane.outputs))
+    say("warning")(
+      "has a matrix and outputs, so whichever cell ends last sets them. Use an artifact to gather each cell's result.",
+    );
   if (own.includes("buildkite") && lane.container !== undefined && lane.steps.some(({ kind }) => kind === "runtime")) {
-    say("warning")("runs a Lanewright command inside its container, so on Buildkite that image needs Node.js. docker.run() keeps the command on the host.");
+    say("warning")(
+      "runs a Lanewright command inside its container, so on Buildkite that image needs Node.js. docker.run() keeps the command on the host.",
+    );
   }
 }
 
 function runnerMistakes({ routes, timeoutMinutes }: Lane, onGithub: boolean): string[] {
   const vendor = gpuOf(routes)?.vendor;
   if (routes.some(({ runner }) => runner.gpu?.vendor !== vendor)) {
-    return ["falls back between runners that differ in their GPUs, and tests that find none tend to skip and pass. Give every choice GPUs of one vendor, or make two lanes."];
+    return [
+      "falls back between runners that differ in their GPUs, and tests that find none tend to skip and pass. Give every choice GPUs of one vendor, or make two lanes.",
+    ];
   }
-  const most = routes.every(({ runner }) => isSelfHosted(runner)) ? GITHUB_LIMITS.selfHostedJobMinutes : GITHUB_LIMITS.hostedJobMinutes;
+  const most = routes.every(({ runner }) => isSelfHosted(runner))
+    ? GITHUB_LIMITS.selfHostedJobMinutes
+    : GITHUB_LIMITS.hostedJobMinutes;
   const tooLong = onGithub && typeof timeoutMinutes === "number" && timeoutMinutes > most;
-  return tooLong ? [`has a timeout of ${formatDuration(timeoutMinutes * 60_000)}, but GitHub ends a job on its runner after ${formatDuration(most * 60_000)}. Shorten it.`] : [];
+  return tooLong
+    ? [
+        `has a timeout of ${formatDuration(timeoutMinutes * 60_000)}, but GitHub ends a job on its runner after ${formatDuration(most * 60_000)}. Shorten it.`,
+      ]
+    : [];
 }
 
 function pathMistakes({ paths }: Lane): string[] {
-  if (paths?.every((pattern) => pattern.startsWith("!"))) return ['has paths that only exclude, so nothing matches. Put "**" first.'];
-  return (paths ?? []).flatMap((pattern) => patternProblem(pattern) ?? []).map((problem) => `has a wrong path. ${problem}`);
+  if (paths?.every((pattern) => pattern.startsWith("!")))
+    return ['has paths that only exclude, so nothing matches. Put "**" first.'];
+  return (paths ?? [])
+    .flatMap((pattern) => patternProblem(pattern) ?? [])
+    .map((problem) => `has a wrong path. ${problem}`);
 }
 
 function matrixMistakes({ matrix }: Lane, onGithub: boolean): string[] {
   if (matrix?.kind !== "listed") return [];
-  if (combinationCount(matrix) > MOST_COMBINATIONS) return [`has ${combinationCount(matrix)} combinations, and synth looks at no more than ${MOST_COMBINATIONS}. List the wanted ones in include.`];
+  if (combinationCount(matrix) > MOST_COMBINATIONS)
+    return [
+      `has ${combinationCount(matrix)} combinations, and synth looks at no more than ${MOST_COMBINATIONS}. List the wanted ones in include.`,
+    ];
   const cells = expandMatrix(matrix);
   if (!cells) return [];
   const { include: _, exclude = [], ...dimensions } = matrix.entries as Readonly<Record<string, readonly Json[]>>;
-  const misses = (exclude as readonly Cell[]).flatMap((unwanted) => Object.entries(unwanted)).flatMap(([key, value]) => {
-    if (!dimensions[key]) return [`excludes by "${key}", which is no dimension of its matrix.${didYouMean(key, Object.keys(dimensions))}`];
-    return dimensions[key].some((own) => covers(own, value)) ? [] : [`excludes ${key} ${JSON.stringify(value)}, which is none of that dimension's values. Correct or remove it.`];
-  });
+  const misses = (exclude as readonly Cell[])
+    .flatMap((unwanted) => Object.entries(unwanted))
+    .flatMap(([key, value]) => {
+      if (!dimensions[key])
+        return [
+          `excludes by "${key}", which is no dimension of its matrix.${didYouMean(key, Object.keys(dimensions))}`,
+        ];
+      return dimensions[key].some((own) => covers(own, value))
+        ? []
+        : [`excludes ${key} ${JSON.stringify(value)}, which is none of that dimension's values. Correct or remove it.`];
+    });
   if (cells.length === 0) return [...misses, "has a matrix with no cell. Give it one, or remove the lane."];
-  return onGithub && cells.length > GITHUB_LIMITS.matrixJobs ? [...misses, `has ${cells.length} cells, and GitHub runs at most ${GITHUB_LIMITS.matrixJobs}. Split the lane.`] : misses;
+  return onGithub && cells.length > GITHUB_LIMITS.matrixJobs
+    ? [...misses, `has ${cells.length} cells, and GitHub runs at most ${GITHUB_LIMITS.matrixJobs}. Split the lane.`]
+    : misses;
 }

@@ -18,8 +18,26 @@ export interface Names {
 
 const BUILDKITE_VARIABLES = [
   ...Object.keys(ENVIRONMENT),
-  ...["state", "author.id", "author.teams", "creator.id", "creator.teams", "pull_request.id", "pull_request.label", "pull_request.repository.fork"].map((name) => `build.${name}`),
-  ...["pipeline.started_failing", "pipeline.started_passing", "step.id", "step.key", "step.label", "step.type", "step.state", "step.outcome"],
+  ...[
+    "state",
+    "author.id",
+    "author.teams",
+    "creator.id",
+    "creator.teams",
+    "pull_request.id",
+    "pull_request.label",
+    "pull_request.repository.fork",
+  ].map((name) => `build.${name}`),
+  ...[
+    "pipeline.started_failing",
+    "pipeline.started_passing",
+    "step.id",
+    "step.key",
+    "step.label",
+    "step.type",
+    "step.state",
+    "step.outcome",
+  ],
 ];
 
 /** Why a reference leads nowhere, as the end of a sentence, or undefined if it may lead somewhere. */
@@ -28,7 +46,9 @@ export function unknownName(path: readonly string[], names: Names): string | und
   if (name === undefined || name === "*") return undefined;
   switch (context) {
     case "github":
-      return name === "event" ? unknownInPayload(rest, names) : missing(name, CONTEXT_PROPERTIES.github, "the github context has no");
+      return name === "event"
+        ? unknownInPayload(rest, names)
+        : missing(name, CONTEXT_PROPERTIES.github, "the github context has no");
     case "runner":
     case "job":
     case "strategy":
@@ -52,7 +72,8 @@ export function unknownName(path: readonly string[], names: Names): string | und
 }
 
 function missing(name: string | undefined, known: readonly string[] | undefined, lack: string): string | undefined {
-  if (name === undefined || name === "*" || !known || known.some((one) => one.toLowerCase() === name.toLowerCase())) return undefined;
+  if (name === undefined || name === "*" || !known || known.some((one) => one.toLowerCase() === name.toLowerCase()))
+    return undefined;
   return `${lack} "${name}".${didYouMean(name, known)}`;
 }
 
@@ -61,7 +82,8 @@ function unknownInPayload(path: readonly string[], { inputs }: Names): string | 
   if (path[0] === "inputs") return missing(path[1], inputs, "no trigger of its pipeline has the input");
   for (const [place, key] of path.entries()) {
     const known = PAYLOAD_KEYS[path.slice(0, place).join(".")];
-    if (known && nearest(key, known) !== undefined && !known.includes(key.toLowerCase())) return missing(key, known, "GitHub's events have no");
+    if (known && nearest(key, known) !== undefined && !known.includes(key.toLowerCase()))
+      return missing(key, known, "GitHub's events have no");
   }
   return undefined;
 }
@@ -82,15 +104,25 @@ function unknownInMatrix(key: string, rest: readonly string[], lane: Lane | unde
 }
 
 // A lane that is missing altogether is the graph check's to report, unless nothing there reads it.
-function unknownInLane(lane: Lane | undefined, [part, output]: readonly string[], isUnseen: boolean): string | undefined {
+function unknownInLane(
+  lane: Lane | undefined,
+  [part, output]: readonly string[],
+  isUnseen: boolean,
+): string | undefined {
   if (!lane) return isUnseen ? "that lane is not in this pipeline. Add it to lanes." : undefined;
   const outputs = lane.call ? lane.call.outputs : Object.keys(lane.outputs ?? {});
-  return missing(part, ["outputs", "result"], "a lane has no") ?? missing(output, outputs, `lane "${lane.id}" has no output`);
+  return (
+    missing(part, ["outputs", "result"], "a lane has no") ?? missing(output, outputs, `lane "${lane.id}" has no output`)
+  );
 }
 
 function unknownInStep(id: string, [part, output]: readonly string[], earlier: readonly Step[]): string | undefined {
   const step = earlier.find((one) => one.id?.toLowerCase() === id.toLowerCase());
   if (!step) return "no such step runs before it. Move that step up.";
-  const problem = missing(part, ["outputs", "outcome", "conclusion"], "a step has no") ?? missing(output, step.outputs, "that step has no output");
-  return problem && step.kind === "run" && step.outputs?.length === 0 ? `${problem} Name a script's outputs in .with({ outputs }).` : problem;
+  const problem =
+    missing(part, ["outputs", "outcome", "conclusion"], "a step has no") ??
+    missing(output, step.outputs, "that step has no output");
+  return problem && step.kind === "run" && step.outputs?.length === 0
+    ? `${problem} Name a script's outputs in .with({ outputs }).`
+    : problem;
 }

@@ -20,14 +20,29 @@ export function checkReferences(pipeline: Pipeline, report: Report): void {
 
   function check(data: unknown, origin: Origin, subject: string, names: Names): void {
     const onText = (text: string): void => {
-      if (text.includes(STRINGIFIED)) report(origin, `${subject} has an expression inside a plain string. Use sh\`...\` for a script and text\`...\` for other text.`);
-      else if (!pipeline.imported && /\$\{\{\s*(github|secrets|vars|matrix|needs|steps|inputs|env|runner)\./.test(text)) {
-        report(origin, `${subject} has \${{ }} in a plain string, where it stays text. Use a typed expression, or rawExpression().`, "warning");
+      if (text.includes(STRINGIFIED))
+        report(
+          origin,
+          `${subject} has an expression inside a plain string. Use sh\`...\` for a script and text\`...\` for other text.`,
+        );
+      else if (
+        !pipeline.imported &&
+        /\$\{\{\s*(github|secrets|vars|matrix|needs|steps|inputs|env|runner)\./.test(text)
+      ) {
+        report(
+          origin,
+          `${subject} has \${{ }} in a plain string, where it stays text. Use a typed expression, or rawExpression().`,
+          "warning",
+        );
       }
     };
     const onNode = (node: Node): void => {
       if (node.kind === "invalid") report(node.origin, node.message);
-      if (node.kind === "step") report(origin, `${subject} reads a step that is not among its lane's steps. To use another lane's step, put the value in that lane's outputs.`);
+      if (node.kind === "step")
+        report(
+          origin,
+          `${subject} reads a step that is not among its lane's steps. To use another lane's step, put the value in that lane's outputs.`,
+        );
       if (node.kind === "literal" && typeof node.value === "string") onText(node.value);
       if (node.kind === "template") for (const part of node.parts) if (typeof part === "string") onText(part);
       const problem = node.kind === "ref" && unknownName(node.path, names);
@@ -41,13 +56,23 @@ export function checkReferences(pipeline: Pipeline, report: Report): void {
   for (const trigger of triggers) check(trigger, trigger.origin, `The ${trigger.event} trigger`, outer);
   for (const node of allNodes(nodes)) {
     const subject = describeNode(node);
-    checkCondition(node.when, node.origin, subject, node.kind === "lane" ? ["secrets", "matrix", "strategy", "steps", "env", "runner", "job"] : ["secrets"], report);
+    checkCondition(
+      node.when,
+      node.origin,
+      subject,
+      node.kind === "lane" ? ["secrets", "matrix", "strategy", "steps", "env", "runner", "job"] : ["secrets"],
+      report,
+    );
     if (node.kind !== "lane") {
       check([node.when, node.attributes], node.origin, subject, outer);
       continue;
     }
     const steps = flattenSteps(node.steps);
-    check({ ...withoutComments(node), steps: undefined, heldBack: undefined }, node.origin, subject, { ...outer, lane: node, steps });
+    check({ ...withoutComments(node), steps: undefined, heldBack: undefined }, node.origin, subject, {
+      ...outer,
+      lane: node,
+      steps,
+    });
     for (const [place, step] of steps.entries()) {
       checkCondition(step.when, step.origin, "This step", ["secrets"], report);
       check(withoutComments(step), step.origin, "This step", { ...outer, lane: node, steps: steps.slice(0, place) });
@@ -56,12 +81,23 @@ export function checkReferences(pipeline: Pipeline, report: Report): void {
 }
 
 function withoutComments<Part extends Lane | Step>(part: Part): Part {
-  return part.comment === undefined && part.comments === undefined ? part : { ...part, comment: undefined, comments: undefined };
+  return part.comment === undefined && part.comments === undefined
+    ? part
+    : { ...part, comment: undefined, comments: undefined };
 }
 
-function checkCondition(when: Expression | undefined, origin: Origin, subject: string, unavailable: readonly string[], report: Report): void {
+function checkCondition(
+  when: Expression | undefined,
+  origin: Origin,
+  subject: string,
+  unavailable: readonly string[],
+  report: Report,
+): void {
   const path = when && refsIn(when).find(([context]) => unavailable.includes(context!));
   if (!path) return;
-  const fix = path[0] === "secrets" ? "No condition can read a secret: put it in env, and test that in the script." : "That is decided before the lane has a runner or a cell: put the condition on its steps.";
+  const fix =
+    path[0] === "secrets"
+      ? "No condition can read a secret: put it in env, and test that in the script."
+      : "That is decided before the lane has a runner or a cell: put the condition on its steps.";
   report(origin, `${subject} has ${path.join(".")} in its condition. ${fix}`);
 }

@@ -19,9 +19,13 @@ export async function run(args: string[]): Promise<number> {
   const { filters } = readSpec(values.spec, changesSpec);
   const host = createHost();
   const event = host.run.event === "pull_request_target" ? "pull_request" : host.run.event;
-  const wanted = Object.entries(filters).map(([name, byEvent]) => ({ name, paths: byEvent[event as keyof typeof byEvent] }));
+  const wanted = Object.entries(filters).map(([name, byEvent]) => ({
+    name,
+    paths: byEvent[event as keyof typeof byEvent],
+  }));
   const changes = wanted.some(({ paths }) => paths) ? await comparedFiles(host) : undefined;
-  if (changes && !changes.known) await host.annotate("notice", `Every lane runs, because the changed files are not known: ${changes.reason}`);
+  if (changes && !changes.known)
+    await host.annotate("notice", `Every lane runs, because the changed files are not known: ${changes.reason}`);
   for (const { name, paths } of wanted) {
     const matters = !paths || !changes?.known || matchesChanges({ paths }, changes.files);
     host.log(`${name}: ${matters ? "runs" : "skipped, since no changed file matches"}`);

@@ -23,12 +23,16 @@ export async function run(args: string[]): Promise<number> {
   const steps = fillSteps(spec, readCells(await text(process.stdin), spec.lane));
   const { jobsPerBuild, jobsPerUpload } = BUILDKITE_LIMITS;
   if (steps.length > jobsPerBuild) {
-    throw new InputError(`The matrix of lane "${spec.lane}" makes ${steps.length} jobs, and a Buildkite build holds ${jobsPerBuild}. Split it between builds.`);
+    throw new InputError(
+      `The matrix of lane "${spec.lane}" makes ${steps.length} jobs, and a Buildkite build holds ${jobsPerBuild}. Split it between builds.`,
+    );
   }
   if (steps.length === 0) createHost().log(`Lane "${spec.lane}" is skipped: its matrix is empty.`);
   // Each upload lands right after this job, so the last part goes first.
   for (let start = Math.floor((steps.length - 1) / jobsPerUpload) * jobsPerUpload; start >= 0; start -= jobsPerUpload) {
-    await buildkiteAgent(["pipeline", "upload"], { input: JSON.stringify({ ...spec.pipeline, steps: steps.slice(start, start + jobsPerUpload) }) });
+    await buildkiteAgent(["pipeline", "upload"], {
+      input: JSON.stringify({ ...spec.pipeline, steps: steps.slice(start, start + jobsPerUpload) }),
+    });
   }
   process.stdout.write(`${steps.map(({ key }) => key).join(" ")}\n`);
   return 0;
@@ -39,6 +43,8 @@ function readCells(json: string, lane: string): Record<string, unknown>[] {
     return z.array(z.looseObject({})).parse(JSON.parse(json));
   } catch (error) {
     const cause = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
-    throw new InputError(`The matrix of lane "${lane}" must be a JSON list of objects, such as [{"model":"small"}]. ${cause}`);
+    throw new InputError(
+      `The matrix of lane "${lane}" must be a JSON list of objects, such as [{"model":"small"}]. ${cause}`,
+    );
   }
 }

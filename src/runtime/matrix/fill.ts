@@ -9,11 +9,17 @@ type Step = Readonly<Record<string, unknown>>;
 export function fillSteps({ lane, pipeline, priorityKey }: MatrixSpec, cells: readonly Step[]): Step[] {
   return cells.flatMap((cell, index) => {
     const fill = (item: unknown): unknown => {
-      if (typeof item === "string") return item.replace(PLACEHOLDER, (_, kind: string, path: string) => escapeForUpload(textFor(kind, path, cell, index, cells.length)));
+      if (typeof item === "string")
+        return item.replace(PLACEHOLDER, (_, kind: string, path: string) =>
+          escapeForUpload(textFor(kind, path, cell, index, cells.length)),
+        );
       if (Array.isArray(item)) return item.map(fill);
       return isPlainObject(item) ? mapValues(item, fill) : item;
     };
-    const priority = priorityKey === undefined ? {} : { priority: priorityOf(cell[priorityKey], `Cell ${index} of lane "${lane}": ${priorityKey}`) };
+    const priority =
+      priorityKey === undefined
+        ? {}
+        : { priority: priorityOf(cell[priorityKey], `Cell ${index} of lane "${lane}": ${priorityKey}`) };
     return pipeline.steps.map((step) => ({ ...(fill(step) as Step), ...priority }));
   });
 }
@@ -22,7 +28,12 @@ const PLACEHOLDER = /\{\{(matrix|json|index|total)((?:\.[^.{}]+)*)\}\}/g;
 
 function textFor(kind: string, path: string, cell: Step, index: number, total: number): string {
   if (kind === "index" || kind === "total") return String(kind === "index" ? index : total);
-  const value = path.split(".").slice(1).reduce<unknown>((inner, key) => (inner && Object.hasOwn(inner, key) ? (inner as Step)[key] : undefined), cell) ?? null;
+  const value =
+    path
+      .split(".")
+      .slice(1)
+      .reduce<unknown>((inner, key) => (inner && Object.hasOwn(inner, key) ? (inner as Step)[key] : undefined), cell) ??
+    null;
   if (kind === "json") return JSON.stringify(value);
   return typeof value === "object" && value !== null ? JSON.stringify(value) : String(value ?? "");
 }

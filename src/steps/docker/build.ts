@@ -4,7 +4,7 @@ import { pr } from "../../builders/contexts";
 import { checkOptions, optionsOf } from "../../builders/options/check";
 import * as is from "../../builders/options/values";
 import { defineAction, joinValues } from "../../builders/steps/action";
-import { continued, lines, type Script, sh } from "../../builders/steps/sh";
+import { continued, lines, type Script, script, sh } from "../../builders/steps/sh";
 import { type Built, defineStep, type Step, type StepContext } from "../../builders/steps/step";
 import { slug } from "../../common/names";
 import { mapValues, nonEmpty } from "../../common/objects";
@@ -37,7 +37,10 @@ export interface DockerBuildOptions {
   readonly cache?: "github" | { readonly registry: Given<string> };
 }
 
-const repository = is.orExpression((given) => typeof given === "string" && /^([\w.-]+(:\d+)?\/)?[a-z0-9][a-z0-9._/-]*$/.test(given), "a repository in lower case and with no tag, such as registry.example/train");
+const repository = is.orExpression(
+  (given) => typeof given === "string" && /^([\w.-]+(:\d+)?\/)?[a-z0-9][a-z0-9._/-]*$/.test(given),
+  "a repository in lower case and with no tag, such as registry.example/train",
+);
 const schema = optionsOf<DockerBuildOptions>(
   {
     context: is.textValue,
@@ -55,14 +58,35 @@ const schema = optionsOf<DockerBuildOptions>(
 const setupBuildx = defineAction({ ...pinnedAction("docker/setup-buildx-action"), inputs: ["use"], outputs: ["name"] });
 const buildAction = defineAction({
   ...pinnedAction("docker/build-push-action"),
-  inputs: ["builder", "context", "file", "target", "platforms", "build-args", "secret-envs", "tags", "load", "cache-from", "cache-to"],
+  inputs: [
+    "builder",
+    "context",
+    "file",
+    "target",
+    "platforms",
+    "build-args",
+    "secret-envs",
+    "tags",
+    "load",
+    "cache-from",
+    "cache-to",
+  ],
 });
 
 export function build(options: DockerBuildOptions): Step<"image"> {
   const { context, file, pushTo } = options ?? {};
-  const words = slug([context, file].flatMap((part) => (typeof part === "string" ? part.split("/").slice(-1) : [])).join(" ").replace(/dockerfile/i, "")) || "image";
+  const words =
+    slug(
+      [context, file]
+        .flatMap((part) => (typeof part === "string" ? part.split("/").slice(-1) : []))
+        .join(" ")
+        .replace(/dockerfile/i, ""),
+    ) || "image";
   // Tells apart two builds of one job that differ only in their options.
-  const variant = createHash("sha256").update(JSON.stringify(options ?? null)).digest("hex").slice(0, 4);
+  const variant = createHash("sha256")
+    .update(JSON.stringify(options ?? null))
+    .digest("hex")
+    .slice(0, 4);
   const image = text`${pushTo ?? words}:${JOB_ID}-${variant}`;
   const tag = sh`"${pushTo ?? words}:$LANEWRIGHT_JOB-${variant}"`;
   return defineStep(
@@ -70,39 +94,75 @@ export function build(options: DockerBuildOptions): Step<"image"> {
       if (!checkOptions(schema, options, "docker.build()", step.report).usable) return undefined;
       useJobId(step);
       step.cleanUp(sh`docker image rm --force ${tag}`.named(`Remove this job's ${words} image`));
-      const shared = { name: `Build the ${words} image`, env: nonEmpty(options.secrets && Object.fromEntries(Object.entries(options.secrets).map(([name, value]) => [`BUILD_SECRET_${name}`, value]))) };
+      const shared = {
+        name: `Build the ${words} image`,
+        env: nonEmpty(
+          options.secrets &&
+            Object.fromEntries(Object.entries(options.secrets).map(([name, value]) => [`BUILD_SECRET_${name}`, value])),
+        ),
+      };
       const push = pushTo !== undefined && sh`docker push ${tag}`;
       const inShell = lines([...buildCommands(options, tag, step), push]).with(shared);
       if (options.cache !== "github") return inShell;
-      return [withGithubCache(options, image, `${step.lane.id}-${variant}`, shared), push && { helper: push.with({ name: `Push the ${words} image`, only: "github" }) }, inShell.with({ only: "buildkite" })];
+      return [
+        withGithubCache(options, image, `${step.lane.id}-${variant}`, shared),
+        push && { helper: push.with({ name: `Push the ${words} image`, only: "github" }) },
+        inShell.with({ only: "buildkite" }),
+      ];
     },
-    { values: { image: nodeOf(image) }, outputsStayInLane: pushTo === undefined ? "an image that was not pushed exists only in the job that built it. Give docker.build() a pushTo." : undefined },
+    {
+      values: { image: nodeOf(image) },
+      outputsStayInLane:
+        pushTo === undefined
+          ? "an image that was not pushed exists only in the job that built it. Give docker.build() a pushTo."
+          : undefined,
+    },
   );
 }
 
-function buildCommands({ context, file, target, platform, buildArgs = {}, secrets = {}, cache }: DockerBuildOptions, tag: Script, { cleanUp }: StepContext): (Script | false)[] {
+function buildCommands(
+  { context, file, target, platform, buildArgs = {}, secrets = {}, cache }: DockerBuildOptions,
+  tag: Script,
+  { cleanUp }: StepContext,
+): (Script | false)[] {
   const registry = typeof cache === "object" && cache.registry;
   // The host's default builder cannot export a cache, and choosing another for the host would affect other jobs.
   const builder = sh`"lanewright-$LANEWRIGHT_JOB"`;
-  if (registry) cleanUp(sh`if docker buildx inspect ${builder} > /dev/null 2>&1; then docker buildx rm ${builder}; fi`.named("Remove this job's builder"));
+  if (registry)
+    cleanUp(
+      sh`if docker buildx inspect ${builder} > /dev/null 2>&1; then docker buildx rm ${builder}; fi`.named(
+        "Remove this job's builder",
+      ),
+    );
   const command = continued([
     registry ? sh`docker buildx build --builder ${builder} --load --tag ${tag}` : sh`docker build --tag ${tag}`,
     registry !== false && sh`--cache-from "type=registry,ref=${registry}" "\${save[@]}"`,
     file !== undefined && sh`--file ${file}`,
     target !== undefined && sh`--target ${target}`,
     platform !== undefined && sh`--platform ${platform}`,
-    ...Object.entries(buildArgs).map(([name, value]) => sh`--build-arg ${name}=${value}`),
-    ...Object.keys(secrets).map((name) => sh`--secret id=${name},env=BUILD_SECRET_${name}`),
+    ...Object.entries(buildArgs).map(([name, value]) => sh`--build-arg ${script(name)}=${value}`),
+    ...Object.keys(secrets).map((name) => script(`--secret id=${name},env=BUILD_SECRET_${name}`)),
     sh`-- ${context}`,
   ]);
   if (!registry) return [command];
-  return [sh`docker buildx inspect ${builder} > /dev/null 2>&1 || docker buildx create --name ${builder}`, sh`save=()`, sh`if [ -z ${pr.number} ]; then save=(--cache-to "type=registry,ref=${registry},mode=max"); fi`, command];
+  return [
+    sh`docker buildx inspect ${builder} > /dev/null 2>&1 || docker buildx create --name ${builder}`,
+    sh`save=()`,
+    sh`if [ -z ${pr.number} ]; then save=(--cache-to "type=registry,ref=${registry},mode=max"); fi`,
+    command,
+  ];
 }
 
 /** Only an action is handed the credentials of GitHub's cache service. */
-function withGithubCache({ context, file, target, platform, buildArgs, secrets }: DockerBuildOptions, image: Scalar, scope: string, shared: Parameters<Step["with"]>[0]): Built {
+function withGithubCache(
+  { context, file, target, platform, buildArgs, secrets }: DockerBuildOptions,
+  image: Scalar,
+  scope: string,
+  shared: Parameters<Step["with"]>[0],
+): Built {
   const builder = setupBuildx({ use: false }).with({ name: "Set up a builder", only: "github" });
-  const pairs = (values: Readonly<Record<string, Scalar>> | undefined): Scalar[] | undefined => nonEmpty(Object.entries(values ?? {}).map((pair) => joinValues(pair, "=")));
+  const pairs = (values: Readonly<Record<string, Scalar>> | undefined): Scalar[] | undefined =>
+    nonEmpty(Object.entries(values ?? {}).map((pair) => joinValues(pair, "=")));
   const step = buildAction({
     builder: builder.outputs.name,
     context,

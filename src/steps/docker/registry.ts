@@ -16,7 +16,18 @@ export interface DockerLoginOptions {
   readonly password: Typed<string, Source>;
 }
 
-const loginSchema = optionsOf<DockerLoginOptions>({ registry: is.textValue, username: is.textValue, password: z.custom(isExpression, 'a secret, such as secrets("REGISTRY_TOKEN"), since plain text would land in the YAML') }, "username", "password");
+const loginSchema = optionsOf<DockerLoginOptions>(
+  {
+    registry: is.textValue,
+    username: is.textValue,
+    password: z.custom(
+      isExpression,
+      'a secret, such as secrets("REGISTRY_TOKEN"), since plain text would land in the YAML',
+    ),
+  },
+  "username",
+  "password",
+);
 const pushSchema = optionsOf({ image: is.textValue, as: is.textValue }, "image", "as");
 
 // Every job on a host shares ~/.docker: a login there would serve them all, and a logout would end theirs.
@@ -36,7 +47,9 @@ export function login(options: DockerLoginOptions): Step {
     if (!checkOptions(loginSchema, options, "docker.login()", report).usable) return undefined;
     const { registry, username, password } = options;
     setUp(PRIVATE_CONFIG);
-    return sh`printf %s ${password} | docker login --username ${username} --password-stdin ${registry === undefined ? [] : ["--", registry]}`.named(`Log in to ${typeof registry === "string" ? registry : "the registry"}`);
+    return sh`printf %s ${password} | docker login --username ${username} --password-stdin ${registry === undefined ? [] : ["--", registry]}`.named(
+      `Log in to ${typeof registry === "string" ? registry : "the registry"}`,
+    );
   });
 }
 

@@ -34,13 +34,27 @@ export interface ContainerRun {
   readonly options: DockerRunOptions;
 }
 
-const optionsShape = { asImageUser: z.boolean(), keepEntrypoint: z.boolean(), gpus: z.boolean(), sharedMemory: z.string().regex(/^\d+[bkmg]$/, 'a size such as "32g"'), volumes: z.array(is.textValue), flags: z.array(is.scalar) };
-const schema = optionsOf<DockerRunOptions & Omit<ContainerRun, "options">>({ ...optionsShape, image: is.textValue, script: z.custom(isScript, "a script, such as sh`pytest`") }, "image", "script");
+const optionsShape = {
+  asImageUser: z.boolean(),
+  keepEntrypoint: z.boolean(),
+  gpus: z.boolean(),
+  sharedMemory: z.string().regex(/^\d+[bkmg]$/, 'a size such as "32g"'),
+  volumes: z.array(is.textValue),
+  flags: z.array(is.scalar),
+};
+const schema = optionsOf<DockerRunOptions & Omit<ContainerRun, "options">>(
+  { ...optionsShape, image: is.textValue, script: z.custom(isScript, "a script, such as sh`pytest`") },
+  "image",
+  "script",
+);
 
 /** The containers of steps that `docker.run` made, by the steps' `build`, which their copies share. */
 export const containerRuns = new WeakMap<object, ContainerRun>();
 
-const REMOVE_CONTAINERS = sh`docker ps --all --quiet --filter "label=lanewright.job=$LANEWRIGHT_JOB" | xargs -r docker rm --force`.named("Remove this job's containers");
+const REMOVE_CONTAINERS =
+  sh`docker ps --all --quiet --filter "label=lanewright.job=$LANEWRIGHT_JOB" | xargs -r docker rm --force`.named(
+    "Remove this job's containers",
+  );
 const HAND_BACK = 'chown -hR "$LANEWRIGHT_OWNER" "$GITHUB_WORKSPACE"';
 const OWNER_FLAGS = sh`--env "LANEWRIGHT_OWNER=$(id -u):$(id -g)" --env GITHUB_WORKSPACE`;
 const LABEL = sh`--label "lanewright.job=$LANEWRIGHT_JOB"`;
@@ -62,18 +76,26 @@ export interface ContainerExtras {
 }
 
 /** The script that runs a container and the variables that it needs. It also arranges the lane's cleanup. */
-export function containerCommand({ image, script: inner, options }: ContainerRun, context: StepContext, extras: ContainerExtras = {}): { script: Script; env: Record<string, Scalar> } | undefined {
-  if (!checkOptions(schema, { image, script: inner, ...options }, "docker.run()", context.report).usable) return undefined;
+export function containerCommand(
+  { image, script: inner, options }: ContainerRun,
+  context: StepContext,
+  extras: ContainerExtras = {},
+): { script: Script; env: Record<string, Scalar> } | undefined {
+  if (!checkOptions(schema, { image, script: inner, ...options }, "docker.run()", context.report).usable)
+    return undefined;
   const { lane, pipeline } = context;
   const compiled = compile(inner, context);
   const gpu = options.gpus === false ? undefined : gpuOf(lane.routes);
-  if (options.gpus && !gpu) context.report(`Lane "${lane.id}" has no GPU to hand to a container. Declare its runner with runner.gpu().`);
+  if (options.gpus && !gpu)
+    context.report(`Lane "${lane.id}" has no GPU to hand to a container. Declare its runner with runner.gpu().`);
   useJobId(context);
   context.cleanUp([REMOVE_CONTAINERS, options.asImageUser && handBack(image)]);
 
   const caches = cacheFolders(lane.routes);
   const files = unique(compiled.script.match(/\bGITHUB_(OUTPUT|ENV|STEP_SUMMARY)\b/g) ?? []);
-  const forwarded = unique([...lane.env, ...Object.keys({ ...context.options.env, ...compiled.env }), ...files]).filter((name) => !caches.some(([cache]) => cache === name));
+  const forwarded = unique([...lane.env, ...Object.keys({ ...context.options.env, ...compiled.env }), ...files]).filter(
+    (name) => !caches.some(([cache]) => cache === name),
+  );
   const shared = options.sharedMemory ?? (gpu && sharedMemoryFor(gpu));
   const command = continued([
     // With --init, a cancel's signal reaches the script and is not ignored by process 1.
@@ -83,7 +105,10 @@ export function containerCommand({ image, script: inner, options }: ContainerRun
     // An image has no home and no name for the runner's user id, and PyTorch asks for both.
     options.asImageUser ? OWNER_FLAGS : sh`--user "$(id -u):$(id -g)" --env HOME=/tmp --env USER=runner`,
     sh`--volume "$GITHUB_WORKSPACE:$GITHUB_WORKSPACE" --workdir "$PWD"`,
-    ...caches.map(([name, folder]) => sh`--volume "${valueOf(folder)}:${valueOf(folder)}:${valueOf(cacheMode(pipeline))}" --env ${name}=${valueOf(folder)}`),
+    ...caches.map(
+      ([name, folder]) =>
+        sh`--volume "${valueOf(folder)}:${valueOf(folder)}:${valueOf(cacheMode(pipeline))}" --env ${script(name)}=${valueOf(folder)}`,
+    ),
     ...files.map((name) => script(`--volume "$${name}:$${name}"`)),
     ...(options.volumes ?? []).map((volume) => sh`--volume ${volume}`),
     forwarded.length > 0 && sh`${forwarded.flatMap((name) => ["--env", name])}`,
@@ -92,7 +117,10 @@ export function containerCommand({ image, script: inner, options }: ContainerRun
     sh`${options.keepEntrypoint ? sh`-- ${image} bash` : sh`--entrypoint bash -- ${image}`} -eo pipefail -c "$CONTAINER_SCRIPT"${extras.args ? sh` bash ${extras.args}` : sh``}`,
   ]);
   const text = options.asImageUser ? `trap '${HAND_BACK} || true' EXIT\n${compiled.script}` : compiled.script;
-  return { script: lines([gpu?.vendor === "nvidia" && ASSIGNED_GPUS, command]), env: { ...compiled.env, CONTAINER_SCRIPT: text } };
+  return {
+    script: lines([gpu?.vendor === "nvidia" && ASSIGNED_GPUS, command]),
+    env: { ...compiled.env, CONTAINER_SCRIPT: text },
+  };
 }
 
 // Where a runner has both, CUDA's numbers count within NVIDIA's list and would name other GPUs of the host.
@@ -103,11 +131,15 @@ const ASSIGNED_GPUS = sh`
 
 function gpuFlags({ vendor }: Gpu): Script {
   // Docker reads --gpus as CSV, so a list of devices needs quotes of its own.
-  return vendor === "nvidia" ? sh`--gpus "\"device=$gpus\"" --ulimit memlock=-1` : sh`${script(AMD_FLAGS)} --group-add "$(stat -c %g /dev/kfd)" --ulimit memlock=-1`;
+  return vendor === "nvidia"
+    ? sh`--gpus "\"device=$gpus\"" --ulimit memlock=-1`
+    : sh`${script(AMD_FLAGS)} --group-add "$(stat -c %g /dev/kfd)" --ulimit memlock=-1`;
 }
 
 /** For a container that was killed before it could do this itself. */
 function handBack(image: Given<string>): Step {
   const command = sh`docker run --rm ${LABEL} --user 0 --volume "$GITHUB_WORKSPACE:$GITHUB_WORKSPACE" --entrypoint chown -- ${image} -hR "$(id -u):$(id -g)" "$GITHUB_WORKSPACE"`;
-  return sh`if [ -n "$(find "$GITHUB_WORKSPACE" ! -user "$(id -u)" -print -quit)" ]; then ${command}; fi`.named("Hand the workspace back to the runner's user");
+  return sh`if [ -n "$(find "$GITHUB_WORKSPACE" ! -user "$(id -u)" -print -quit)" ]; then ${command}; fi`.named(
+    "Hand the workspace back to the runner's user",
+  );
 }

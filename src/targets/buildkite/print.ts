@@ -13,16 +13,25 @@ type Printable = Pick<Pipeline, "name" | "origin" | "nodes" | "buildkite" | "com
 
 /** The pipeline file's tree, escaped for upload. It adds nothing to the lowered model. */
 export function printPipeline(pipeline: Printable, report: Report): TreeMap {
-  const head = attempt(report, pipeline.origin, `Pipeline "${pipeline.name}"`, () => printKeys(pipeline.buildkite ?? {}));
+  const head = attempt(report, pipeline.origin, `Pipeline "${pipeline.name}"`, () =>
+    printKeys(pipeline.buildkite ?? {}),
+  );
   return annotate({ ...head, steps: printSteps(pipeline.nodes, report) }, { ...pipeline, spaced: true });
 }
 
 export function printSteps(nodes: readonly PipelineNode[], report: Report): Tree[] {
-  return annotate(nodes.flatMap((node) => attempt(report, node.origin, describeNode(node), () => printStep(node, report)) ?? []), { spaced: true });
+  const steps = nodes.map((node) => attempt(report, node.origin, describeNode(node), () => printStep(node, report)));
+  return annotate(
+    steps.filter((step) => step !== undefined),
+    { spaced: true },
+  );
 }
 
 function printStep(node: PipelineNode, report: Report): TreeMap {
-  if (node.kind === "lane") throw new Unsupported("An imported Buildkite pipeline holds only Buildkite's own steps. Remove imported: true to use lanes in it.");
+  if (node.kind === "lane")
+    throw new Unsupported(
+      "An imported Buildkite pipeline holds only Buildkite's own steps. Remove imported: true to use lanes in it.",
+    );
   const own = printKeys(node.attributes);
   const tree = {
     // These say what the step is, so they lead. Keys that are set again below keep their place.
@@ -40,5 +49,9 @@ function printStep(node: PipelineNode, report: Report): TreeMap {
 }
 
 function printKeys(keys: DataMap): TreeMap {
-  return dataToTree(keys, (value, key) => (key === "if" && isExpression(value) && value.$node.kind !== "template" ? printBuildkite(value.$node) : printBuildkiteValue(value))) as TreeMap;
+  return dataToTree(keys, (value, key) =>
+    key === "if" && isExpression(value) && value.$node.kind !== "template"
+      ? printBuildkite(value.$node)
+      : printBuildkiteValue(value),
+  ) as TreeMap;
 }

@@ -14,31 +14,60 @@ export function validateSteps(nodes: readonly PipelineNode[], pipeline: Pipeline
   const keys = new Set<string>();
   for (const step of steps) {
     const complain = (message: string): void => report(step.origin, `${describeNode(step)}: ${message}`);
-    if (step.id !== undefined && keys.size === keys.add(step.id).size) complain("another Buildkite step has the same key. Rename one of them.");
+    if (step.id !== undefined && keys.size === keys.add(step.id).size)
+      complain("another Buildkite step has the same key. Rename one of them.");
     mistakesIn(step).forEach(complain);
   }
   // An imported file may depend on steps that another upload adds.
   for (const step of pipeline.imported ? [] : steps) {
-    const named = toList(step.attributes.depends_on ?? undefined).map((entry) => (typeof entry === "object" ? (entry as DataMap | null)?.step : entry));
-    for (const key of named) if (typeof key === "string" && !keys.has(key)) report(step.origin, `${describeNode(step)} depends on "${key}", which no step has as its key.${didYouMean(key, keys)}`);
+    const named = toList(step.attributes.depends_on ?? undefined).map((entry) =>
+      typeof entry === "object" ? (entry as DataMap | null)?.step : entry,
+    );
+    for (const key of named)
+      if (typeof key === "string" && !keys.has(key))
+        report(
+          step.origin,
+          `${describeNode(step)} depends on "${key}", which no step has as its key.${didYouMean(key, keys)}`,
+        );
   }
   const jobs = steps.reduce((count, step) => count + jobsOf(step), 0);
   if (jobs > jobsPerUpload && !pipeline.imported) {
-    report(pipeline.origin, `Pipeline "${pipeline.name}" makes ${jobs} Buildkite jobs, and one upload takes ${jobsPerUpload}. Split it, or use matrixFrom(), which uploads in parts.`);
+    report(
+      pipeline.origin,
+      `Pipeline "${pipeline.name}" makes ${jobs} Buildkite jobs, and one upload takes ${jobsPerUpload}. Split it, or use matrixFrom(), which uploads in parts.`,
+    );
   }
 }
 
 function mistakesIn(step: BuildkiteStep | Group): string[] {
   const { concurrency, concurrency_group: group, branches, matrix, parallelism } = step.attributes;
   const rules: [broken: boolean, message: string][] = [
-    [step.id !== undefined && (step.id.length > keyLength || !/^[\w:.,-]+$/.test(step.id)), `a key is up to ${keyLength} letters, digits and "_-:.,". Shorten or rename it.`],
+    [
+      step.id !== undefined && (step.id.length > keyLength || !/^[\w:.,-]+$/.test(step.id)),
+      `a key is up to ${keyLength} letters, digits and "_-:.,". Shorten or rename it.`,
+    ],
     [/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(step.id ?? ""), "a key cannot look like a UUID. Rename it."],
     [(concurrency === undefined) !== (group === undefined), "give both concurrency and concurrency_group, or neither."],
-    [typeof group === "string" && group.length > concurrencyGroupLength, `a concurrency group's name is up to ${concurrencyGroupLength} characters. Shorten it.`],
-    [step.when !== undefined && branches !== undefined, "Buildkite refuses branches together with a condition, and this step has one from its triggers or its when. Put the branches into when."],
-    [matrix !== undefined && parallelism !== undefined, "Buildkite refuses a matrix together with parallelism. Make the shard a dimension of the matrix."],
-    [cellCount(matrix) > matrixJobs, `Buildkite's own matrix makes at most ${matrixJobs} jobs. Use the lane's matrix option, which has no such limit.`],
-    [step.kind === "group" && step.nodes.some(({ kind }) => kind === "group"), "Buildkite's groups cannot nest. Make the inner one a sibling."],
+    [
+      typeof group === "string" && group.length > concurrencyGroupLength,
+      `a concurrency group's name is up to ${concurrencyGroupLength} characters. Shorten it.`,
+    ],
+    [
+      step.when !== undefined && branches !== undefined,
+      "Buildkite refuses branches together with a condition, and this step has one from its triggers or its when. Put the branches into when.",
+    ],
+    [
+      matrix !== undefined && parallelism !== undefined,
+      "Buildkite refuses a matrix together with parallelism. Make the shard a dimension of the matrix.",
+    ],
+    [
+      cellCount(matrix) > matrixJobs,
+      `Buildkite's own matrix makes at most ${matrixJobs} jobs. Use the lane's matrix option, which has no such limit.`,
+    ],
+    [
+      step.kind === "group" && step.nodes.some(({ kind }) => kind === "group"),
+      "Buildkite's groups cannot nest. Make the inner one a sibling.",
+    ],
   ];
   return rules.flatMap(([broken, message]) => (broken ? [message] : []));
 }
@@ -50,5 +79,8 @@ function jobsOf({ kind, attributes: { matrix, parallelism } }: BuildkiteStep | G
 function cellCount(matrix: Data | undefined): number {
   const setup = Array.isArray(matrix) ? matrix : (matrix as DataMap | undefined)?.setup;
   if (Array.isArray(setup)) return setup.length;
-  return Object.values(setup ?? {}).reduce<number>((count, values) => count * (Array.isArray(values) ? values.length : 1), 1);
+  return Object.values(setup ?? {}).reduce<number>(
+    (count, values) => count * (Array.isArray(values) ? values.length : 1),
+    1,
+  );
 }

@@ -15,7 +15,10 @@ export function printRunsOn(routes: readonly Route[]): Tree | undefined {
 
 /** An expression cannot make a list, but it can pick between texts that parse as one. */
 function asJson({ labels, group }: Runner): Node {
-  const item = (value: Value): string | Node => (isExpression(value) ? call("toJSON", value.$node) : JSON.stringify(value));
+  const item = (value: Value): string | Node =>
+    isExpression(value) ? call("toJSON", value.$node) : JSON.stringify(value);
   const list = ["[", ...labels.flatMap((label, place) => [place > 0 ? "," : "", item(label)]), "]"];
-  return template(group === undefined ? list : ['{"group":', item(group), ...(labels.length > 0 ? [',"labels":', ...list] : []), "}"]);
+  return template(
+    group === undefined ? list : ['{"group":', item(group), ...(labels.length > 0 ? [',"labels":', ...list] : []), "}"],
+  );
 }

@@ -23,21 +23,36 @@ export function printStep(step: Step, pipeline: Pipeline, output: Output): TreeM
       ...rest,
     };
   });
-  return annotate(tree ?? {}, { ...step, comments: withTag(step.comments, step.kind === "action" ? step.tag : undefined) });
+  return annotate(tree ?? {}, {
+    ...step,
+    comments: withTag(step.comments, step.kind === "action" ? step.tag : undefined),
+  });
 }
 
 function printBody(step: Step, pipeline: Pipeline, output: Output): TreeMap {
   // A block that ends in a line break is written "|", and one that does not as "|-".
-  const lines = (text: Value | undefined): Value | undefined => (!pipeline.imported && typeof text === "string" && /\n.*[^\n]$/.test(text) ? `${text}\n` : text);
+  const lines = (text: Value | undefined): Value | undefined =>
+    !pipeline.imported && typeof text === "string" && /\n.*[^\n]$/.test(text) ? `${text}\n` : text;
   switch (step.kind) {
     case "run":
-      return { shell: step.shell, "working-directory": printData(step.workingDirectory), run: printData(lines(step.script)) };
+      return {
+        shell: step.shell,
+        "working-directory": printData(step.workingDirectory),
+        run: printData(lines(step.script)),
+      };
     case "action":
       return { uses: step.uses, inputs: printData(step.with) };
     case "runtime": {
-      const inputs = { args: lines(step.args.join("\n")) || undefined, spec: step.spec && addSpec(output, pipeline, step.spec), script: lines(step.script) };
+      const inputs = {
+        args: lines(step.args.join("\n")) || undefined,
+        spec: step.spec && addSpec(output, pipeline, step.spec),
+        script: lines(step.script),
+      };
       const isBare = Object.values(inputs).every((input) => input === undefined);
-      return { uses: `${RUNTIME_ON_RUNNER}/${output.useRuntime(step.command)}`, inputs: isBare ? undefined : printData(inputs) };
+      return {
+        uses: `${RUNTIME_ON_RUNNER}/${output.useRuntime(step.command)}`,
+        inputs: isBare ? undefined : printData(inputs),
+      };
     }
     case "parallel":
       return { parallel: step.steps.map((inner) => printStep(inner, pipeline, output)) };

@@ -23,8 +23,20 @@ export function printTriggers(triggers: readonly Trigger[]): TreeMap {
 }
 
 function printSettings(trigger: Trigger): TreeMap {
-  const filters = FILTER_KEYS.flatMap((key) => (trigger[key] ? [[key.replace("Ignore", "-ignore"), trigger[key]]] : []));
-  const inputs = trigger.inputs && mapValues(trigger.inputs, ({ description, type, options, required, default: value }) => ({ description, type, options, required, default: value }));
-  const declared = Object.entries({ inputs, secrets: trigger.secrets, outputs: trigger.outputs }).flatMap(([key, value]) => (nonEmpty(value) ? [[key, printData(value as DataMap)]] : []));
+  const filters = FILTER_KEYS.flatMap((key) =>
+    trigger[key] ? [[key.replace("Ignore", "-ignore"), trigger[key]]] : [],
+  );
+  const inputs =
+    trigger.inputs &&
+    mapValues(trigger.inputs, ({ description, type, options, required, default: value }) => ({
+      description,
+      type,
+      options,
+      required,
+      default: value,
+    }));
+  const declared = Object.entries({ inputs, secrets: trigger.secrets, outputs: trigger.outputs }).flatMap(
+    ([key, value]) => (nonEmpty(value) ? [[key, printData(value as DataMap)]] : []),
+  );
   return Object.fromEntries([...filters, ...declared]);
 }

@@ -33,7 +33,15 @@ function printJob(lane: Lane, workflow: Workflow, output: Output): TreeMap {
     name: printData(lane.name),
     needs: lane.needs.length > 1 ? lane.needs : lane.needs[0],
     if: printCondition(lane.when),
-    strategy: printData(nonEmpty(compact({ "fail-fast": lane.failFast, "max-parallel": lane.maxParallel, matrix: lane.matrix && matrixData(lane.matrix) }))),
+    strategy: printData(
+      nonEmpty(
+        compact({
+          "fail-fast": lane.failFast,
+          "max-parallel": lane.maxParallel,
+          matrix: lane.matrix && matrixData(lane.matrix),
+        }),
+      ),
+    ),
     "runs-on": printRunsOn(lane.routes),
     "timeout-minutes": printData(lane.timeoutMinutes),
     "continue-on-error": printData(lane.continueOnError),
@@ -50,7 +58,10 @@ function printJob(lane: Lane, workflow: Workflow, output: Output): TreeMap {
   }));
   const steps = lane.steps.map((step) => printStep(step, workflow, output));
   const spaced = steps.some((step) => Object.keys(compact(step)).length > 1);
-  return annotate({ ...head, steps: lane.call ? undefined : annotate(steps, { spaced }) }, { ...lane, comments: withTag(lane.comments, lane.call?.tag) });
+  return annotate(
+    { ...head, steps: lane.call ? undefined : annotate(steps, { spaced }) },
+    { ...lane, comments: withTag(lane.comments, lane.call?.tag) },
+  );
 }
 
 function matrixData(matrix: Matrix): Data {

@@ -3,7 +3,15 @@ import { convertWorkflowTemplate, NoOperationTraceWriter } from "@actions/workfl
 import type { ObjectReader } from "@actions/workflow-parser/templates/object-reader";
 import { TemplateContext, TemplateValidationErrors } from "@actions/workflow-parser/templates/template-context";
 import { readTemplate } from "@actions/workflow-parser/templates/template-reader";
-import { BooleanToken, LiteralToken, MappingToken, NullToken, NumberToken, SequenceToken, StringToken } from "@actions/workflow-parser/templates/tokens/index";
+import {
+  BooleanToken,
+  LiteralToken,
+  MappingToken,
+  NullToken,
+  NumberToken,
+  SequenceToken,
+  StringToken,
+} from "@actions/workflow-parser/templates/tokens/index";
 import type { TokenRange } from "@actions/workflow-parser/templates/tokens/token-range";
 import { WORKFLOW_ROOT } from "@actions/workflow-parser/workflows/workflow-constants";
 import { getWorkflowSchema } from "@actions/workflow-parser/workflows/workflow-schema";
@@ -15,7 +23,11 @@ const featureFlags = new FeatureFlags({ all: true });
 
 /** Puts a workflow through GitHub's own parser. Handing it the tree is three times as fast as handing it the text. */
 export function validateWorkflow(tree: TreeMap, report: Report): void {
-  const context = new TemplateContext(new TemplateValidationErrors(), getWorkflowSchema(), new NoOperationTraceWriter());
+  const context = new TemplateContext(
+    new TemplateValidationErrors(),
+    getWorkflowSchema(),
+    new NoOperationTraceWriter(),
+  );
   context.state.featureFlags = featureFlags;
   const reader = new TreeReader(tree, context.getFileId("workflow"));
   const root = readTemplate(context, WORKFLOW_ROOT, reader, reader.file);
@@ -76,9 +88,14 @@ class TreeReader implements ObjectReader {
     else if (typeof tree === "boolean") this.events.push(new BooleanToken(this.file, range, tree, undefined));
     else if (tree === null) this.events.push(new NullToken(this.file, range, undefined));
     else {
-      this.events.push(isList(tree) ? new SequenceToken(this.file, range, undefined) : new MappingToken(this.file, range, undefined));
+      this.events.push(
+        isList(tree) ? new SequenceToken(this.file, range, undefined) : new MappingToken(this.file, range, undefined),
+      );
       for (const [key, child] of entriesOf(tree)) {
-        const inner = { origin: notesOf(child)?.origin ?? spot.origin, path: () => (spot.path() ? `${spot.path()}.${key}` : key) };
+        const inner = {
+          origin: notesOf(child)?.origin ?? spot.origin,
+          path: () => (spot.path() ? `${spot.path()}.${key}` : key),
+        };
         if (!isList(tree)) this.add(key, inner);
         this.add(child, inner);
       }

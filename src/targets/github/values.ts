@@ -10,7 +10,9 @@ export function printData(data: Data | undefined): Tree | undefined {
 }
 
 export function printKeys(keys: DataMap | undefined): TreeMap | undefined {
-  return dataToTree(keys, (value, key) => (key === "if" && isExpression(value) ? printGithubCondition(value.$node) : printGithubValue(value))) as TreeMap | undefined;
+  return dataToTree(keys, (value, key) =>
+    key === "if" && isExpression(value) ? printGithubCondition(value.$node) : printGithubValue(value),
+  ) as TreeMap | undefined;
 }
 
 export function printCondition(when: Expression | undefined): Tree | undefined {
@@ -19,10 +21,19 @@ export function printCondition(when: Expression | undefined): Tree | undefined {
 }
 
 export function printConcurrency(concurrency: Concurrency | undefined): Tree | undefined {
-  return concurrency && printData({ group: concurrency.group, "cancel-in-progress": concurrency.cancelInProgress, queue: concurrency.queue });
+  return (
+    concurrency &&
+    printData({
+      group: concurrency.group,
+      "cancel-in-progress": concurrency.cancelInProgress,
+      queue: concurrency.queue,
+    })
+  );
 }
 
 /** Dependabot and Renovate read the tag from the comment after a pinned commit. */
 export function withTag(comments: Comments | undefined, tag: string | undefined): Comments | undefined {
-  return tag === undefined ? comments : { ...comments, "uses#": [tag, comments?.["uses#"]].filter(Boolean).join(" # ") };
+  return tag === undefined
+    ? comments
+    : { ...comments, "uses#": [tag, comments?.["uses#"]].filter(Boolean).join(" # ") };
 }

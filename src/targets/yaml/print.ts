@@ -11,7 +11,7 @@ export function printYaml(tree: TreeMap, header: string): string {
   const document = new Document(undefined, { compat: "yaml-1.1" });
   const { comment, comments = {} } = notesOf(tree) ?? {};
   document.contents = toNode(tree, {});
-  document.commentBefore = commentText(comment === undefined ? header : `${header}\n\n${comment}`);
+  document.commentBefore = commentText(comment === undefined ? header : `${header}\n\n${comment}`) ?? null;
   document.comment = commentText(comments["#"]) ?? null;
   return document
     .toString({ lineWidth: 0, flowCollectionPadding: false, doubleQuotedAsJSON: true, nullStr: "", commentString })
@@ -31,7 +31,10 @@ function toNode(tree: Tree, inherited: Comments): Node {
     const value = toNode(child, own.below);
     const lead = isList(tree) ? value : toScalar(key);
     lead.commentBefore = commentText(own.before);
-    lead.spaceBefore = place > 0 && notes?.spaced === true && (isBlock(child) || isBlock(entries[place - 1]![1]) || own.before !== undefined);
+    lead.spaceBefore =
+      place > 0 &&
+      notes?.spaced === true &&
+      (isBlock(child) || isBlock(entries[place - 1]![1]) || own.before !== undefined);
     if (value instanceof Scalar) value.comment = commentText(own.after);
     hasComment ||= own.before !== undefined || own.after !== undefined;
     if (collection instanceof YAMLSeq) collection.items.push(value);
@@ -40,12 +43,16 @@ function toNode(tree: Tree, inherited: Comments): Node {
   // A comment whose key is gone still reaches the reader.
   const strays = Object.entries(comments).flatMap(([path, text]) => (path === "#" ? [] : [text]));
   if (strays.length > 0) collection.comment = commentText(strays.join("\n"));
-  collection.flow = isList(tree) && !hasComment && strays.length === 0 && fitsOneLine(tree);
+  collection.flow = entries.length === 0 || (isList(tree) && !hasComment && strays.length === 0 && fitsOneLine(tree));
   return collection;
 }
 
 /** Removes one child's comments from `comments`. Only a one-line scalar has room for one after it. */
-function take(comments: Record<string, string>, key: string, child: Tree): { before?: string; after?: string; below: Comments } {
+function take(
+  comments: Record<string, string>,
+  key: string,
+  child: Tree,
+): { before?: string; after?: string; below: Comments } {
   const below: Record<string, string> = {};
   const before = [comments[key], notesOf(child)?.comment];
   let after = comments[`${key}#`] ?? notesOf(child)?.comments?.["#"];
@@ -68,13 +75,16 @@ function take(comments: Record<string, string>, key: string, child: Tree): { bef
 function toScalar(value: string | number | boolean | null): Scalar {
   const scalar = new Scalar(value);
   if (typeof value !== "string") return scalar;
-  if (value.search(UNPRINTABLE) >= 0 || value === "=" || value === "<<" || /^\s+$|^[ \t]*\n|^\t/.test(value)) scalar.type = Scalar.QUOTE_DOUBLE;
+  if (value.search(UNPRINTABLE) >= 0 || value === "=" || value === "<<" || /^\s+$|^[ \t]*\n|^\t/.test(value))
+    scalar.type = Scalar.QUOTE_DOUBLE;
   else if (value.includes("\n")) scalar.type = Scalar.BLOCK_LITERAL;
   return scalar;
 }
 
 function fitsOneLine(list: readonly Tree[]): boolean {
-  return list.every((item) => typeof item !== "object" && SHORT_WORD.test(String(item))) && list.join(", ").length <= 80;
+  return (
+    list.every((item) => typeof item !== "object" && SHORT_WORD.test(String(item))) && list.join(", ").length <= 80
+  );
 }
 
 function isBlock(tree: Tree): boolean {
@@ -87,5 +97,8 @@ function commentText(text: string | undefined): string | undefined {
 }
 
 function commentString(text: string): string {
-  return text.split("\n").map((line) => (line === "" || line.startsWith("#") ? `#${line}` : `# ${line}`).trimEnd()).join("\n");
+  return text
+    .split("\n")
+    .map((line) => (line === "" || line.startsWith("#") ? `#${line}` : `# ${line}`).trimEnd())
+    .join("\n");
 }

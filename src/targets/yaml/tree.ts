@@ -13,7 +13,10 @@ export interface Notes extends Partial<Declared> {
 
 const NOTES = Symbol("notes");
 
-export function annotate<Collection extends object>(collection: Collection, { origin, comment, comments, spaced }: Notes): Collection {
+export function annotate<Collection extends object>(
+  collection: Collection,
+  { origin, comment, comments, spaced }: Notes,
+): Collection {
   return Object.assign(collection, { [NOTES]: { origin, comment, comments, spaced } });
 }
 

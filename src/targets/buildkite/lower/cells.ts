@@ -25,13 +25,35 @@ export function sharesOf(lane: Lane, settings: unknown, variables: readonly Cell
   const { matrix } = lane;
   if (!matrix) return [{ ...cellShare({}, 0, 1), keySuffix: "", labelSuffix: "" }];
   if (matrix.kind === "computed") {
-    if (!takesPlaceholders(lane, settings)) throw new Unsupported("With a computed matrix on Buildkite, the lane's settings can hold a matrix value but not work with it. Have the lane that makes the cells add the finished value.");
-    return [{ ...PLACEHOLDERS, keySuffix: "-{{index}}", labelSuffix: labelled(matrix.keys.map((key) => `{{matrix.${key}}}`)) }];
+    if (!takesPlaceholders(lane, settings))
+      throw new Unsupported(
+        "With a computed matrix on Buildkite, the lane's settings can hold a matrix value but not work with it. Have the lane that makes the cells add the finished value.",
+      );
+    return [
+      {
+        ...PLACEHOLDERS,
+        keySuffix: "-{{index}}",
+        labelSuffix: labelled(matrix.keys.map((key) => `{{matrix.${key}}}`)),
+      },
+    ];
   }
   const cells = expandMatrix(matrix);
-  if (!cells) throw new Unsupported("On Buildkite a matrix is either all plain values, or comes whole from matrixFrom().");
-  if (matrix.kind === "listed" && isNative(matrix.entries, cells) && takesPlaceholders(lane, settings) && !usesMoreThanValues(settings, variables)) {
-    return [{ ...PLACEHOLDERS, keySuffix: "", labelSuffix: labelled(Object.keys(matrix.entries).map((key) => `{{matrix.${key}}}`)), matrix: { setup: matrix.entries } }];
+  if (!cells)
+    throw new Unsupported("On Buildkite a matrix is either all plain values, or comes whole from matrixFrom().");
+  if (
+    matrix.kind === "listed" &&
+    isNative(matrix.entries, cells) &&
+    takesPlaceholders(lane, settings) &&
+    !usesMoreThanValues(settings, variables)
+  ) {
+    return [
+      {
+        ...PLACEHOLDERS,
+        keySuffix: "",
+        labelSuffix: labelled(Object.keys(matrix.entries).map((key) => `{{matrix.${key}}}`)),
+        matrix: { setup: matrix.entries },
+      },
+    ];
   }
   const taken = new Set<string>();
   return cells.map((cell, index) => {
@@ -48,13 +70,16 @@ function cellShare(cell: Cell, index: number, total: number): Pick<Share, "fill"
     fill: (node) => (readsContext(node, "matrix", "strategy") ? fold(node, contexts) : node),
     textOf({ path, as }) {
       const value = evaluateGithub(ref(...path), contexts);
-      return as === "json" || (typeof value === "object" && value !== null) ? JSON.stringify(value) : String(value ?? "");
+      return as === "json" || (typeof value === "object" && value !== null)
+        ? JSON.stringify(value)
+        : String(value ?? "");
     },
   };
 }
 
 const PLACEHOLDERS: Pick<Share, "fill" | "textOf"> = {
-  fill: (root) => rewrite(root, (node) => (node.kind === "ref" && readsCell(node) ? literal(placeholder(node.path, "text")) : node)),
+  fill: (root) =>
+    rewrite(root, (node) => (node.kind === "ref" && readsCell(node) ? literal(placeholder(node.path, "text")) : node)),
   textOf: ({ path, as }) => placeholder(path, as),
 };
 
@@ -65,24 +90,37 @@ function placeholder([context, ...keys]: readonly string[], as: CellVariable["as
 
 /** A placeholder is text, so it can stand in text but in no comparison, number or flag. */
 function takesPlaceholders(lane: Lane, settings: unknown): boolean {
-  let fits = refsIn([lane.timeoutMinutes, lane.continueOnError, lane.routes.map(({ when }) => when)]).every(([context]) => context !== "matrix" && context !== "strategy");
+  let fits = refsIn([lane.timeoutMinutes, lane.continueOnError, lane.routes.map(({ when }) => when)]).every(
+    ([context]) => context !== "matrix" && context !== "strategy",
+  );
   visitData(settings, (node) => (fits &&= node.kind === "ref" || node.kind === "template" || !readsCell(node)));
   return fits;
 }
 
 function usesMoreThanValues(settings: unknown, variables: readonly CellVariable[]): boolean {
-  const paths = [...refsIn(settings).filter(([context]) => context === "matrix" || context === "strategy"), ...variables.map(({ path }) => path)];
-  return variables.some(({ as }) => as === "json") || paths.some(([context, ...keys]) => context !== "matrix" || keys.length !== 1);
+  const paths = [
+    ...refsIn(settings).filter(([context]) => context === "matrix" || context === "strategy"),
+    ...variables.map(({ path }) => path),
+  ];
+  return (
+    variables.some(({ as }) => as === "json") ||
+    paths.some(([context, ...keys]) => context !== "matrix" || keys.length !== 1)
+  );
 }
 
 function isNative(entries: object, cells: readonly Cell[]): boolean {
   const { matrixJobs, matrixDimensions, matrixValues, matrixValueBytes } = BUILDKITE_LIMITS;
-  const fits = (value: Json): boolean => Number.isInteger(value) || typeof value === "boolean" || (typeof value === "string" && /^[\w.@/:+ -]+$/.test(value) && value.length <= matrixValueBytes);
+  const fits = (value: Json): boolean =>
+    Number.isInteger(value) ||
+    typeof value === "boolean" ||
+    (typeof value === "string" && /^[\w.@/:+ -]+$/.test(value) && value.length <= matrixValueBytes);
   const dimensions = Object.entries(entries as Readonly<Record<string, readonly Json[]>>);
   return (
     cells.length <= matrixJobs &&
     dimensions.length <= matrixDimensions &&
-    dimensions.every(([key, values]) => /^(?!include$|exclude$)\w+$/.test(key) && values.length <= matrixValues && values.every(fits))
+    dimensions.every(
+      ([key, values]) => /^(?!include$|exclude$)\w+$/.test(key) && values.length <= matrixValues && values.every(fits),
+    )
   );
 }
 
@@ -91,7 +129,9 @@ function readsCell(node: Node): boolean {
 }
 
 function wordsOf(value: Json): string[] {
-  return isPlainObject(value) || Array.isArray(value) ? Object.values(value as Cell).flatMap(wordsOf) : [String(value ?? "")].filter(Boolean);
+  return isPlainObject(value) || Array.isArray(value)
+    ? Object.values(value as Cell).flatMap(wordsOf)
+    : [String(value ?? "")].filter(Boolean);
 }
 
 function labelled(words: readonly string[]): string {

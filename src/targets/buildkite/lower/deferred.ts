@@ -28,18 +28,31 @@ export function isDeferred(lane: Lane, gate: Gate, lowering: Lowering): boolean 
  * A small step that decides and then uploads the lane's real steps, so that no GPU is queued for only to skip.
  * What depends on an uploader also waits for what it uploads.
  */
-export function uploaderSteps(lane: Lane, gate: Gate, variants: readonly Variant[], lowering: Lowering): BuildkiteStep[] {
+export function uploaderSteps(
+  lane: Lane,
+  gate: Gate,
+  variants: readonly Variant[],
+  lowering: Lowering,
+): BuildkiteStep[] {
   const scope = new ScriptScope(lowering.inputs, lowering.keysOf);
   const routes = takenRoutes(lane.routes);
-  const branches = choosesLate(lane, lowering) ? routes.map((taken) => ({ test: scope.test(taken.when), routes: [{ ...taken, when: TRUE }] })) : [{ test: "", routes }];
+  const branches = choosesLate(lane, lowering)
+    ? routes.map((taken) => ({ test: scope.test(taken.when), routes: [{ ...taken, when: TRUE }] }))
+    : [{ test: "", routes }];
   const uploads = branches.map(({ test, routes: own }) => {
     const commands = uploadCommands(lane, own, branches.length > 1, scope, lowering);
     return test ? `if ${test}; then\n${commands.map((line) => `  ${line}`).join("\n")}\nfi` : commands.join("\n");
   });
-  const guard = knownTruth(gate.atRunTime) ? [] : [`if ${scope.test(negate(gate.atRunTime))}; then\n  echo 'Skipped: its condition does not hold.'\n  exit 0\nfi`];
-  const script = [sourceLibrary(lowering.output), "set -e", ...scope.fetches.values(), ...guard, ...uploads, ""].join("\n");
+  const guard = knownTruth(gate.atRunTime)
+    ? []
+    : [`if ${scope.test(negate(gate.atRunTime))}; then\n  echo 'Skipped: its condition does not hold.'\n  exit 0\nfi`];
+  const script = [sourceLibrary(lowering.output), "set -e", ...scope.fetches.values(), ...guard, ...uploads, ""].join(
+    "\n",
+  );
 
-  const reached = variants.map((variant) => ({ variant, condition: variant.condition(gate.atUpload) })).filter(({ condition }) => knownTruth(condition) !== false);
+  const reached = variants
+    .map((variant) => ({ variant, condition: variant.condition(gate.atUpload) }))
+    .filter(({ condition }) => knownTruth(condition) !== false);
   const command = commandFor({ id: `${lane.id}.upload` }, script, reached.length > 1, lowering);
   return reached.map(({ variant, condition }) => ({
     kind: "command",
@@ -53,22 +66,48 @@ export function uploaderSteps(lane: Lane, gate: Gate, variants: readonly Variant
 }
 
 function choosesLate({ routes }: Lane, { inputs }: Lowering): boolean {
-  return routes.some(({ when }) => when && !readsContext(when.$node, "matrix", "strategy") && !conditionAtUpload(translateCondition(when.$node, inputs)));
+  return routes.some(
+    ({ when }) =>
+      when &&
+      !readsContext(when.$node, "matrix", "strategy") &&
+      !conditionAtUpload(translateCondition(when.$node, inputs)),
+  );
 }
 
-function uploadCommands(lane: Lane, routes: readonly Taken[], isOneOfMany: boolean, scope: ScriptScope, lowering: Lowering): string[] {
+function uploadCommands(
+  lane: Lane,
+  routes: readonly Taken[],
+  isOneOfMany: boolean,
+  scope: ScriptScope,
+  lowering: Lowering,
+): string[] {
   const { pipeline, output, inputs } = lowering;
   const name = `${lane.id}${isOneOfMany ? routes[0]!.keySuffix : ""}`;
   const isComputed = lane.matrix?.kind === "computed";
   // The uploader has the lane's own key.
-  const nodes = commandSteps(lane, routes, [{ ...UNCONDITIONAL, keySuffix: isComputed ? "" : "-run" }], TRUE, lowering, isOneOfMany);
+  const nodes = commandSteps(
+    lane,
+    routes,
+    [{ ...UNCONDITIONAL, keySuffix: isComputed ? "" : "-run" }],
+    TRUE,
+    lowering,
+    isOneOfMany,
+  );
   // A file's top-level keys apply to that file's steps alone.
   const { notify: _notify, env: _env, ...inherited } = pipeline.buildkite ?? {};
-  const tree = printPipeline({ origin: pipeline.origin, name: pipeline.name, nodes, buildkite: atUpload(inherited, inputs) }, output.report);
+  const tree = printPipeline(
+    { origin: pipeline.origin, name: pipeline.name, nodes, buildkite: atUpload(inherited, inputs) },
+    output.report,
+  );
   const record = 'publish "$BUILDKITE_STEP_KEY.steps"';
 
   if (lane.matrix?.kind === "computed") {
-    const content = { version: 1, lane: lane.id, priorityKey: lane.matrix.priorityKey, pipeline: JSON.parse(JSON.stringify(tree)) } satisfies MatrixSpec;
+    const content = {
+      version: 1,
+      lane: lane.id,
+      priorityKey: lane.matrix.priorityKey,
+      pipeline: JSON.parse(JSON.stringify(tree)),
+    } satisfies MatrixSpec;
     const spec = addSpec(output, pipeline, { name: `${name}.matrix`, content: content as Json });
     const runtime = `node "$LANEWRIGHT_HOME/${output.useRuntime("matrix")}/index.mjs" --spec "$LANEWRIGHT_HOME/${spec}"`;
     return [`keys=$(${runtime} <<<${scope.word(lane.matrix.cells.$node)})`, `${record} "$keys"`];
@@ -76,5 +115,8 @@ function uploadCommands(lane: Lane, routes: readonly Taken[], isOneOfMany: boole
   validateSteps(nodes, pipeline, output.report);
   const path = sideFile(pipeline, `${name}.yml`);
   output.addFile(path, printYaml(tree, output.header));
-  return [`buildkite-agent pipeline upload ${shellQuote(path)}`, `${record} ${shellQuote(nodes.map(({ id }) => id).join(" "))}`];
+  return [
+    `buildkite-agent pipeline upload ${shellQuote(path)}`,
+    `${record} ${shellQuote(nodes.map(({ id }) => id).join(" "))}`,
+  ];
 }

@@ -1,7 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
 import { conditionAtUpload } from "../../../expr/buildkite/at-upload";
 import { type InputTypes, translateCondition } from "../../../expr/buildkite/translate";
-import { allOf, anyOf, checksStatus, conjuncts, FALSE, isStatusCall, mapTests, negate, TRUE } from "../../../expr/logic";
+import {
+  allOf,
+  anyOf,
+  checksStatus,
+  conjuncts,
+  FALSE,
+  isStatusCall,
+  mapTests,
+  negate,
+  TRUE,
+} from "../../../expr/logic";
 import { compare, literal, type Node, ref } from "../../../expr/node";
 import { Unsupported } from "../../../expr/unsupported";
 import type { PipelineNode } from "../../../model/nodes";
@@ -22,21 +32,40 @@ export interface Gate {
 export const OPEN: Gate = { atUpload: TRUE, atRunTime: TRUE, paths: undefined, afterFailure: false, skipsLate: false };
 
 /** Buildkite counts a skipped dependency as passed, where GitHub skips what needs it. So a node inherits its dependencies' gates. */
-export function gateOf(node: PipelineNode, dependencies: ReadonlyMap<string, Gate>, group: Gate, inputs: InputTypes): Gate {
+export function gateOf(
+  node: PipelineNode,
+  dependencies: ReadonlyMap<string, Gate>,
+  group: Gate,
+  inputs: InputTypes,
+): Gate {
   const ownCondition = node.when?.$node;
   const afterFailure = checksStatus(ownCondition);
   const inherited = afterFailure ? [] : [...dependencies];
   const paths = (node.kind === "lane" ? node.paths : undefined) ?? inherited.find(([, gate]) => gate.paths)?.[1].paths;
   // A step has one path filter, so it has to ask about a dependency that has another.
-  const unsure = inherited.filter(([, gate]) => gate.skipsLate || (gate.paths && !isDeepStrictEqual(gate.paths, paths))).map(([id]) => id);
+  const unsure = inherited
+    .filter(([, gate]) => gate.skipsLate || (gate.paths && !isDeepStrictEqual(gate.paths, paths)))
+    .map(([id]) => id);
 
-  const parts = conjuncts(withResults(ownCondition ?? TRUE, [...dependencies.keys()])).map((part) => ({ part, native: conditionAtUpload(translateCondition(part, inputs)) }));
-  const atRunTime = allOf(...parts.flatMap(({ part, native }) => (native ? [] : [part])), ...unsure.map((id) => negate(resultIs(id, "skipped"))));
+  const parts = conjuncts(withResults(ownCondition ?? TRUE, [...dependencies.keys()])).map((part) => ({
+    part,
+    native: conditionAtUpload(translateCondition(part, inputs)),
+  }));
+  const atRunTime = allOf(
+    ...parts.flatMap(({ part, native }) => (native ? [] : [part])),
+    ...unsure.map((id) => negate(resultIs(id, "skipped"))),
+  );
   if (node.kind !== "lane" && atRunTime.kind !== "literal") {
-    throw new Unsupported("Buildkite decides at upload whether this runs, but its condition, or that of a lane that it needs, is known only later. Put the condition on a lane.");
+    throw new Unsupported(
+      "Buildkite decides at upload whether this runs, but its condition, or that of a lane that it needs, is known only later. Put the condition on a lane.",
+    );
   }
   return {
-    atUpload: allOf(group.atUpload, ...inherited.map(([, gate]) => gate.atUpload), ...parts.map(({ native }) => native)),
+    atUpload: allOf(
+      group.atUpload,
+      ...inherited.map(([, gate]) => gate.atUpload),
+      ...parts.map(({ native }) => native),
+    ),
     atRunTime,
     paths,
     afterFailure,

@@ -24,17 +24,33 @@ export interface Taken {
 
 /** The lane's first choice comes first. */
 export function takenRoutes(routes: readonly Route[]): Taken[] {
-  const taken = routes.map((route, place) => ({ route, when: allOf(...routes.slice(0, place).map(({ when }) => negate(when!.$node)), route.when?.$node) }));
-  return taken.toReversed().map((one, place) => ({ ...one, keySuffix: place === 0 ? "" : `-fallback${place > 1 ? `-${place}` : ""}` }));
+  const taken = routes.map((route, place) => ({
+    route,
+    when: allOf(...routes.slice(0, place).map(({ when }) => negate(when!.$node)), route.when?.$node),
+  }));
+  return taken
+    .toReversed()
+    .map((one, place) => ({ ...one, keySuffix: place === 0 ? "" : `-fallback${place > 1 ? `-${place}` : ""}` }));
 }
 
 /** A command step for each cell, route and variant. Their conditions exclude one another but for the cells. */
-export function commandSteps(lane: Lane, routes: readonly Taken[], variants: readonly Variant[], gate: Node, lowering: Lowering, sharesScript = false): BuildkiteStep[] {
+export function commandSteps(
+  lane: Lane,
+  routes: readonly Taken[],
+  variants: readonly Variant[],
+  gate: Node,
+  lowering: Lowering,
+  sharesScript = false,
+): BuildkiteStep[] {
   const { pipeline, output, inputs } = lowering;
   const scope = new ScriptScope(inputs, lowering.keysOf);
   const script = laneScript(lane, pipeline, scope, output);
   const settings = settingsOf(lane, Object.keys(scope.secrets));
-  const shares = sharesOf(lane, [lane.name, settings, lane.routes.map(({ runner }) => runner.agents)], scope.cellVariables);
+  const shares = sharesOf(
+    lane,
+    [lane.name, settings, lane.routes.map(({ runner }) => runner.agents)],
+    scope.cellVariables,
+  );
   const namesItsCell = refsIn(lane.name).some(([context]) => context === "matrix");
   const { env: ownEnv, secrets: ownSecrets, agents: ownAgents, ...rest } = settings;
 
@@ -42,7 +58,10 @@ export function commandSteps(lane: Lane, routes: readonly Taken[], variants: rea
     variants.flatMap((variant) =>
       routes.flatMap(({ route, when, keySuffix }): BuildkiteStep[] => {
         const chosen = conditionAtUpload(translateCondition(share.fill(when), inputs));
-        if (!chosen) throw new Unsupported("On Buildkite a fallback's condition can read matrix values or another lane's outputs, but not both.");
+        if (!chosen)
+          throw new Unsupported(
+            "On Buildkite a fallback's condition can read matrix values or another lane's outputs, but not both.",
+          );
         const condition = variant.condition(allOf(gate, chosen));
         if (knownTruth(condition) === false) return [];
         const label = valueOf(template([nodeOf(lane.name ?? lane.id), namesItsCell ? "" : share.labelSuffix]));
@@ -50,14 +69,26 @@ export function commandSteps(lane: Lane, routes: readonly Taken[], variants: rea
         const attributes = compact({
           label,
           if_changed: variant.ifChanged,
-          agents: Array.isArray(ownAgents) ? ownAgents : nonEmpty({ ...route.runner.agents, ...(ownAgents as DataMap | undefined) }),
+          agents: Array.isArray(ownAgents)
+            ? ownAgents
+            : nonEmpty({ ...route.runner.agents, ...(ownAgents as DataMap | undefined) }),
           matrix: share.matrix,
           ...rest,
           env: nonEmpty({ ...plainVariables(lane.env), ...cell, ...(ownEnv as DataMap | undefined) }),
           secrets: mergeSecrets(scope.secrets, ownSecrets as DataMap | string[] | undefined),
         });
         const id = `${lane.id}${share.keySuffix}${variant.keySuffix}${keySuffix}`;
-        return [{ kind: "command", id, lane: lane.id, origin: lane.origin, needs: [], when: conditionOf(condition), attributes: atUpload(attributes, inputs, share.fill) }];
+        return [
+          {
+            kind: "command",
+            id,
+            lane: lane.id,
+            origin: lane.origin,
+            needs: [],
+            when: conditionOf(condition),
+            attributes: atUpload(attributes, inputs, share.fill),
+          },
+        ];
       }),
     ),
   );
@@ -72,14 +103,22 @@ export function conditionOf(condition: Node): BuildkiteStep["when"] {
 export const UNCONDITIONAL: Variant = { keySuffix: "", condition: (own) => allOf(TRUE, own) };
 
 /** A script that several steps share is reviewed once, in a file. So is one that upload or a matrix would change. */
-export function commandFor({ id }: Pick<Lane, "id">, script: string, isShared: boolean, { pipeline, output }: Lowering): string {
+export function commandFor(
+  { id }: Pick<Lane, "id">,
+  script: string,
+  isShared: boolean,
+  { pipeline, output }: Lowering,
+): string {
   if (!isShared && !/\\\$|\{\{/.test(script)) return script;
   const path = sideFile(pipeline, `${id}.sh`);
   output.addFile(path, `#!/usr/bin/env bash\n# ${output.header}\n\n${script}`);
   return `bash ${path}`;
 }
 
-function mergeSecrets(read: Readonly<Record<string, string>>, own: DataMap | string[] | undefined): DataMap | string[] | undefined {
+function mergeSecrets(
+  read: Readonly<Record<string, string>>,
+  own: DataMap | string[] | undefined,
+): DataMap | string[] | undefined {
   if (!nonEmpty(read)) return own;
   return { ...read, ...(Array.isArray(own) ? Object.fromEntries(own.map((name) => [name, name])) : own) };
 }

@@ -5,7 +5,15 @@ import { anyOf, FALSE, knownTruth, negate, TRUE } from "../../../expr/logic";
 import type { DataMap } from "../../../expr/node";
 import { isFor } from "../../../model/declared";
 import type { Lane } from "../../../model/lane";
-import { allNodes, type BuildkiteStep, dependenciesOf, describeNode, type Group, nodesFor, type PipelineNode } from "../../../model/nodes";
+import {
+  allNodes,
+  type BuildkiteStep,
+  dependenciesOf,
+  describeNode,
+  type Group,
+  nodesFor,
+  type PipelineNode,
+} from "../../../model/nodes";
 import type { Pipeline } from "../../../model/pipeline";
 import { inputsOf, pathFilterOf } from "../../../model/trigger";
 import { withAllGreenSteps } from "../../all-green";
@@ -21,14 +29,21 @@ import { type Triggered, variantsOf } from "./variants";
 /** A pipeline of Buildkite's own steps alone, with every condition in its dialect. Scripts and later uploads go to `output`. */
 export function lowerForBuildkite(portable: Pipeline, output: Output): Pipeline {
   if (portable.imported) return portable;
-  const pipeline = { ...portable, triggers: portable.triggers.filter(isFor("buildkite")), nodes: withKeys(withAllGreenSteps(nodesFor("buildkite", portable.nodes))) };
+  const pipeline = {
+    ...portable,
+    triggers: portable.triggers.filter(isFor("buildkite")),
+    nodes: withKeys(withAllGreenSteps(nodesFor("buildkite", portable.nodes))),
+  };
   const graph = new Graph(pipeline, output);
   const keys = attempt(output.report, pipeline.origin, `Pipeline "${pipeline.name}"`, () => {
     const env = nonEmpty({ ...plainVariables(pipeline.env), ...(pipeline.buildkite?.env as DataMap | undefined) });
     return atUpload(compact({ ...pipeline.buildkite, env }), graph.inputs);
   });
   if (pipeline.concurrency && pipeline.concurrency.intent !== "supersede") {
-    output.report(pipeline.origin, `Pipeline "${pipeline.name}": Buildkite queues jobs, not whole builds. Put queue() on the lanes that use the resource.`);
+    output.report(
+      pipeline.origin,
+      `Pipeline "${pipeline.name}": Buildkite queues jobs, not whole builds. Put queue() on the lanes that use the resource.`,
+    );
   }
   return { ...pipeline, nodes: graph.lowerAll(pipeline.nodes), buildkite: keys };
 }
@@ -85,7 +100,11 @@ class Graph implements Lowering {
   }
 
   private gateOf(node: PipelineNode): Gate {
-    const dependencies = new Map(dependenciesOf(node).flatMap((id) => (this.byId.has(id) ? [[id, this.lower(this.byId.get(id)!).gate] as const] : [])));
+    const dependencies = new Map(
+      dependenciesOf(node).flatMap((id) =>
+        this.byId.has(id) ? [[id, this.lower(this.byId.get(id)!).gate] as const] : [],
+      ),
+    );
     const group = this.groups.get(node);
     return gateOf(node, dependencies, group ? this.gateOf(group) : OPEN, this.inputs);
   }
@@ -97,8 +116,18 @@ class Graph implements Lowering {
     const needs = own.length > 0 ? unique([...own, this.barriers.get(node) ?? []].flat()) : [];
     if (node.kind === "group") {
       const inner = this.lowerAll(node.nodes);
-      const group = { ...node, needs, when: undefined, attributes: atUpload(node.attributes, this.inputs), nodes: inner };
-      return { gate, nodes: inner.length > 0 ? [group] : [], keys: node.nodes.flatMap((member) => this.lower(member).keys) };
+      const group = {
+        ...node,
+        needs,
+        when: undefined,
+        attributes: atUpload(node.attributes, this.inputs),
+        nodes: inner,
+      };
+      return {
+        gate,
+        nodes: inner.length > 0 ? [group] : [],
+        keys: node.nodes.flatMap((member) => this.lower(member).keys),
+      };
     }
     const late = node.kind === "lane" && isDeferred(node, gate, this);
     const steps = node.kind === "lane" ? this.laneSteps(node, gate, late) : this.ownSteps(node, gate);
@@ -113,25 +142,41 @@ class Graph implements Lowering {
 
   private laneSteps(lane: Lane, gate: Gate, late: boolean): BuildkiteStep[] {
     const variants = variantsOf(this.triggered, gate.paths, lane.role !== "all-green");
-    return late ? uploaderSteps(lane, gate, variants, this) : commandSteps(lane, takenRoutes(lane.routes), variants, gate.atUpload, this);
+    return late
+      ? uploaderSteps(lane, gate, variants, this)
+      : commandSteps(lane, takenRoutes(lane.routes), variants, gate.atUpload, this);
   }
 
   private ownSteps(step: BuildkiteStep, gate: Gate): BuildkiteStep[] {
     // By default a build that waits at a block step shows as passed.
-    const attributes = atUpload(step.kind === "block" ? { blocked_state: "running", ...step.attributes } : step.attributes, this.inputs);
-    if (step.kind === "wait" || attributes.if !== undefined) return [{ ...step, attributes, when: conditionOf(gate.atUpload) }];
+    const attributes = atUpload(
+      step.kind === "block" ? { blocked_state: "running", ...step.attributes } : step.attributes,
+      this.inputs,
+    );
+    if (step.kind === "wait" || attributes.if !== undefined)
+      return [{ ...step, attributes, when: conditionOf(gate.atUpload) }];
     const takesFilter = (step.kind === "command" || step.kind === "trigger") && attributes.if_changed === undefined;
     return variantsOf(this.triggered, gate.paths, takesFilter).flatMap((variant) => {
       const condition = variant.condition(gate.atUpload);
       if (knownTruth(condition) === false && takesFilter) return [];
-      return [{ ...step, id: `${step.id}${variant.keySuffix}`, when: conditionOf(condition), attributes: compact({ if_changed: variant.ifChanged, ...attributes }) }];
+      return [
+        {
+          ...step,
+          id: `${step.id}${variant.keySuffix}`,
+          when: conditionOf(condition),
+          attributes: compact({ if_changed: variant.ifChanged, ...attributes }),
+        },
+      ];
     });
   }
 }
 
 function triggeredBy({ triggers }: Pipeline, { report }: Output): Triggered {
-  if (triggers.length === 0) return { pullRequests: IS_PULL_REQUEST, others: negate(IS_PULL_REQUEST), paths: undefined };
-  const conditions = triggers.map((trigger) => attempt(report, trigger.origin, "This trigger", () => triggerCondition(trigger)) ?? TRUE);
+  if (triggers.length === 0)
+    return { pullRequests: IS_PULL_REQUEST, others: negate(IS_PULL_REQUEST), paths: undefined };
+  const conditions = triggers.map(
+    (trigger) => attempt(report, trigger.origin, "This trigger", () => triggerCondition(trigger)) ?? TRUE,
+  );
   const place = triggers.findIndex(({ event }) => event === "pull_request");
   return {
     pullRequests: conditions[place] ?? FALSE,
@@ -141,7 +186,10 @@ function triggeredBy({ triggers }: Pipeline, { report }: Output): Triggered {
 }
 
 /** With a key on every step, an upload that is retried fails instead of running everything twice. */
-function withKeys(nodes: readonly PipelineNode[], taken = new Set(allNodes(nodes).map(({ id }) => id))): PipelineNode[] {
+function withKeys(
+  nodes: readonly PipelineNode[],
+  taken = new Set(allNodes(nodes).map(({ id }) => id)),
+): PipelineNode[] {
   return nodes.map((node) => {
     if (node.kind === "lane") return node;
     const label = node.attributes.label ?? node.attributes[node.kind];

@@ -1,5 +1,14 @@
 import { patternSource } from "../../../common/globs";
-import { equals, EVENTS, FROM_FORK, FROM_WEBHOOK, IS_MERGE_QUEUE, IS_PULL_REQUEST, IS_TAG, variable } from "../../../expr/buildkite/facts";
+import {
+  equals,
+  EVENTS,
+  FROM_FORK,
+  FROM_WEBHOOK,
+  IS_MERGE_QUEUE,
+  IS_PULL_REQUEST,
+  IS_TAG,
+  variable,
+} from "../../../expr/buildkite/facts";
 import { allOf, anyOf, FALSE, negate, TRUE } from "../../../expr/logic";
 import { compare, type Node } from "../../../expr/node";
 import { Unsupported } from "../../../expr/unsupported";
@@ -16,7 +25,10 @@ export function triggerCondition(trigger: Trigger): Node {
     case "push": {
       const [byBranch, byTag] = [branches ?? branchesIgnore, tags ?? tagsIgnore];
       // A push to a branch with an open pull request makes one build, which Buildkite marks as the pull request's.
-      const branch = byTag && !byBranch ? FALSE : allOf(branches ? undefined : negate(IS_TAG), passes("build.branch", branches, branchesIgnore));
+      const branch =
+        byTag && !byBranch
+          ? FALSE
+          : allOf(branches ? undefined : negate(IS_TAG), passes("build.branch", branches, branchesIgnore));
       const tag = byTag ? allOf(IS_TAG, passes("build.tag", tags, tagsIgnore)) : FALSE;
       return allOf(FROM_WEBHOOK, negate(FROM_FORK), byBranch || byTag ? anyOf(branch, tag) : TRUE);
     }
@@ -33,7 +45,13 @@ export function triggerCondition(trigger: Trigger): Node {
 /** The last pattern that matches decides. */
 function passes(name: string, patterns: readonly string[] | undefined, ignored: readonly string[] | undefined): Node {
   const matches = (pattern: string): Node =>
-    /^[^*?+[\\]+$/.test(pattern) ? equals(variable(name), pattern) : compare(variable(name), "=~", { kind: "regex", source: patternSource(pattern), flags: "" }, "buildkite");
+    /^[^*?+[\\]+$/.test(pattern)
+      ? equals(variable(name), pattern)
+      : compare(variable(name), "=~", { kind: "regex", source: patternSource(pattern), flags: "" }, "buildkite");
   if (!patterns) return negate(anyOf(...(ignored ?? []).map(matches)));
-  return patterns.reduce((before, pattern) => (pattern.startsWith("!") ? allOf(before, negate(matches(pattern.slice(1)))) : anyOf(before, matches(pattern))), FALSE);
+  return patterns.reduce(
+    (before, pattern) =>
+      pattern.startsWith("!") ? allOf(before, negate(matches(pattern.slice(1)))) : anyOf(before, matches(pattern)),
+    FALSE,
+  );
 }

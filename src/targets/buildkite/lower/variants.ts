@@ -24,16 +24,29 @@ export interface Variant {
  * `if_changed` compares with the base branch, which is right for a pull request alone: a push may hold several commits,
  * and a manual build changes nothing. Those would be skipped and turn green, so they get a step with no filter.
  */
-export function variantsOf(triggered: Triggered, ownPaths: readonly string[] | undefined, filtered: boolean): Variant[] {
+export function variantsOf(
+  triggered: Triggered,
+  ownPaths: readonly string[] | undefined,
+  filtered: boolean,
+): Variant[] {
   const { pullRequests, others } = triggered;
   const paths = filtered ? (ownPaths ?? triggered.paths) : undefined;
-  if (!paths || knownTruth(pullRequests) === false) return [{ keySuffix: "", condition: (own) => tidy(allOf(anyOf(pullRequests, others), own)) }];
+  if (!paths || knownTruth(pullRequests) === false)
+    return [{ keySuffix: "", condition: (own) => tidy(allOf(anyOf(pullRequests, others), own)) }];
   const takesEveryPullRequest = knownTruth(givenPullRequest(pullRequests, true)) === true;
   const unfiltered = (own: Node): Node =>
-    tidy(takesEveryPullRequest ? allOf(negate(IS_PULL_REQUEST), givenPullRequest(allOf(others, own), false)) : allOf(negate(pullRequests), others, own));
+    tidy(
+      takesEveryPullRequest
+        ? allOf(negate(IS_PULL_REQUEST), givenPullRequest(allOf(others, own), false))
+        : allOf(negate(pullRequests), others, own),
+    );
   const onlyPullRequests = knownTruth(others) === false;
   return [
-    { keySuffix: onlyPullRequests ? "" : "-pr", ifChanged: ifChanged(paths), condition: (own) => tidy(allOf(pullRequests, givenPullRequest(own, true))) },
+    {
+      keySuffix: onlyPullRequests ? "" : "-pr",
+      ifChanged: ifChanged(paths),
+      condition: (own) => tidy(allOf(pullRequests, givenPullRequest(own, true))),
+    },
     ...(onlyPullRequests ? [] : [{ keySuffix: "", condition: unfiltered }]),
   ];
 }

@@ -39,20 +39,34 @@ export class ScriptScope {
   }
 
   private readonly lookup: Lookup = (node, as) => {
-    if (node.kind === "call" && node.name === "meta-data" && node.args[0]?.kind === "literal") return this.fetch(String(node.args[0].value));
+    if (node.kind === "call" && node.name === "meta-data" && node.args[0]?.kind === "literal")
+      return this.fetch(String(node.args[0].value));
     const [context, id = "", part, name = ""] = node.kind === "ref" ? node.path : [];
-    if (node.kind === "ref" && (context === "matrix" || context === "strategy")) return this.cellVariable(node.path, as);
+    if (node.kind === "ref" && (context === "matrix" || context === "strategy"))
+      return this.cellVariable(node.path, as);
     if (context === "env" && /^\w+$/.test(id)) return id;
     if (context === "secrets") return this.secret(id);
-    if (context === "steps" && part) return part === "outputs" ? `step_${shellName(id)}_outputs_${shellName(name)}` : `step_${shellName(id)}_${part}:-skipped`;
+    if (context === "steps" && part)
+      return part === "outputs"
+        ? `step_${shellName(id)}_outputs_${shellName(name)}`
+        : `step_${shellName(id)}_${part}:-skipped`;
     if (context === "needs" && part === "outputs" && name) return this.fetch(outputKey(id, name));
-    if (context === "needs" && part === "result" && id !== "*") return this.remember(`result_${shellName(id)}`, (variable) => `result_of ${variable} ${this.keysOf(id).join(" ")}`);
-    throw new Unsupported(`A Buildkite job cannot work out ${printGithub(node)}. Compute it in the script, or keep this to GitHub with only: "github".`);
+    if (context === "needs" && part === "result" && id !== "*")
+      return this.remember(
+        `result_${shellName(id)}`,
+        (variable) => `result_of ${variable} ${this.keysOf(id).join(" ")}`,
+      );
+    throw new Unsupported(
+      `A Buildkite job cannot work out ${printGithub(node)}. Compute it in the script, or keep this to GitHub with only: "github".`,
+    );
   };
 
   private secret(name: string): string {
     if (/^(buildkite|bk)/i.test(name) || name === "GITHUB_TOKEN") {
-      const why = name === "GITHUB_TOKEN" ? "Buildkite provides no GITHUB_TOKEN" : 'the name of a Buildkite secret cannot start with "buildkite" or "bk"';
+      const why =
+        name === "GITHUB_TOKEN"
+          ? "Buildkite provides no GITHUB_TOKEN"
+          : 'the name of a Buildkite secret cannot start with "buildkite" or "bk"';
       throw new Unsupported(`It reads the secret ${name}, but ${why}. Store the value under another name.`);
     }
     this.secrets[`SECRET_${variableName(name)}`] = name;
@@ -64,15 +78,23 @@ export class ScriptScope {
   }
 
   private remember(wanted: string, command: (variable: string) => string): string {
-    const variable = freeName(wanted, "_", (name) => this.fetches.has(name) && this.fetches.get(name) !== command(name));
+    const variable = freeName(
+      wanted,
+      "_",
+      (name) => this.fetches.has(name) && this.fetches.get(name) !== command(name),
+    );
     this.fetches.set(variable, command(variable));
     return variable;
   }
 
   private cellVariable(path: readonly string[], as: CellVariable["as"]): string {
-    const known = this.cellVariables.find((variable) => variable.as === as && variable.path.join("\n") === path.join("\n"));
+    const known = this.cellVariables.find(
+      (variable) => variable.as === as && variable.path.join("\n") === path.join("\n"),
+    );
     if (known) return known.name;
-    const name = freeName(variableName(`${path.join(" ")} ${as === "json" ? as : ""}`), "_", (wanted) => this.cellVariables.some((variable) => variable.name === wanted));
+    const name = freeName(variableName(`${path.join(" ")} ${as === "json" ? as : ""}`), "_", (wanted) =>
+      this.cellVariables.some((variable) => variable.name === wanted),
+    );
     this.cellVariables.push({ name, path, as });
     return name;
   }

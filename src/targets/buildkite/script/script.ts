@@ -1,4 +1,4 @@
-import { shellQuote, singleQuote } from "../../../common/shell";
+import { shellQuote } from "../../../common/shell";
 import { allOf, checksStatus, knownTruth } from "../../../expr/logic";
 import { call, type DataMap, isExpression, nodeOf, type Value } from "../../../expr/node";
 import { Unsupported } from "../../../expr/unsupported";
@@ -14,22 +14,48 @@ const USES_LIBRARY = /\b(same|contains|starts_with|ends_with|numbers|truthy|has_
 /** A lane's steps as one bash script, each in a subshell so that `cd`, `export` and `exit` stay inside it as on GitHub. */
 export function laneScript(lane: Lane, pipeline: Pipeline, scope: ScriptScope, output: Output): string {
   const defaults = { ...runDefaults(pipeline.github), ...runDefaults(lane.github) };
-  if (defaults.shell !== undefined && defaults.shell !== "bash") throw new Unsupported('On Buildkite steps run in bash. Remove the default shell, or set only: "github".');
+  if (defaults.shell !== undefined && defaults.shell !== "bash")
+    throw new Unsupported('On Buildkite steps run in bash. Remove the default shell, or set only: "github".');
   const setting = { pipeline, output, scope, workingDirectory: defaults["working-directory"] as Value | undefined };
   const computed = Object.entries({ ...pipeline.env, ...lane.env }).filter(([, value]) => isExpression(value));
   const variables = exportsOf(Object.fromEntries(computed), scope);
-  const steps = lane.steps.flatMap((step) => attempt(output.report, step.origin, `Lane "${lane.id}"`, () => ({ step, body: stepBody(step, setting), test: testOf(step, scope), end: endOf(step, scope) })) ?? []);
-  const publishes = Object.entries(lane.outputs ?? {}).map(([name, value]) => `publish ${outputKey(lane.id, name)} ${scope.word(nodeOf(value))}`);
+  const steps = lane.steps.flatMap(
+    (step) =>
+      attempt(output.report, step.origin, `Lane "${lane.id}"`, () => ({
+        step,
+        body: stepBody(step, setting),
+        test: testOf(step, scope),
+        end: endOf(step, scope),
+      })) ?? [],
+  );
+  const publishes = Object.entries(lane.outputs ?? {}).map(
+    ([name, value]) => `publish ${outputKey(lane.id, name)} ${scope.word(nodeOf(value))}`,
+  );
 
   const text = [...variables, ...steps.map(({ body }) => body)].join("\n");
-  const callsLibrary = PROVIDED.test(text) || [...variables, ...steps.map(({ body }) => body.match(/^(export|cd) .*\$\(.*/gm)?.join() ?? "")].some((line) => USES_LIBRARY.test(line));
-  const isPlain = !callsLibrary && publishes.length === 0 && scope.fetches.size === 0 && !/\$\{step_/.test(text) && steps.every(({ step }) => step.kind === "run" && !step.when && !step.continueOnError);
+  const callsLibrary =
+    PROVIDED.test(text) ||
+    [...variables, ...steps.map(({ body }) => body.match(/^(export|cd) .*\$\(.*/gm)?.join() ?? "")].some((line) =>
+      USES_LIBRARY.test(line),
+    );
+  const isPlain =
+    !callsLibrary &&
+    publishes.length === 0 &&
+    scope.fetches.size === 0 &&
+    !/\$\{step_/.test(text) &&
+    steps.every(({ step }) => step.kind === "run" && !step.when && !step.continueOnError);
   if (isPlain) {
-    const blocks = steps.map(({ step, body }) => (steps.length === 1 ? commented(step, body) : commented(step, `echo ${titleOf(step, scope, "--- ")}\n(\n${indent(body)}\n)`)));
+    const blocks = steps.map(({ step, body }) =>
+      steps.length === 1
+        ? commented(step, body)
+        : commented(step, `echo ${titleOf(step, scope, "--- ")}\n(\n${indent(body)}\n)`),
+    );
     return `${[["set -eo pipefail", ...variables].join("\n"), ...blocks].join(steps.length === 1 ? "\n" : "\n\n")}\n`;
   }
-  const blocks = steps.map(({ step, body, test, end }) => commented(step, block(test, titleOf(step, scope), body, end)));
-  if (publishes.length > 0) blocks.push(block("! cancelled", "'Publish the outputs'", publishes.join("\n"), "end"));
+  const blocks = steps.map(({ step, body, test, end }) =>
+    commented(step, block(test, titleOf(step, scope), body, end)),
+  );
+  if (publishes.length > 0) blocks.push(block("! cancelled", '"Publish the outputs"', publishes.join("\n"), "end"));
   return `${[[sourceLibrary(output), ...scope.fetches.values(), ...variables].join("\n"), ...blocks, "finish"].join("\n\n")}\n`;
 }
 
@@ -43,25 +69,42 @@ function block(test: string, title: string, body: string, end: string): string {
 }
 
 function testOf({ when }: Step, scope: ScriptScope): string {
-  return scope.test(checksStatus(when?.$node) ? when!.$node : allOf(call("success"), when?.$node)).replace(/^true && /, "");
+  return scope
+    .test(checksStatus(when?.$node) ? when!.$node : allOf(call("success"), when?.$node))
+    .replace(/^true && /, "");
 }
 
 function endOf({ id, continueOnError = false }: Step, scope: ScriptScope): string {
   const tolerant = nodeOf(continueOnError);
   const known = knownTruth(tolerant);
   if (known === false) return id === undefined ? "end" : `end ${shellName(id)}`;
-  if (known === undefined) throw new Unsupported(`On Buildkite a step's continueOnError must be true or false. Handle the failure in the script: if ${scope.test(tolerant)}; then ...`);
+  if (known === undefined)
+    throw new Unsupported(
+      `On Buildkite a step's continueOnError must be true or false. Handle the failure in the script: if ${scope.test(tolerant)}; then ...`,
+    );
   return `end ${shellQuote(shellName(id ?? ""))} may-fail`;
 }
 
 function titleOf(step: Step, scope: ScriptScope, prefix = ""): string {
   if (isExpression(step.name)) return `"${prefix}${scope.word(step.name.$node).slice(1)}`;
-  const firstLine = step.kind === "run" ? String(step.script).trim().split("\n")[0]!.replace(/\s*\\$/, "").slice(0, 60) : "";
-  return singleQuote(`${prefix}${step.name ?? firstLine}`);
+  const firstLine =
+    step.kind === "run"
+      ? String(step.script)
+          .trim()
+          .split("\n")[0]!
+          .replace(/\s*\\$/, "")
+          .slice(0, 60)
+      : "";
+  return scope.word(nodeOf(`${prefix}${step.name ?? firstLine}`));
 }
 
 function commented({ comment }: Step, code: string): string {
-  return comment === undefined ? code : `${comment.split(/\r\n?|\n/).map((line) => `# ${line}`.trimEnd()).join("\n")}\n${code}`;
+  return comment === undefined
+    ? code
+    : `${comment
+        .split(/\r\n?|\n/)
+        .map((line) => `# ${line}`.trimEnd())
+        .join("\n")}\n${code}`;
 }
 
 function runDefaults(keys: DataMap | undefined): DataMap {

@@ -24,23 +24,37 @@ export function stepBody(step: Step, setting: StepSetting): string {
   const { scope } = setting;
   if (step.kind !== "run" && step.kind !== "runtime") {
     const what = step.kind === "action" ? `the action ${step.uses.replace(/@.*/, "")}` : "steps side by side";
-    throw new Unsupported(`Buildkite cannot run ${what}. Give the step .with({ only: "github" }), and add an sh step for Buildkite if it needs one.`);
+    throw new Unsupported(
+      `Buildkite cannot run ${what}. Give the step .with({ only: "github" }), and add an sh step for Buildkite if it needs one.`,
+    );
   }
-  if (step.github?.background) throw new Unsupported('Buildkite has no background steps. Start the process with & in the script, or set only: "github".');
-  if (isExpression(step.timeoutMinutes)) throw new Unsupported("On Buildkite a step's timeout must be a plain duration.");
+  if (step.github?.background)
+    throw new Unsupported(
+      'Buildkite has no background steps. Start the process with & in the script, or set only: "github".',
+    );
+  if (isExpression(step.timeoutMinutes))
+    throw new Unsupported("On Buildkite a step's timeout must be a plain duration.");
   const limit = step.timeoutMinutes === undefined ? "" : `timeout ${step.timeoutMinutes}m `;
   const variables = exportsOf(step.env, scope);
   if (step.kind === "run") return [...variables, ...runCommands(step, limit, setting)].join("\n");
-  const spec = step.spec ? ["--spec", `"$LANEWRIGHT_HOME/${addSpec(setting.output, setting.pipeline, step.spec)}"`] : [];
+  const spec = step.spec
+    ? ["--spec", `"$LANEWRIGHT_HOME/${addSpec(setting.output, setting.pipeline, step.spec)}"`]
+    : [];
   const script = step.script === undefined ? [] : ["--", "bash -eo pipefail -c", singleQuote(step.script)];
   // With exec, the lane waits for the command's own handling of a cancel.
-  const command = [`exec ${limit}node "$LANEWRIGHT_HOME/${setting.output.useRuntime(step.command)}/index.mjs"`, ...step.args.map(shellQuote), ...spec, ...script];
+  const command = [
+    `exec ${limit}node "$LANEWRIGHT_HOME/${setting.output.useRuntime(step.command)}/index.mjs"`,
+    ...step.args.map(shellQuote),
+    ...spec,
+    ...script,
+  ];
   return [...variables, ...githubVariables(step.script ?? "", step, scope), command.join(" ")].join("\n");
 }
 
 export function exportsOf(env: Readonly<Record<string, Value>> | undefined, scope: ScriptScope): string[] {
   return Object.entries(env ?? {}).flatMap(([name, value]) => {
-    if (!/^[A-Za-z_]\w*$/.test(name)) throw new Unsupported(`On Buildkite a variable's name must be letters, digits and "_"; got "${name}".`);
+    if (!/^[A-Za-z_]\w*$/.test(name))
+      throw new Unsupported(`On Buildkite a variable's name must be letters, digits and "_"; got "${name}".`);
     const word = isExpression(value) ? scope.word(value.$node) : shellQuote(String(value));
     // A matrix value or a secret may already arrive under this name.
     return word === `"\${${name}}"` ? [] : [`export ${name}=${word}`];
@@ -52,20 +66,28 @@ export function indent(script: string): string {
 }
 
 function runCommands(step: Step & RunBody, limit: string, { scope, workingDirectory }: StepSetting): string[] {
-  if (typeof step.script !== "string") throw new Unsupported("Buildkite cannot paste expressions into a script. Use sh`...` in place of unsafeScript().");
-  if (step.shell !== undefined && step.shell !== "bash") throw new Unsupported(`On Buildkite a step runs in bash. Call ${step.shell} from the script, or set only: "github".`);
+  if (typeof step.script !== "string")
+    throw new Unsupported("Buildkite cannot paste expressions into a script. Use sh`...` in place of unsafeScript().");
+  if (step.shell !== undefined && step.shell !== "bash")
+    throw new Unsupported(
+      `On Buildkite a step runs in bash. Call ${step.shell} from the script, or set only: "github".`,
+    );
   const folder = step.workingDirectory ?? workingDirectory;
   const script = step.script.replace(/\n+$/, "");
   return [
     ...githubVariables(script, step, scope),
-    ...(folder === undefined ? [] : [`cd ${typeof folder === "string" ? shellQuote(folder) : scope.word(nodeOf(folder))}`]),
+    ...(folder === undefined
+      ? []
+      : [`cd ${typeof folder === "string" ? shellQuote(folder) : scope.word(nodeOf(folder))}`]),
     limit ? `${limit}bash -eo pipefail -c ${singleQuote(script)}` : script,
   ];
 }
 
 /** A script may read GitHub's default variables, which would be empty here without a word. */
 function githubVariables(script: string, { env = {} }: Step, scope: ScriptScope): string[] {
-  const names = unique(script.match(/(?<=\$\{?)(GITHUB|RUNNER)_[A-Z_]+\b(?!:?[-+])/g) ?? []).filter((name) => !PROVIDED.test(name) && !(name in env));
+  const names = unique(script.match(/(?<=\$\{?)(GITHUB|RUNNER)_[A-Z_]+\b(?!:?[-+])/g) ?? []).filter(
+    (name) => !PROVIDED.test(name) && !(name in env),
+  );
   return names.flatMap((name) => {
     const [context, key] = name.toLowerCase().split(/_(.+)/) as ["github" | "runner", string];
     const isDefault = key !== "token" && (CONTEXT_PROPERTIES[context] as readonly string[]).includes(key);

@@ -9,18 +9,32 @@ import { narrow } from "./narrow";
 
 /** Flattens groups, and writes out the needs that use implies. */
 export function toJobs(nodes: readonly PipelineNode[], report: Report): Lane[] {
-  const members = new Map(allNodes(nodes).flatMap((node) => (node.kind === "group" ? [[node.id, lanesOf(node.nodes).map(({ id }) => id)] as const] : [])));
-  return flatten(nodes, report).map((lane) => withGpuFlags(skipEmptyMatrix({ ...lane, needs: unique(dependenciesOf(lane).flatMap((id) => members.get(id) ?? id)) })));
+  const members = new Map(
+    allNodes(nodes).flatMap((node) =>
+      node.kind === "group" ? [[node.id, lanesOf(node.nodes).map(({ id }) => id)] as const] : [],
+    ),
+  );
+  return flatten(nodes, report).map((lane) =>
+    withGpuFlags(
+      skipEmptyMatrix({ ...lane, needs: unique(dependenciesOf(lane).flatMap((id) => members.get(id) ?? id)) }),
+    ),
+  );
 }
 
 function flatten(nodes: readonly PipelineNode[], report: Report): Lane[] {
   return nodes.flatMap((node) => {
     if (node.kind === "lane") return [node];
     if (node.kind !== "group") {
-      report(node.origin, `${describeNode(node)} exists only on Buildkite. Give it only: "buildkite", and order GitHub's lanes with needs.`);
+      report(
+        node.origin,
+        `${describeNode(node)} exists only on Buildkite. Give it only: "buildkite", and order GitHub's lanes with needs.`,
+      );
       return [];
     }
-    return flatten(node.nodes, report).map((lane) => ({ ...(node.when ? narrow(lane, node.when.$node) : lane), needs: [...node.needs, ...lane.needs] }));
+    return flatten(node.nodes, report).map((lane) => ({
+      ...(node.when ? narrow(lane, node.when.$node) : lane),
+      needs: [...node.needs, ...lane.needs],
+    }));
   });
 }
 
@@ -36,5 +50,8 @@ function withGpuFlags(lane: Lane): Lane {
   const own = container.options as Value | undefined;
   if (/--gpus|--device|--runtime/.test(JSON.stringify(own ?? ""))) return lane;
   const flags = `${gpu.vendor === "nvidia" ? "--gpus all --env CUDA_VISIBLE_DEVICES" : AMD_FLAGS} --shm-size ${sharedMemoryFor(gpu)}`;
-  return { ...lane, container: { ...container, options: own === undefined ? flags : valueOf(template([`${flags} `, nodeOf(own)])) } };
+  return {
+    ...lane,
+    container: { ...container, options: own === undefined ? flags : valueOf(template([`${flags} `, nodeOf(own)])) },
+  };
 }

@@ -19,14 +19,25 @@ export interface Workflow extends Pipeline {
 
 export function lowerForGithub(pipeline: Pipeline, report: Report): Workflow {
   if (pipeline.imported) return { ...pipeline, nodes: lanesOf(pipeline.nodes) };
-  const plain = { ...pipeline, triggers: pipeline.triggers.filter(isFor("github")).map(readOutputsFromJobs), nodes: toJobs(nodesFor("github", pipeline.nodes), report) };
+  const plain = {
+    ...pipeline,
+    triggers: pipeline.triggers.filter(isFor("github")).map(readOutputsFromJobs),
+    nodes: toJobs(nodesFor("github", pipeline.nodes), report),
+  };
   const workflow = handlePullRequestEvents(filterPathsOnLanes(plain));
-  return { ...workflow, nodes: lanesOf(withAllGreenSteps(workflow.nodes)).map((lane) => withRuntimeSteps(lane, workflow)) };
+  return {
+    ...workflow,
+    nodes: lanesOf(withAllGreenSteps(workflow.nodes)).map((lane) => withRuntimeSteps(lane, workflow)),
+  };
 }
 
 /** A lane's outputs are under `needs` everywhere but here. */
 function readOutputsFromJobs(trigger: Trigger): Trigger {
   if (!trigger.outputs) return trigger;
-  const outputs = mapExpressions(trigger.outputs, (root) => rewrite(root, (node) => (node.kind === "ref" && node.path[0] === "needs" ? ref("jobs", ...node.path.slice(1)) : node)));
+  const outputs = mapExpressions(trigger.outputs, (root) =>
+    rewrite(root, (node) =>
+      node.kind === "ref" && node.path[0] === "needs" ? ref("jobs", ...node.path.slice(1)) : node,
+    ),
+  );
   return { ...trigger, outputs };
 }

@@ -23,13 +23,21 @@ export function filterPathsOnLanes(workflow: Workflow): Workflow {
   if (!whole && filtered.length === 0) return workflow;
 
   const id = freeName("changes", "-", (wanted) => workflow.nodes.some((lane) => lane.id.toLowerCase() === wanted));
-  const wholeName = freeName(WHOLE_PIPELINE, "-", (wanted) => filtered.some((lane) => lane.id.toLowerCase() === wanted));
+  const wholeName = freeName(WHOLE_PIPELINE, "-", (wanted) =>
+    filtered.some((lane) => lane.id.toLowerCase() === wanted),
+  );
   const filters = {
     ...(whole && { [wholeName]: whole }),
-    ...Object.fromEntries(filtered.map(({ id: name, paths }) => [name, { push: paths, pull_request: paths, merge_group: paths }])),
+    ...Object.fromEntries(
+      filtered.map(({ id: name, paths }) => [name, { push: paths, pull_request: paths, merge_group: paths }]),
+    ),
   };
   // Only a plain "false" skips a lane, so one that cannot be told runs.
-  const onlyIfChanged = (lane: Lane, name: string): Lane => narrow({ ...lane, needs: unique([id, ...lane.needs]) }, compare(ref("needs", id, "outputs", name), "!=", literal("false")));
+  const onlyIfChanged = (lane: Lane, name: string): Lane =>
+    narrow(
+      { ...lane, needs: unique([id, ...lane.needs]) },
+      compare(ref("needs", id, "outputs", name), "!=", literal("false")),
+    );
   const lanes = workflow.nodes.map((lane) => {
     if (lane.role === "all-green") return { ...lane, needs: [id, ...lane.needs] };
     const relevant = whole && decidesAlone(lane) ? onlyIfChanged(lane, wholeName) : lane;
@@ -37,18 +45,31 @@ export function filterPathsOnLanes(workflow: Workflow): Workflow {
   });
   return {
     ...workflow,
-    triggers: whole ? workflow.triggers.map((trigger) => compact({ ...trigger, paths: undefined, pathsIgnore: undefined })) : workflow.triggers,
+    triggers: whole
+      ? workflow.triggers.map((trigger) => compact({ ...trigger, paths: undefined, pathsIgnore: undefined }))
+      : workflow.triggers,
     nodes: [changesLane(id, filters, watcher, workflow), ...lanes],
   };
 }
 
 /** The merge queue has no filter of its own, and tests what pull requests bring. */
 function triggerFilter(triggers: readonly Trigger[]): Filter {
-  const [push, pullRequest] = [triggers.find(({ event }) => event === "push"), triggers.find(isPullRequestTrigger)].map((trigger) => trigger && pathFilterOf(trigger));
-  return compact({ push, pull_request: pullRequest, merge_group: triggers.some(({ event }) => event === "merge_group") ? pullRequest : undefined });
+  const [push, pullRequest] = [triggers.find(({ event }) => event === "push"), triggers.find(isPullRequestTrigger)].map(
+    (trigger) => trigger && pathFilterOf(trigger),
+  );
+  return compact({
+    push,
+    pull_request: pullRequest,
+    merge_group: triggers.some(({ event }) => event === "merge_group") ? pullRequest : undefined,
+  });
 }
 
-function changesLane(id: string, filters: ChangesSpec["filters"], watcher: Lane | undefined, { origin }: Workflow): Lane {
+function changesLane(
+  id: string,
+  filters: ChangesSpec["filters"],
+  watcher: Lane | undefined,
+  { origin }: Workflow,
+): Lane {
   const spec = { name: id, content: { version: 1, filters } satisfies ChangesSpec };
   const names = Object.keys(filters);
   return {
@@ -59,6 +80,18 @@ function changesLane(id: string, filters: ChangesSpec["filters"], watcher: Lane 
     routes: watcher?.routes ?? [{ runner: DEFAULT_HOSTED_RUNNER }],
     timeoutMinutes: 5,
     outputs: Object.fromEntries(names.map((name) => [name, expression(ref("steps", "paths", "outputs", name))])),
-    steps: [{ kind: "runtime", origin, id: "paths", name: "See which paths changed", command: "changes", args: [], spec, env: { GITHUB_TOKEN: expression(ref("github", "token")) }, outputs: names }],
+    steps: [
+      {
+        kind: "runtime",
+        origin,
+        id: "paths",
+        name: "See which paths changed",
+        command: "changes",
+        args: [],
+        spec,
+        env: { GITHUB_TOKEN: expression(ref("github", "token")) },
+        outputs: names,
+      },
+    ],
   };
 }

@@ -20,14 +20,22 @@ export function handlePullRequestEvents(workflow: Workflow): Workflow {
   const onlyCancels = supersedes && own.length > 0 && !own.some(({ types }) => types?.includes("closed"));
   const listen = (trigger: Trigger): Trigger => {
     const added = [...(labels.length > 0 && !trigger.types ? ["labeled"] : []), ...(onlyCancels ? ["closed"] : [])];
-    return isPullRequestTrigger(trigger) && added.length > 0 ? { ...trigger, types: unique([...(trigger.types ?? DEFAULT_PULL_REQUEST_TYPES), ...added]) } : trigger;
+    return isPullRequestTrigger(trigger) && added.length > 0
+      ? { ...trigger, types: unique([...(trigger.types ?? DEFAULT_PULL_REQUEST_TYPES), ...added]) }
+      : trigger;
   };
   const triggers = workflow.triggers.map(listen);
 
   // Issues and discussions have the same actions.
-  const onPullRequest = (action: string): Node => allOf(triggers.some(mayAlsoSay) ? eventIs(...own.map(({ event }) => event)) : undefined, actionIs(action));
-  const hearsLabels = labels !== "any" && labels.length > 0 && triggers.some((trigger) => isPullRequestTrigger(trigger) && trigger.types?.includes("labeled"));
-  const otherLabel = hearsLabels ? allOf(onPullRequest("labeled"), ...labels.map((label) => negate(eventLabelIs(label)))) : FALSE;
+  const onPullRequest = (action: string): Node =>
+    allOf(triggers.some(mayAlsoSay) ? eventIs(...own.map(({ event }) => event)) : undefined, actionIs(action));
+  const hearsLabels =
+    labels !== "any" &&
+    labels.length > 0 &&
+    triggers.some((trigger) => isPullRequestTrigger(trigger) && trigger.types?.includes("labeled"));
+  const otherLabel = hearsLabels
+    ? allOf(onPullRequest("labeled"), ...labels.map((label) => negate(eventLabelIs(label))))
+    : FALSE;
   const idle = anyOf(onlyCancels ? onPullRequest("closed") : undefined, otherLabel);
   return {
     ...workflow,

@@ -1,0 +1,79 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { cleanEnv, scratch } from "./cli";
+
+/**
+ * Runs a repository's workflows under act, on this machine and offline.
+ * `labels` are the runner labels that exist, and `stubs` maps "owner/name@ref" to a composite action's steps as YAML.
+ * Gives act's exit status, its whole log, and each job's result and printed lines by job id.
+ */
+export async function act(
+  root,
+  event,
+  { payload = {}, labels = [], vars = {}, secrets = {}, env = {}, inputs = {}, stubs = {}, workflow, args = [] } = {},
+) {
+  const state = scratch({
+    "event.json": JSON.stringify(payload),
+    ...Object.fromEntries(
+      Object.values(stubs).map((steps, place) => [
+        `stub-${place}/action.yml`,
+        `name: stub\ndescription: stub\nruns:\n  using: composite\n  steps:\n${steps.replace(/^/gm, "    ")}\n`,
+      ]),
+    ),
+  });
+  const pairs = (flag, values) => Object.entries(values).flatMap(([name, value]) => [flag, `${name}=${value}`]);
+  const { exitCode, all, code } = await execa(
+    "act",
+    [
+      event,
+      ...[
+        "--json",
+        "--eventpath",
+        join(state, "event.json"),
+        "--container-daemon-socket",
+        "-",
+        "--action-offline-mode",
+        "--no-cache-server",
+      ],
+      ...["--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"],
+      ...["ubuntu-latest", "ubuntu-24.04", ...labels].flatMap((label) => ["--platform", `${label}=-self-hosted`]),
+      ...pairs("--var", vars),
+      ...pairs("--secret", { GITHUB_TOKEN: "fake-token", ...secrets }),
+      // Nothing may reach the real API, so without a fake the address leads nowhere.
+      ...pairs("--env", { GITHUB_API_URL: "http://127.0.0.1:9", ...env }),
+      ...pairs("--input", inputs),
+      ...Object.keys(stubs).flatMap((uses, place) => ["--local-repository", `${uses}=${join(state, `stub-${place}`)}`]),
+      ...(workflow ? ["--workflows", join(root, ".github/workflows", workflow)] : []),
+      ...args,
+    ],
+    {
+      cwd: root,
+      all: true,
+      reject: false,
+      stdin: "ignore",
+      extendEnv: false,
+      env: {
+        ...cleanEnv,
+        ACT_DISABLE_VERSION_CHECK: "1",
+        XDG_CACHE_HOME: join(state, "cache"),
+        XDG_CONFIG_HOME: join(state, "config"),
+      },
+    },
+  );
+  if (code === "ENOENT") throw new Error('act is not installed. Run "npm run test:engines".');
+  const entries = all.split("\n").flatMap((line) => (line.startsWith("{") ? [JSON.parse(line)] : [{ msg: line }]));
+  const jobs = {};
+  for (const { jobID, jobResult, raw_output: isOutput, msg } of entries.filter((entry) => entry.jobID)) {
+    const job = (jobs[jobID] ??= { result: undefined, lines: [] });
+    if (jobResult && job.result !== "failure") job.result = jobResult;
+    if (isOutput) job.lines.push(msg.replace(/\r?\n$/, ""));
+  }
+  return { exitCode, jobs, log: entries.map(({ jobID, msg }) => `[${jobID ?? ""}] ${msg.trimEnd()}`).join("\n") };
+}
+
+/** The `owner/name@ref` of each remote action in a generated workflow but checkout, which act has its own stand-in for. */
+export function remoteActions(root, workflow) {
+  const text = readFileSync(join(root, ".github/workflows", workflow), "utf8");
+  return [...new Set(text.match(/(?<=uses: )(?!actions\/checkout@)[\w-]+\/\S+@\S+/g))];
+}

@@ -1,0 +1,226 @@
+import { randomUUID } from "node:crypto";
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { execa } from "execa";
+import { holds, matchesIfChanged, readUpload } from "./buildkite-upload";
+import { cleanEnv, scratch } from "./cli";
+
+const AGENT = `#!/usr/bin/env bash
+set -eu
+state=$FAKE_BUILDKITE
+name() { printf %s "$1" | od -An -v -tx1 | tr -d ' \\n'; }
+case "$1 \${2-}" in
+  "meta-data set")
+    value=$(if [ $# -gt 3 ]; then printf %s "$4"; else cat; fi; echo .); value=\${value%.}
+    if [ -z "\${value//[[:space:]]/}" ] || [ "\${#value}" -gt 102400 ]; then echo "meta-data refused" >&2; exit 1; fi
+    printf %s "$value" > "$state/meta/$(name "$3")" ;;
+  "meta-data get") if [ -e "$state/meta/$(name "$3")" ]; then cat "$state/meta/$(name "$3")"; elif [ "\${4-}" = --default ]; then printf %s "$5"; else exit 1; fi ;;
+  "step get") cat "$state/steps/$5.$3" ;;
+  "pipeline upload")
+    shift 2; kind=yml
+    if [ "\${1-}" = --no-interpolation ]; then kind=raw; shift; fi
+    cat "$@" > "$state/uploads/$(printf %04d "$(ls "$state/uploads" | wc -l)").$kind" ;;
+  "artifact upload")
+    shopt -s globstar nullglob; IFS=';'
+    for file in $3; do if [ -f "$file" ]; then cp --parents "$file" "$state/artifacts/"; fi; done ;;
+  "artifact search") (cd "$state/artifacts" && compgen -G "\${*: -1}") || [ "$3" = --allow-empty-results ] ;;
+  "artifact download") (cd "$state/artifacts" && cp --parents $3 "$4") ;;
+  annotate*) cat >> "$state/annotations" ;;
+  "redactor add") cat > /dev/null ;;
+  *) echo "The stand-in has no: $*" >&2; exit 2 ;;
+esac
+`;
+
+/**
+ * Plays a build of a generated pipeline as Buildkite documents it, and runs each command in real bash, in a checkout of its own.
+ * `build` is { source, branch, tag, message, action, mergeQueue, pullRequest: { id, base, labels, label, fork, draft }, env, changed }.
+ * Gives each job's state, queue and log by its key; the cells of Buildkite's own matrix share a key and a log.
+ */
+export async function runBuild(
+  root,
+  file,
+  build = {},
+  { secrets = {}, env: agentEnv = {}, dryRun = false, onStart } = {},
+) {
+  const state = scratch({ "bin/buildkite-agent": AGENT, annotations: "" });
+  for (const folder of ["meta", "steps", "uploads", "artifacts"]) mkdirSync(join(state, folder));
+  const { variables, env } = factsOf(build);
+  const jobs = {};
+  const record = (key, stepState, outcome) =>
+    Object.entries({ state: stepState, outcome }).forEach(([name, text]) =>
+      writeFileSync(join(state, "steps", `${key}.${name}`), text),
+    );
+
+  async function upload(text, interpolates) {
+    const pipeline = readUpload(text, env, interpolates);
+    const steps = pipeline.steps.flatMap(
+      (step) =>
+        step.steps?.map((inner) => ({
+          ...inner,
+          depends_on: [step.depends_on ?? [], inner.depends_on ?? []].flat(),
+        })) ?? step,
+    );
+    for (const { key } of steps)
+      if (key in jobs || !(jobs[key] = { state: "waiting", log: "" })) throw new Error(`The key ${key} is used twice`);
+    const pending = [...steps];
+    while (pending.length > 0) {
+      const place = pending.findIndex((step) =>
+        needsOf(step, steps).every((key) => (jobs[key] ?? fail(`No step has the key ${key}`)).state !== "waiting"),
+      );
+      const [step] = pending.splice(place < 0 ? fail("The steps wait for one another") : place, 1);
+      Object.assign(jobs[step.key], { step, queue: (step.agents ?? pipeline.agents)?.queue });
+      jobs[step.key].state = await play(step, needsOf(step, steps), pipeline);
+    }
+    return steps.map(({ key }) => key);
+  }
+
+  async function play(step, needs, pipeline) {
+    const blockers = needs.flatMap((key) => [key, ...(jobs[key].uploaded ?? [])]).map((key) => jobs[key].state);
+    const excluded =
+      step.skip ||
+      (step.if !== undefined && !holds(step.if, variables, env)) ||
+      (step.if_changed && !matchesIfChanged(step.if_changed, build.changed ?? []));
+    if (excluded) return (record(step.key, "ignored", "neutral"), "skipped");
+    if (blockers.includes("blocked") || ((step.block ?? step.input) !== undefined && !build.unblock)) return "blocked";
+    if (!step.allow_dependency_failure && blockers.some((one) => one === "failed" || one === "not run"))
+      return (record(step.key, "finished", "errored"), "not run");
+    const passed = dryRun || step.command === undefined || (await runJobs(step, pipeline));
+    record(step.key, "finished", passed ? "passed" : step.soft_fail ? "soft_failed" : "hard_failed");
+    const uploads = readdirSync(join(state, "uploads")).map((name) => [
+      readFileSync(join(state, "uploads", name), "utf8"),
+      name.endsWith(".yml"),
+      rmSync(join(state, "uploads", name)),
+    ]);
+    jobs[step.key].uploaded = [];
+    for (const [text, interpolates] of uploads) jobs[step.key].uploaded.push(...(await upload(text, interpolates)));
+    return passed || step.soft_fail ? "passed" : "failed";
+  }
+
+  async function runJobs(template, pipeline) {
+    const cells = Object.entries(template.matrix?.setup ?? {}).reduce(
+      (all, [key, values]) => all.flatMap((cell) => values.map((value) => ({ ...cell, [key]: value }))),
+      [{}],
+    );
+    let passed = true;
+    for (const cell of cells) {
+      const step = template.matrix
+        ? JSON.parse(JSON.stringify(template).replace(/\{\{matrix\.(\w+)\}\}/g, (_, key) => cell[key]))
+        : template;
+      const checkout = join(state, randomUUID());
+      cpSync(root, checkout, { recursive: true });
+      const granted = Object.entries(
+        Array.isArray(step.secrets)
+          ? Object.fromEntries(step.secrets.map((name) => [name, name]))
+          : (step.secrets ?? {}),
+      ).map(([variable, name]) => [variable, secrets[name] ?? fail(`No secret ${name}`)]);
+      const own = {
+        ...cleanEnv,
+        ...agentEnv,
+        ...pipeline.env,
+        ...env,
+        ...step.env,
+        ...Object.fromEntries(granted),
+        FAKE_BUILDKITE: state,
+        BUILDKITE_JOB_ID: randomUUID(),
+        BUILDKITE_STEP_KEY: step.key,
+      };
+      const job = execa("bash", ["-e", "-c", [step.command].flat().join("\n")], {
+        cwd: checkout,
+        env: { ...own, PATH: join(state, "bin") + delimiter + own.PATH },
+        extendEnv: false,
+        all: true,
+        reject: false,
+        stdin: "ignore",
+        detached: true,
+        stripFinalNewline: false,
+      });
+      // The agent cancels a job by signalling its process group.
+      const [{ exitCode, all }] = await Promise.all([
+        job,
+        onStart?.(step.key, { cancel: () => process.kill(-job.pid, "SIGTERM") }),
+      ]);
+      Object.assign(jobs[step.key], { exitCode, checkout, log: jobs[step.key].log + all });
+      passed &&= exitCode === 0;
+    }
+    return passed;
+  }
+
+  await upload(readFileSync(join(root, file), "utf8"), true);
+  const keysIn = (...states) => Object.keys(jobs).filter((key) => states.includes(jobs[key].state));
+  return {
+    jobs,
+    ran: keysIn("passed", "failed"),
+    failed: keysIn("failed"),
+    log: Object.entries(jobs)
+      .map(([key, job]) => `== ${key}: ${job.state}\n${job.log}`)
+      .join("\n"),
+    annotations: readFileSync(join(state, "annotations"), "utf8"),
+    artifacts: readdirSync(join(state, "artifacts"), { recursive: true }),
+  };
+}
+
+/** A step that names no dependency waits for the wait or block step above it, and such a step for all above it. */
+function needsOf(step, steps) {
+  const named = [step.depends_on ?? []].flat().map((entry) => entry.step ?? entry);
+  if (named.length > 0) return named;
+  const above = steps.slice(0, steps.indexOf(step));
+  const isBarrier = (one) => "wait" in one || "block" in one;
+  return (isBarrier(step) ? above : above.filter(isBarrier).slice(-1)).map(({ key }) => key);
+}
+
+function factsOf({
+  source = "webhook",
+  branch = "main",
+  tag,
+  message = "A change",
+  action,
+  mergeQueue,
+  pullRequest: pull,
+  env = {},
+}) {
+  const repository = "git@github.com:acme/models.git";
+  const variables = {
+    "build.source": source,
+    "build.source_action": action,
+    "build.branch": branch,
+    "build.tag": tag,
+    "build.message": message,
+    "build.merge_queue.base_branch": mergeQueue,
+    ...(pull && {
+      "build.pull_request.id": String(pull.id ?? 7),
+      "build.pull_request.base_branch": pull.base ?? "main",
+      "build.pull_request.labels": pull.labels ?? [],
+      "build.pull_request.label": pull.label,
+      "build.pull_request.draft": pull.draft ?? false,
+      "build.pull_request.repository.fork": pull.fork ?? false,
+    }),
+  };
+  const own = {
+    BUILDKITE: "true",
+    BUILDKITE_SOURCE: source,
+    BUILDKITE_BRANCH: branch,
+    BUILDKITE_TAG: tag ?? "",
+    BUILDKITE_MESSAGE: message,
+    BUILDKITE_COMMIT: "c".repeat(40),
+    BUILDKITE_BUILD_ID: "0198a3b0-0000-4000-8000-000000000001",
+    BUILDKITE_BUILD_NUMBER: "12",
+    BUILDKITE_RETRY_COUNT: "0",
+    BUILDKITE_ORGANIZATION_SLUG: "acme",
+    BUILDKITE_PIPELINE_SLUG: "models",
+    BUILDKITE_PIPELINE_DEFAULT_BRANCH: "main",
+    BUILDKITE_COMPUTE_TYPE: "self-hosted",
+    BUILDKITE_REPO: repository,
+    BUILDKITE_GITHUB_ACTION: action ?? "",
+    BUILDKITE_MERGE_QUEUE_BASE_BRANCH: mergeQueue ?? "",
+    BUILDKITE_PULL_REQUEST: variables["build.pull_request.id"] ?? "false",
+    BUILDKITE_PULL_REQUEST_BASE_BRANCH: variables["build.pull_request.base_branch"] ?? "",
+    BUILDKITE_PULL_REQUEST_LABELS: pull?.labels?.join(",") ?? "",
+    BUILDKITE_PULL_REQUEST_REPO: pull ? `https://github.com/${pull.fork ? "outsider" : "acme"}/models.git` : "",
+    ...(pull?.draft && { BUILDKITE_PULL_REQUEST_DRAFT: "true" }),
+  };
+  return { variables, env: { ...own, ...env } };
+}
+
+function fail(message) {
+  throw new Error(message);
+}

@@ -1,0 +1,19 @@
+import { execaSync } from "execa";
+import { defineConfig } from "lanewright";
+import { formatProblems } from "../../src/synth/report";
+import { synthesize } from "../../src/synth/synthesize";
+import { scratch } from "./cli";
+
+/** A git repository that holds `files` and all that synth writes for `pipelines`, with no node_modules. */
+export function projectWith(pipelines, files = {}) {
+  const root = scratch({ ".gitignore": "node_modules/\n", ...files });
+  const { problems } = synthesize(defineConfig({ pipelines: [pipelines].flat(), outdir: root }), { root: scratch() });
+  if (problems.some(({ severity }) => severity === "error")) throw new Error(formatProblems(problems, process.cwd()));
+  const git = (...args) =>
+    execaSync("git", ["-c", "user.name=Test", "-c", "user.email=test@example.test", ...args], { cwd: root });
+  git("init", "--quiet", "--initial-branch=main");
+  git("remote", "add", "origin", "https://github.com/acme/models.git");
+  git("add", "--all");
+  git("commit", "--quiet", "--message=Start");
+  return root;
+}
