@@ -9,7 +9,7 @@ import { oomKills } from "./process/table";
 import { addPoint } from "./report/curve";
 import type { Progress } from "./report/events";
 import { progressOf, Status } from "./report/status";
-import { WEBHOOK_VARIABLE } from "./report/webhook";
+import { WEBHOOK_VARIABLE } from "./spec";
 import type { Run } from "./run";
 import { pidSpace } from "./state/lock";
 import { Watch } from "./watch/watch";
@@ -92,7 +92,7 @@ export async function runAttempt(
 async function start(run: Run, log: RunLog, from: Checkpoint | undefined, attaching: boolean): Promise<Job> {
   const { state, settings, invocation } = run;
   const attempt = state.attempts + 1;
-  const env = { ...process.env, ...handoverEnv(attempt, from), [WEBHOOK_VARIABLE]: undefined };
+  const env = { ...process.env, ...handoverEnv(attempt, settings.checkpoints, from), [WEBHOOK_VARIABLE]: undefined };
   const job = attaching
     ? attach(invocation.attach!.pid, invocation.attach!.log, log)
     : await launch([...run.command, ...resumeWords(settings.resumeArg, from)], env, log, invocation.attach?.log);

@@ -50,15 +50,15 @@ export async function run(args: string[]): Promise<number> {
 
 async function monitor(invocation: Invocation): Promise<number> {
   const host = createHost();
-  const training = new Run(invocation, settingsOf(invocation.spec, host.platform !== "terminal"), host);
+  const training = new Run(invocation, settingsOf(invocation.spec, host), host);
   const { state, reporter } = training;
   try {
     const { spoiled, ...ending } = await supervise(training);
-    state.ended = spoiled ? "spoiled" : ending.outcome;
+    if (ending.outcome !== "already-finished") state.ended = spoiled ? "spoiled" : ending.outcome;
     training.save();
     const checkpoint = ending.outcome === "cancelled" ? undefined : training.choose().checkpoint?.path;
     await reporter.end({ event: "end", ...ending, restarts: state.restarts }, state, checkpoint);
-    return ending.outcome === "finished" || ending.outcome === "paused" ? 0 : 1;
+    return ending.outcome === "failed" || ending.outcome === "cancelled" ? 1 : 0;
   } finally {
     training.close();
   }

@@ -15,7 +15,7 @@ export interface Invocation {
 }
 
 const flagOf = (key: string): string => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
-const SPEC_KEYS = Object.keys(monitorSpec.shape).filter((key) => key !== "version" && key !== "on");
+const SPEC_KEYS = Object.keys(monitorSpec.shape).filter((key) => !["version", "on", "lane"].includes(key));
 const string = { type: "string" } as const;
 
 export function readInvocation(args: readonly string[]): Invocation {

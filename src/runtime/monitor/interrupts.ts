@@ -11,7 +11,7 @@ export class Interrupts {
   /** Aborts when a cancel's grace has run out, or at a second Ctrl-C. */
   readonly hurry = this.impatience.signal;
 
-  constructor(cancelGraceMs: number, timeLimitMs: number | undefined) {
+  constructor(cancelGraceMs: number, timeLimitMs: number) {
     const after = (milliseconds: number, controller: AbortController): void =>
       void systemClock.sleep(milliseconds, this.closed.signal).then(() => controller.abort());
     const cancel = (signal: NodeJS.Signals): void => {
@@ -25,7 +25,7 @@ export class Interrupts {
     // Node.js undoes nohup. Output that goes to no terminal shows that the run is meant to outlive one.
     const onTerminal = process.stdout.isTTY || process.stderr.isTTY;
     process.on("SIGHUP", onTerminal ? cancel : () => {});
-    if (timeLimitMs !== undefined) after(timeLimitMs, this.either);
+    after(timeLimitMs, this.either);
   }
 
   close(): void {

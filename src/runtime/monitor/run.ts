@@ -34,12 +34,13 @@ export class Run {
   ) {
     const { command, attach, reset } = invocation;
     this.command = settings.resumeArg && command.length > 0 ? takingArguments(command) : command;
-    this.folder = stateFolder(settings, fingerprint([process.cwd(), ...(attach ? [`${attach.pid}`] : command)]));
+    const words = [...command, ...(settings.lane?.commandVariables ?? []).map((name) => host.env[name] ?? "")];
+    this.folder = stateFolder(settings, fingerprint([process.cwd(), ...(attach ? [`${attach.pid}`] : words)]));
     this.unlock = lockRun(this.folder);
     const stored = loadState(this.folder);
     this.abandoned = stored?.running;
     const hasCheckpoints = settings.checkpoints === undefined ? undefined : this.checkpoints().length > 0;
-    this.state = carryOver(stored, fingerprint(command), hasCheckpoints, reset);
+    this.state = carryOver(stored, fingerprint(words), hasCheckpoints, reset);
     this.reporter = new Reporter(
       host,
       settings.events ?? join(this.folder, "events.jsonl"),

@@ -10,6 +10,18 @@ export type Cause = (typeof CAUSES)[number];
 /** What the monitor does about it. */
 export type Action = (typeof ACTIONS)[number];
 
+/** The variables that a training gets, in a container too. */
+export const HANDED_OVER = [
+  "LANEWRIGHT_CHECKPOINT",
+  "LANEWRIGHT_CHECKPOINT_STEP",
+  "LANEWRIGHT_CHECKPOINT_DIR",
+  "LANEWRIGHT_ATTEMPT",
+  "PYTHONUNBUFFERED",
+] as const;
+export const WEBHOOK_VARIABLE = "LANEWRIGHT_WEBHOOK_URL";
+/** When the lane began, in seconds since the epoch. */
+export const LANE_STARTED_VARIABLE = "LANEWRIGHT_LANE_STARTED";
+
 const text = z.optional(z.string().check(z.minLength(1, "must not be empty")));
 const duration = z.optional(z.string().check(z.refine(isDuration, "must be a duration, such as 90s, 30m or 1h30m")));
 const deadline = duration.check(z.refine((value) => /[1-9]/.test(value ?? "1"), "must be longer than zero"));
@@ -47,6 +59,15 @@ export const monitorSpec = z.strictObject({
   gpu: z.optional(z.enum(["nvidia", "amd", "off"], "must be nvidia, amd or off")),
   state: text,
   events: text,
+  /** What only a pipeline knows. With it, the checkpoint folder arrives in LANEWRIGHT_CHECKPOINT_DIR. */
+  lane: z.optional(
+    z.strictObject({
+      /** How long after the lane began the training is stopped. */
+      stopAfter: duration,
+      /** Variables whose values are part of the command, so that a change to one makes a finished run a new one. */
+      commandVariables: z.array(z.string()),
+    }),
+  ),
 });
 
 export type MonitorSpec = z.infer<typeof monitorSpec>;

@@ -1,3 +1,4 @@
+import { sep } from "node:path";
 import { systemClock } from "../host/clock";
 import { type AttemptResult, runAttempt } from "./attempt";
 import type { Checkpoint } from "./checkpoints/find";
@@ -65,9 +66,8 @@ async function beforeLaunch({ abandoned, state, settings, invocation }: Run): Pr
   const survivors = abandoned?.pidSpace === pidSpace() ? await endAll(abandoned.remains, settings.cancelGraceMs) : [];
   if (survivors.length > 0)
     return { outcome: "failed", why: `Could not end ${survivors.join(", ")} of the last attempt.` };
-  const again = "Give --reset to launch it again from its last checkpoint.";
-  if (state.ended === "finished")
-    return { outcome: "finished", why: `It had finished already, so nothing was launched. ${again}` };
+  const again = `For a new run, use a new checkpoint folder${settings.lane ? "" : "; to go on from the last checkpoint, give --reset"}.`;
+  if (state.ended === "finished") return { outcome: "already-finished", why: `Nothing was launched. ${again}` };
   if (state.ended !== "spoiled") return undefined;
   return {
     outcome: "failed",
@@ -95,6 +95,12 @@ function interrupted(run: Run, first?: Checkpoint): Ending {
     return {
       outcome: "failed",
       why: "Its time ran out before it saved a checkpoint. Save more often, or allow more time.",
+    };
+  }
+  if (run.settings.workspace && checkpoint!.path.startsWith(run.settings.workspace + sep)) {
+    return {
+      outcome: "failed",
+      why: "Its time is up, and its checkpoints are in the workspace, which the next run cleans. Keep them outside it.",
     };
   }
   return { outcome: "paused", why: `Its time is up. The next run resumes from ${checkpoint!.path}.` };

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
+import { scriptTakingArguments } from "../../../src/common/script-arguments";
 import { readInvocation } from "../../../src/runtime/monitor/flags";
 import { backoffMs, decide } from "../../../src/runtime/monitor/policy";
-import { inContainer, resumeWords, scriptTakingArguments } from "../../../src/runtime/monitor/process/handover";
+import { inContainer, resumeWords } from "../../../src/runtime/monitor/process/handover";
 import { addPoint } from "../../../src/runtime/monitor/report/curve";
 import { statusIntervalMs } from "../../../src/runtime/monitor/report/status";
 import { Deadlines } from "../../../src/runtime/monitor/watch/deadlines";

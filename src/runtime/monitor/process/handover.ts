@@ -1,22 +1,18 @@
 import { basename } from "node:path";
 import { InputError } from "../../../common/errors";
+import { scriptTakingArguments } from "../../../common/script-arguments";
+import { HANDED_OVER } from "../spec";
 import type { Checkpoint } from "../checkpoints/find";
-
-/** The variables that a training gets, in a container too. */
-export const HANDED_OVER = [
-  "LANEWRIGHT_CHECKPOINT",
-  "LANEWRIGHT_CHECKPOINT_STEP",
-  "LANEWRIGHT_ATTEMPT",
-  "PYTHONUNBUFFERED",
-] as const;
 
 export function handoverEnv(
   attempt: number,
+  folder?: string,
   checkpoint?: Checkpoint,
 ): Record<(typeof HANDED_OVER)[number], string | undefined> {
   return {
     LANEWRIGHT_CHECKPOINT: checkpoint?.path,
     LANEWRIGHT_CHECKPOINT_STEP: checkpoint?.step?.toString(),
+    LANEWRIGHT_CHECKPOINT_DIR: folder,
     LANEWRIGHT_ATTEMPT: `${attempt}`,
     // Python otherwise holds its loss lines back until a buffer fills.
     PYTHONUNBUFFERED: "1",
@@ -39,15 +35,6 @@ export function takingArguments(command: readonly string[]): readonly string[] {
   if (!/^(?:ba|da|z|k)?sh$/.test(basename(command[0]!)) || at === 0 || at >= command.length) return command;
   // The first word after a script is its $0.
   return [...command.with(at, scriptTakingArguments(command[at]!)), ...(at === command.length - 1 ? ["training"] : [])];
-}
-
-export function scriptTakingArguments(script: string): string {
-  if (/\$\{?[@*1]/.test(script)) return script;
-  const bare = script.trim().replace(/\\[^]|'[^']*'|"(?:[^"\\]|\\[^])*"|\d?>&\d|&&/g, "_");
-  if (!/[\n;|&#]|<<|[)}]$/.test(bare.replace(/\$\{\w+\}|\$\([^()]*\)/g, "_"))) return `${script.trim()} "$@"`;
-  throw new InputError(
-    'The script has several commands, so the resume argument has no clear place. Put "$@" at the end of the training command.',
-  );
 }
 
 /** `docker run` made to record its container's id and to pass the variables on. Any other command stays as it is. */

@@ -2,7 +2,7 @@ import { formatDuration } from "../../../common/duration";
 import type { Cause } from "../spec";
 import { short } from "./curve";
 
-export type Outcome = "finished" | "paused" | "cancelled" | "failed";
+export type Outcome = "finished" | "already-finished" | "paused" | "cancelled" | "failed";
 
 export interface Progress {
   readonly step?: number;
@@ -69,7 +69,7 @@ export function describe(event: Event): string {
         describeProgress(event),
         event.restarts > 0 ? `${event.restarts} restart${event.restarts === 1 ? "" : "s"}` : "",
       ].filter(Boolean);
-      return `Training ${event.outcome}${facts.length > 0 ? ` (${facts.join(", ")})` : ""}.${event.why ? ` ${event.why}` : ""}`;
+      return `${headline(event.outcome)}${facts.length > 0 ? ` (${facts.join(", ")})` : ""}.${event.why ? ` ${event.why}` : ""}`;
     }
   }
 }
@@ -79,4 +79,8 @@ export function describeProgress({ step, totalSteps, epoch, loss }: Progress): s
   return [epoch ? `epoch ${epoch}` : "", counter, loss === undefined ? "" : `loss ${short(loss)}`]
     .filter(Boolean)
     .join(", ");
+}
+
+export function headline(outcome: Outcome): string {
+  return `Training ${outcome === "already-finished" ? "had finished already" : outcome}`;
 }

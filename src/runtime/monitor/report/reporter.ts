@@ -1,15 +1,18 @@
 import { appendFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { InputError, messageOf } from "../../../common/errors";
+import type { Level } from "../../host/channel";
 import type { Host } from "../../host/host";
 import { MONITOR_SAYS } from "../log/run-log";
 import { terminal } from "../process/output";
+import { WEBHOOK_VARIABLE } from "../spec";
 import type { State } from "../state/state";
-import { describe, type Event } from "./events";
+import { describe, type Event, type Outcome } from "./events";
 import { summarize } from "./summary";
-import { Webhook, WEBHOOK_VARIABLE } from "./webhook";
+import { Webhook } from "./webhook";
 
 const SECRET_NAME = /TOKEN|SECRET|PASSWORD|CREDENTIAL|(?:API|ACCESS|PRIVATE)_?KEY|WEBHOOK/i;
+const LEVELS: Partial<Record<Outcome, Level>> = { failed: "error", paused: "notice", "already-finished": "warning" };
 const LONGEST_EVIDENCE = 400;
 
 /** Tells the terminal, the events file, the webhook and the CI service what happens. None of them can end the run. */
@@ -49,7 +52,12 @@ export class Reporter {
     } catch (error) {
       this.warn(`Cannot write the events: ${messageOf(error)}`);
     }
-    if (["incident", "resume", "rollback", "end"].includes(event.event)) {
+    // A schedule goes on starting a run that is over, and that is no news.
+    const isNews =
+      event.event === "end"
+        ? event.outcome !== "already-finished"
+        : ["incident", "resume", "rollback"].includes(event.event);
+    if (isNews) {
       const url = this.host.run.runUrl;
       this.webhook?.post(`${this.run} on ${hostname()}: ${text}${url ? ` ${url}` : ""}`, {
         run: this.run,
@@ -81,9 +89,8 @@ export class Reporter {
         await host.output("outcome", end.outcome);
         await host.output("checkpoint", checkpoint);
         await host.summary(summarize(end, state));
-        const level = { failed: "error", paused: "notice" } as const;
-        if (end.outcome === "failed" || end.outcome === "paused")
-          await host.annotate(level[end.outcome], describe(end), { title: "Training monitor" });
+        const level = LEVELS[end.outcome];
+        if (level) await host.annotate(level, describe(end), { title: "Training monitor" });
       }
     } finally {
       await delivered;

@@ -2,13 +2,13 @@ import { basename } from "node:path";
 import { codeBlock, escapeMarkdown, inlineCode, markdownTable } from "../../host/markdown";
 import type { IncidentRecord, State } from "../state/state";
 import { plot } from "./curve";
-import { describe, type Event } from "./events";
+import { describe, type Event, headline } from "./events";
 
 /** The job summary: how the run ended, its loss curve, and each incident of this and earlier jobs. */
 export function summarize(end: Extract<Event, { event: "end" }>, { curve, incidents }: State): string {
   const marks = incidents.flatMap(({ step }) => step ?? []);
   return [
-    `### Training ${end.outcome}`,
+    `### ${headline(end.outcome)}`,
     escapeMarkdown(describe(end)),
     ...(curve.length > 1
       ? [`Loss${marks.length > 0 ? ", with `!` at each incident" : ""}:`, codeBlock(plot(curve, marks))]

@@ -1,7 +1,7 @@
 import { InputError } from "../../../common/errors";
 import { systemClock } from "../../host/clock";
+import { WEBHOOK_VARIABLE } from "../spec";
 
-export const WEBHOOK_VARIABLE = "LANEWRIGHT_WEBHOOK_URL";
 const TIMEOUT_MS = 5000;
 const ATTEMPTS = 3;
 

@@ -1,0 +1,85 @@
+import { checkOptions, optionsOf } from "../../builders/options/check";
+import { runtimeDraft } from "../../builders/steps/runtime";
+import { script } from "../../builders/steps/sh";
+import { defineStep, type LaneFacts, type Step, type StepContext } from "../../builders/steps/step";
+import { type Duration, isDuration, toMilliseconds } from "../../common/duration";
+import { GITHUB_LIMITS } from "../../common/limits";
+import { gpuOf } from "../../model/runner";
+import { LANE_STARTED_VARIABLE, monitorSpec, WEBHOOK_VARIABLE } from "../../runtime/monitor/spec";
+import { type MonitorOptions, monitorShape, trainingSchema } from "./options";
+import { trainingOf } from "./training";
+
+const MINUTE = 60_000;
+const schema = optionsOf<MonitorOptions & { training: Step }>(
+  { ...monitorShape, training: trainingSchema },
+  "training",
+);
+const NOTE_START = script(`echo "${LANE_STARTED_VARIABLE}=$(date +%s)" >> "$GITHUB_ENV"`).named(
+  "Note when the lane began",
+);
+/** How many monitors each lane has so far, since each needs a spec of its own. */
+const monitorCounts = new WeakMap<LaneFacts, number>();
+
+/**
+ * Runs a script or a `docker.run` under the training monitor, which resumes it after a crash or a stall, rolls it back
+ * after divergence, and pauses it before the lane's timeout.
+ * `outcome` is finished, already-finished, paused, cancelled or failed; `checkpoint` is the newest healthy one's path.
+ */
+export function monitor(training: Step, options: MonitorOptions = {}): Step<"outcome" | "checkpoint"> {
+  return defineStep((context) => {
+    const { lane, report } = context;
+    if (!checkOptions(schema, { ...options, training }, "monitor()", report).usable) return undefined;
+    const { checkpoints, webhook, reserve: _reserve, pattern, ...plain } = options;
+    if (plain.resumeArg && checkpoints === undefined)
+      report("monitor(): resumeArg needs checkpoints, the folder to resume from.");
+    const launched = trainingOf(training, options, context);
+    if (!launched) return undefined;
+    const content = {
+      version: 1,
+      ...plain,
+      pattern: pattern?.source,
+      timeLimit: timeLimitOf(options, context),
+      gpu: gpuOf(lane.routes)?.vendor,
+      lane: { stopAfter: stopAfter(options, context), commandVariables: launched.commandVariables },
+    };
+    for (const { path, code, message } of monitorSpec.safeParse(content).error?.issues ?? []) {
+      if (code !== "unrecognized_keys") report(`monitor(): ${path.join(".")} ${message}.`);
+    }
+    if (content.lane.stopAfter) context.setUp(NOTE_START);
+    const count = (monitorCounts.get(lane) ?? 0) + 1;
+    monitorCounts.set(lane, count);
+    const draft = runtimeDraft(
+      {
+        command: "monitor",
+        name: "Train under the monitor",
+        spec: { name: `${lane.id}-monitor${count > 1 ? `-${count}` : ""}`, content },
+        script: launched.script,
+        env: { ...launched.env, LANEWRIGHT_CHECKPOINT_DIR: checkpoints, [WEBHOOK_VARIABLE]: webhook },
+        outputs: ["outcome", "checkpoint"],
+      },
+      context,
+    );
+    return { ...draft, name: training.$step.options.name ?? draft.name };
+  });
+}
+
+function stopAfter({ reserve, timeLimit }: MonitorOptions, { lane, report }: StepContext): string | undefined {
+  const hosted = lane.routes.every(({ runner }) => runner.kind === "hosted");
+  const minutes = lane.timeoutMinutes ?? (hosted ? GITHUB_LIMITS.hostedJobMinutes : undefined);
+  if (minutes === undefined) {
+    if (!timeLimit) report("monitor(): the lane's timeout is an expression, so give timeLimit to end before it.");
+    return undefined;
+  }
+  const milliseconds = less(minutes * MINUTE, reserve);
+  if (milliseconds > 0) return `${milliseconds / MINUTE}m`;
+  return void report(`monitor(): reserve (${reserve}) leaves no time to train in a lane of ${minutes} minutes.`);
+}
+
+/** The step's own timeout is kept clear of too. */
+function timeLimitOf({ timeLimit }: MonitorOptions, { options: { timeout } }: StepContext): string | undefined {
+  return timeLimit ?? (isDuration(timeout) ? `${less(toMilliseconds(timeout)) / 1000}s` : undefined);
+}
+
+function less(milliseconds: number, reserve?: Duration): number {
+  return milliseconds - (reserve ? toMilliseconds(reserve) : Math.min(10 * MINUTE, milliseconds / 4));
+}
