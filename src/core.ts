@@ -52,3 +52,4 @@ export { checkout } from "./steps/checkout";
 export { docker } from "./steps/docker/docker";
 export { backgroundControl, parallel } from "./steps/github";
 export { freeDiskSpace, gpuDiagnostics } from "./steps/host";
+export { monitor } from "./steps/monitor/monitor";
