@@ -53,3 +53,4 @@ export { docker } from "./steps/docker/docker";
 export { backgroundControl, parallel } from "./steps/github";
 export { freeDiskSpace, gpuDiagnostics } from "./steps/host";
 export { monitor } from "./steps/monitor/monitor";
+export type { MonitorOptions } from "./steps/monitor/options";
