@@ -1,2 +1,3 @@
 export * from "./core";
 export { trainingStack, type TrainingStackOptions } from "./pipelines/training-stack";
+export { monitoredTraining, type MonitoredTrainingOptions } from "./pipelines/monitored-training";
