@@ -10,6 +10,7 @@ import {
   type Given,
   lane,
   manual,
+  monitor,
   type Pipeline,
   type PipelineOptions,
   queue,
@@ -20,7 +21,6 @@ import {
   type Steps,
   type Target,
 } from "../core";
-import { monitor } from "../steps/monitor/monitor";
 import { type MonitorOptions, monitorShape, trainingSchema } from "../steps/monitor/options";
 
 /** Options of `monitoredTraining`: the pipeline's, and those of its `monitor` step. */
