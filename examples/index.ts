@@ -1,1 +1,2 @@
 export { default as trainingStack } from "./training-stack";
+export { default as monitoredTraining } from "./monitored-training";
