@@ -85,7 +85,7 @@ function approvalLane(
   { when, label }: NonNullable<model.Lane["heldBack"]>,
   { routes, timeoutMinutes }: model.Lane,
 ): model.Lane {
-  const { id, origin, only, paths } = lane;
+  const { id, origin, only, paths, optional } = lane;
   const fix =
     label === undefined
       ? "A maintainer can push the commit to a branch of this repository."
@@ -99,6 +99,7 @@ function approvalLane(
     needs: dependenciesOf(lane),
     when,
     paths,
+    optional,
     routes,
     timeoutMinutes,
     permissions: {},

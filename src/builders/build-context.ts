@@ -1,4 +1,5 @@
 import type { Report } from "../common/problem";
+import type { Node } from "../expr/node";
 import type { Target } from "../model/declared";
 import type { PipelineNode } from "../model/nodes";
 import type { Permissions } from "../model/pipeline";
@@ -13,6 +14,8 @@ export interface PipelineContext {
   readonly env: readonly string[];
   /** Imported pipelines get no defaults. */
   readonly imported: boolean;
+  /** Holds in a build that a comment command started, where the pipeline obeys those. */
+  readonly commanded?: Node;
   readonly report: Report;
   /** Adds a node that another one relies on, once, ahead of it. */
   addHelper(node: Buildable): void;

@@ -9,6 +9,7 @@ import type { Buildable, PipelineContext } from "./build-context";
 import { checkOptions } from "./options/check";
 import { has } from "./options/values";
 import { type PipelineOptions, pipelineSchema } from "./pipeline-options";
+import { buildSelection, startedByCommand } from "./selection";
 
 /** What a ready pipeline with unusable options comes to: its mistakes, and nothing to write. */
 export function emptyPipeline(name: string, origin: Origin, mistakes: readonly string[]): Pipeline {
@@ -60,6 +61,7 @@ export function buildPipeline(
     permissions,
     env: Object.keys(env ?? {}),
     imported,
+    commanded: options.selection && startedByCommand(options.selection),
     report,
     addHelper: (node) => void (helpers.size < helpers.add(node.id).size && nodes.push(node.$build(context))),
     attach: (file, text) => ((attachments[file] = text), `.lanewright/${name}/${file}`),
@@ -89,6 +91,7 @@ export function buildPipeline(
       permissions,
       env,
       nodes: watchAllLanes(nodes),
+      selection: buildSelection(options.selection, nodes, origin, context),
       github: github as DataMap | undefined,
       buildkite: options.buildkite as DataMap | undefined,
       attachments: nonEmpty(attachments),

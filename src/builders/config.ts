@@ -2,8 +2,8 @@ import type { Pipeline } from "./pipeline";
 
 /** The default export of `lanewright.config.ts`. */
 export interface Config {
-  /** Every pipeline to write. A generated file that none of them makes is removed. */
-  readonly pipelines: readonly Pipeline[];
+  /** Every pipeline to write. A generated file that none of them makes is removed. `ciCommands` gives a list. */
+  readonly pipelines: readonly (Pipeline | readonly Pipeline[])[];
   /** The folder that holds `.github`, `.buildkite` and `.lanewright`, from the project's root. The default is the root itself. */
   readonly outdir?: string;
 }

@@ -68,6 +68,7 @@ export function buildJob(
     needs: idsOf(options.needs, report),
     when: is.conditionOf(options.when),
     paths,
+    optional: options.optional,
     matrix: options.matrix === undefined ? undefined : matrixOf(options.matrix as MatrixOption),
     failFast,
     maxParallel,

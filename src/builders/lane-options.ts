@@ -31,6 +31,8 @@ export interface JobOptions<Matrix> extends TargetOptions {
   readonly when?: boolean | Typed;
   /** It runs only if a changed file matches, by GitHub's pattern rules. If the changes cannot be determined, it runs. */
   readonly paths?: readonly string[];
+  /** It runs only in a nightly build, or when a person unblocks it. Buildkite only; the pipeline needs `selection`. */
+  readonly optional?: boolean;
   /** One job for each combination. */
   readonly matrix?: Matrix & CheckedMatrix<Matrix>;
   /** Whether one failed cell cancels the others. GitHub's default is true; Buildkite's cells always finish. */
@@ -147,6 +149,7 @@ export const jobShape: ShapeOf<JobOptions<unknown>> = {
   needs: needsSchema,
   when: is.condition,
   paths: is.names,
+  optional: z.boolean(),
   matrix: matrixSchema,
   failFast: is.flag,
   maxParallel: is.count,

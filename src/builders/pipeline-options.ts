@@ -9,6 +9,7 @@ import { defaultsSchema } from "./lane-options";
 import { optionsOf } from "./options/check";
 import type { CommentOptions } from "./options/common";
 import * as is from "./options/values";
+import { type SelectionOptions, selectionSchema } from "./selection";
 import type { Trigger } from "./triggers";
 
 /** The keys of a GitHub workflow that have no portable option. */
@@ -37,6 +38,8 @@ export interface PipelineOptions<On extends Trigger = Trigger> extends CommentOp
   readonly permissions?: Permissions;
   /** Variables for every lane. */
   readonly env?: Readonly<Record<string, Scalar<FromSecret>>>;
+  /** On Buildkite, a first step chooses the lanes: by their `paths`, and as the comments of `ciCommands` ask. `{}` turns it on. */
+  readonly selection?: SelectionOptions;
   /** Where to write it, from the repository's root, in place of `.github/workflows/NAME.yml` and `.buildkite/NAME.yml`. */
   readonly files?: Readonly<Partial<Record<Target, string>>>;
   /** Writes exactly what is declared, for one target: no default, no safeguard and nothing inferred. `lanewright import` sets it. */
@@ -59,6 +62,7 @@ export const pipelineSchema = optionsOf<PipelineOptions>(
     concurrency: concurrencySchema,
     permissions: is.permissions,
     env: is.environment,
+    selection: selectionSchema,
     files: optionsOf({
       github: z.string().regex(/^\.github\/workflows\/[^/\\]+\.ya?ml$/, "a .yml file in .github/workflows/"),
       buildkite: z

@@ -18,6 +18,8 @@ export interface Lane extends Targeted {
   readonly when?: Expression;
   /** For a push, a pull request or the merge queue, it runs only if a changed file matches. */
   readonly paths?: readonly string[];
+  /** With selection, it runs only in a nightly build or when a person unblocks it. */
+  readonly optional?: boolean;
   /** Empty when the lane calls a reusable workflow. */
   readonly routes: readonly Route[];
   readonly timeoutMinutes?: Value;

@@ -3,6 +3,7 @@ import type { DataMap, Value } from "../expr/node";
 import type { Declared, Target } from "./declared";
 import type { GITHUB_PERMISSIONS } from "./github-schema";
 import type { PipelineNode } from "./nodes";
+import type { Selection } from "./selection";
 import type { Trigger } from "./trigger";
 
 export interface Pipeline extends Declared {
@@ -20,6 +21,7 @@ export interface Pipeline extends Declared {
   readonly permissions?: Permissions;
   readonly env?: Readonly<Record<string, Value>>;
   readonly nodes: readonly PipelineNode[];
+  readonly selection?: Selection;
   /** Further keys, spelt as the platform spells them. */
   readonly github?: DataMap;
   readonly buildkite?: DataMap;

@@ -16,10 +16,11 @@ const schema = optionsOf<Config>(
 
 export function modelsOf(config: Config): Pipeline[] {
   const mistakes: string[] = [];
-  checkOptions(schema, config, "The config", (message) => mistakes.push(message));
+  const flat = Array.isArray(config?.pipelines) ? { ...config, pipelines: config.pipelines.flat() } : config;
+  checkOptions(schema, flat, "The config", (message) => mistakes.push(message));
   if (mistakes.length > 0)
     throw new InputError(
       `${mistakes.join("\n")}\n${CONFIG_FILE} should end in: export default defineConfig({ pipelines: [...] })`,
     );
-  return config.pipelines.map(({ model }) => model);
+  return config.pipelines.flat().map(({ model }) => model);
 }

@@ -57,7 +57,7 @@ export async function runBuild(
       (step) =>
         step.steps?.map((inner) => ({
           ...inner,
-          depends_on: [step.depends_on ?? [], inner.depends_on ?? []].flat(),
+          depends_on: (step.depends_on ?? inner.depends_on) && [step.depends_on ?? [], inner.depends_on ?? []].flat(),
         })) ?? step,
     );
     for (const { key } of steps)
@@ -162,7 +162,7 @@ export async function runBuild(
 /** A step that names no dependency waits for the wait or block step above it, and such a step for all above it. */
 function needsOf(step, steps) {
   const named = [step.depends_on ?? []].flat().map((entry) => entry.step ?? entry);
-  if (named.length > 0) return named;
+  if (step.depends_on !== undefined) return named;
   const above = steps.slice(0, steps.indexOf(step));
   const isBarrier = (one) => "wait" in one || "block" in one;
   return (isBarrier(step) ? above : above.filter(isBarrier).slice(-1)).map(({ key }) => key);

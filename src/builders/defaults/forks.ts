@@ -7,14 +7,18 @@ import { canSeeForks } from "../../model/trigger";
 import type { PipelineContext } from "../build-context";
 import type { ForkPolicy } from "../lane-options";
 
-/** Keeps a fork's pull request off self-hosted runners, unless a label has just approved its commit. */
-export function guardAgainstForks(lane: Lane, policy: ForkPolicy | undefined, { triggers }: PipelineContext): Lane {
+/** Keeps a fork's pull request off self-hosted runners, unless a label or a command has just approved its commit. */
+export function guardAgainstForks(
+  lane: Lane,
+  policy: ForkPolicy | undefined,
+  { triggers, commanded }: PipelineContext,
+): Lane {
   if (policy === "allow" || !canSeeForks(triggers) || !lane.routes.some(({ runner }) => isSelfHosted(runner)))
     return lane;
   const label = typeof policy === "object" ? policy.label : undefined;
   // The label stays on through later pushes, so only the event that adds it counts.
-  const unapproved =
-    label === undefined ? IS_FORK : allOf(IS_FORK, negate(allOf(actionIs("labeled"), eventLabelIs(label))));
+  const labeled = label === undefined ? undefined : allOf(actionIs("labeled"), eventLabelIs(label));
+  const unapproved = allOf(IS_FORK, labeled && negate(labeled), commanded && negate(commanded));
   const hosted = lane.routes.find(({ runner }) => !isSelfHosted(runner));
   if (hosted && policy !== "skip") return { ...lane, routes: sendTo(hosted, unapproved, lane.routes) };
   return {

@@ -13,31 +13,39 @@ export const DEFAULT_VARIABLES = {
 /** The keys of the steps that selection adds to a build, which the bot must tell from lanes. */
 export const STEP_KEYS = { select: "select-lanes", partial: "partial-build", blockPrefix: "block-" } as const;
 
-export const variableName = z.string().regex(/^[A-Za-z_]\w*$/, "Use letters, digits and _, such as RUN_ALL");
-export const pattern = z.string().superRefine((text, context) => {
-  const message = patternProblem(text);
-  if (message) context.addIssue({ code: "custom", message });
-});
+// Each message names what is expected, so that synth can put "must be" before it.
+export const variableName = z.string().regex(/^[A-Za-z_]\w*$/, "a variable's name, such as RUN_ALL");
+export const pattern = z
+  .string()
+  .refine((text) => !patternProblem(text), 'a pattern by GitHub\'s rules, such as "src/**"');
 
-const slug = z.string().regex(/^[\w-]+$/, "Use the slug from the Buildkite address, such as my-pipeline");
-const marker = z.string().regex(/^\w+(?:[-.]\w+)*$/, "Use words joined by single hyphens, such as acme-ci-command");
+const slug = z.string().regex(/^[\w-]+$/, "the slug in its Buildkite address, such as my-team");
+const marker = z.string().regex(/^\w+(?:[-.]\w+)*$/, "words joined by single hyphens, such as acme-ci-command");
 const budget = z.int().min(1).default(3);
 
-const prefix = z.strictObject({
+function named<Value extends z.ZodType>(name: RegExp, expected: string, value: Value): z.ZodRecord<z.ZodString, Value> {
+  const error = ({ code }: { code?: string }): string | undefined => (code === "invalid_key" ? expected : undefined);
+  return z.record(z.string().regex(name, expected), value, { error });
+}
+
+export function prefixesOf<Rules extends z.ZodType>(rules: Rules): z.ZodRecord<z.ZodString, Rules> {
+  return named(/^\/[a-z\d][a-z\d_-]*$/, "a slash and one lower-case word, such as /ci", rules).refine(
+    (prefixes) => Object.keys(prefixes).length > 0,
+    'at least one prefix, such as { "/ci": { pipeline: "tests" } }',
+  );
+}
+
+export const prefixRules = z.strictObject({
   pipeline: slug,
   name: z.string().min(1).default("CI"),
-  variants: z
-    .record(z.string(), z.record(variableName, z.string()))
-    .superRefine((variants, context) => {
-      for (const name of Object.keys(variants).filter((key) => !/^(?![\da-f]{7,}$)[a-z\d][\w.-]*$/.test(key))) {
-        const message = "Name a variant with one lower-case word that cannot be taken for a commit, such as nightly";
-        context.addIssue({ code: "custom", path: [name], message });
-      }
-    })
-    .default({
-      all: { [DEFAULT_VARIABLES.runAll]: "1" },
-      nightly: { [DEFAULT_VARIABLES.runAll]: "1", [DEFAULT_VARIABLES.nightly]: "1" },
-    }),
+  variants: named(
+    /^(?![\da-f]{7,}$)[a-z\d][a-z\d_.-]*$/,
+    "one lower-case word that cannot be taken for a commit",
+    z.record(variableName, z.string()),
+  ).default({
+    all: { [DEFAULT_VARIABLES.runAll]: "1" },
+    nightly: { [DEFAULT_VARIABLES.runAll]: "1", [DEFAULT_VARIABLES.nightly]: "1" },
+  }),
   setupSteps: z.array(pattern).default([]),
   retryOnNewCommit: z.boolean().default(true),
   requireUpToDate: z.boolean().default(true),
@@ -47,16 +55,9 @@ const prefix = z.strictObject({
 export const commandsSpec = z.strictObject({
   version: z.literal(1),
   organization: slug,
-  prefixes: z.record(z.string(), prefix).superRefine((prefixes, context) => {
-    const names = Object.keys(prefixes);
-    if (names.length === 0) context.addIssue({ code: "custom", message: 'Name at least one prefix, such as "/ci"' });
-    for (const name of names.filter((key) => !/^\/[a-z\d][a-z\d_-]*$/.test(key))) {
-      const message = "Write a prefix as a slash and one lower-case word, such as /ci";
-      context.addIssue({ code: "custom", path: [name], message });
-    }
-  }),
+  prefixes: prefixesOf(prefixRules),
   readyLabels: z.array(z.string().min(1)).default(["ready"]),
-  trustedUsers: z.array(z.string().regex(/^[^\s,@]+$/, "Give one login, without the @")).default([]),
+  trustedUsers: z.array(z.string().regex(/^[^\s,@]+$/, "one login, without the @")).default([]),
   approvalOutlivesCommit: z.boolean().default(false),
   budgets: z.strictObject({ runsPerCommit: budget, retriesPerCommit: budget, repliesPerHour: budget }).prefault({}),
   botLogin: z.string().min(1).optional(),
@@ -76,4 +77,4 @@ export const commandsSpec = z.strictObject({
 });
 
 export type CommandsSpec = z.output<typeof commandsSpec>;
-export type PrefixRules = z.output<typeof prefix>;
+export type PrefixRules = z.output<typeof prefixRules>;

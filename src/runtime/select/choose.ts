@@ -27,7 +27,7 @@ export function choose(spec: SelectSpec, graph: ReadonlyMap<string, StepNode>, r
   const judge = judgeFor(spec, request);
   const wanted: string[] = [];
   for (const node of graph.values()) {
-    const rule = { ...spec.rules[node.group?.key ?? ""], ...spec.rules[node.key] };
+    const rule = spec.rules[node.key] ?? {};
     // A person's gate costs nothing, and must stay in front of what it guards.
     const [runs, reason] = isManual(node) ? [true, "waits for a person"] : judge(rule);
     reasons.set(node.key, reason);
@@ -47,16 +47,22 @@ export function choose(spec: SelectSpec, graph: ReadonlyMap<string, StepNode>, r
   const whole = withNeeds(wanted, (node) => node.needs.map(({ key }) => key));
   if (!request.only) return { running: whole, reasons, untested: [] };
 
-  for (const key of request.only.filter((each) => !graph.has(each))) {
-    throw new InputError(
-      `${spec.variables.onlySteps} names the step "${key}", which this commit does not have.${didYouMean(key, graph.keys())} If it was renamed or removed, start a whole build.`,
-    );
-  }
-  for (const key of graph.keys()) reasons.set(key, request.only.includes(key) ? "asked for" : "not asked for");
-  const running = withNeeds(request.only, ({ needs, after }) =>
+  const only = new Set(request.only.flatMap((key) => stepsFor(key, spec, graph)));
+  for (const key of graph.keys()) reasons.set(key, only.has(key) ? "asked for" : "not asked for");
+  const running = withNeeds([...only], ({ needs, after }) =>
     [...needs, ...after.filter(({ key }) => whole.has(key))].map(({ key }) => key),
   );
   return { running, reasons, untested: [...whole].filter((key) => !running.has(key) && !isManual(graph.get(key)!)) };
+}
+
+/** The steps that do the work that ran under `key` in an earlier build. */
+function stepsFor(key: string, { rules, variables }: SelectSpec, graph: ReadonlyMap<string, StepNode>): string[] {
+  if (graph.has(key)) return [key, ...(rules[key]?.alternatives ?? [])];
+  const uploaders = [...graph.keys()].filter((each) => rules[each]?.uploads && key.startsWith(`${each}-`));
+  if (uploaders.length > 0) return uploaders.sort((a, b) => b.length - a.length).slice(0, 1);
+  throw new InputError(
+    `${variables.onlySteps} names the step "${key}", which this commit does not have.${didYouMean(key, graph.keys())} If it was renamed or removed, start a whole build.`,
+  );
 }
 
 type Verdict = readonly [runs: boolean, reason: string];
@@ -64,7 +70,7 @@ type Verdict = readonly [runs: boolean, reason: string];
 function judgeFor(spec: SelectSpec, { scope, changes }: Request): (rule: SelectSpec["rules"][string]) => Verdict {
   if (scope === "nightly") return () => [true, "nightly build"];
   const unlessOptional =
-    (judge: (paths?: readonly string[]) => Verdict) =>
+    (judge: (paths?: readonly string[][]) => Verdict) =>
     ({ optional, paths }: SelectSpec["rules"][string]): Verdict =>
       optional ? [false, "optional"] : judge(paths);
   if (scope === "all" || !changes) return unlessOptional(() => [true, "run-all build"]);
@@ -76,7 +82,8 @@ function judgeFor(spec: SelectSpec, { scope, changes }: Request): (rule: SelectS
   const onlyIgnored = changes.files.length > 0 && changes.files.every(isIgnored);
   return unlessOptional((paths) => {
     if (!paths) return onlyIgnored ? [false, "only ignored files changed"] : [true, "runs for every change"];
-    const file = changes.files.find(compileFilter(paths));
+    const filters = paths.map(compileFilter);
+    const file = changes.files.find((each) => filters.some((passes) => passes(each)));
     return file === undefined ? [false, "none of its paths changed"] : [true, `${file} changed`];
   });
 }

@@ -12,7 +12,7 @@ import { toUploads } from "./uploads";
 export const usage = `Usage: lanewright select --spec FILE [--dry-run]
 
 Chooses the lanes of a Buildkite build and uploads them: those whose paths changed, with
-all that they need. The pipelines that selectLanes() generates call it.
+all that they need. A pipeline with the selection option calls it.
 
   --dry-run               print each upload as a line of JSON instead
   RUN_ALL=1               every lane that is not optional

@@ -28,24 +28,23 @@ export function toGraph(steps: readonly RenderedStep[]): Map<string, StepNode> {
     if (step.key !== undefined) members.set(step.key, keysIn(step));
   }
   const graph = new Map<string, StepNode>();
+  const waits = new Map<string, Edge[]>();
 
   function add(list: readonly RenderedStep[], outer?: Omit<StepNode, "key">): void {
     const earlier: string[] = [];
     let barrier: Edge[] = [];
     for (const step of list) {
       const everything = (allowFailure: boolean): Edge[] => earlier.map((key) => ({ key, allowFailure }));
-      const named = namedEdges(step, members);
+      const named = step.depends_on === undefined ? undefined : [step.depends_on ?? []].flat();
+      const needs = named?.flatMap((item) => (waits.has(nameIn(item)) ? [] : edgesTo(item, step, members))) ?? [];
+      const waited = named?.flatMap((item) => waits.get(nameIn(item)) ?? []);
       if (isWait(step)) {
-        barrier = [...everything(step.continue_on_failure === true), ...(named ?? [])];
-        if (step.key !== undefined) members.set(step.key, [...earlier]);
+        barrier = [...everything(step.continue_on_failure === true), ...needs];
+        if (step.key !== undefined) waits.set(step.key, barrier);
         continue;
       }
-      const implied = named ? [] : "block" in step ? everything(false) : barrier;
-      const node = {
-        step,
-        needs: [...(outer?.needs ?? []), ...(named ?? [])],
-        after: [...(outer?.after ?? []), ...implied],
-      };
+      const after = waited ?? ("block" in step ? everything(false) : barrier);
+      const node = { step, needs: [...(outer?.needs ?? []), ...needs], after: [...(outer?.after ?? []), ...after] };
       if (step.steps) add(step.steps, node);
       else graph.set(keyOf(step), { ...node, key: keyOf(step), group: outer?.step });
       earlier.push(...keysIn(step));
@@ -61,19 +60,23 @@ export function isManual({ step }: StepNode): boolean {
   return "block" in step || "input" in step;
 }
 
-function namedEdges(step: RenderedStep, members: ReadonlyMap<string, string[]>): Edge[] | undefined {
-  if (step.depends_on === undefined) return undefined;
-  return [step.depends_on ?? []].flat().flatMap((item) => {
-    const { step: name, allow_failure = false } = typeof item === "string" ? { step: item } : item;
-    const keys = members.get(name);
-    if (!keys)
-      throw new InputError(
-        `Step "${step.key}" depends on "${name}", which does not exist.${didYouMean(name, members.keys())}`,
-      );
-    // A group's own allow_dependency_failure must follow its edges onto its steps.
-    const allowFailure = allow_failure || (Boolean(step.steps) && step.allow_dependency_failure === true);
-    return keys.map((key) => ({ key, allowFailure }));
-  });
+type Dependency = string | { readonly step: string; readonly allow_failure?: boolean };
+
+function nameIn(item: Dependency): string {
+  return typeof item === "string" ? item : item.step;
+}
+
+function edgesTo(item: Dependency, step: RenderedStep, members: ReadonlyMap<string, string[]>): Edge[] {
+  const name = nameIn(item);
+  const keys = members.get(name);
+  if (!keys)
+    throw new InputError(
+      `Step "${step.key}" depends on "${name}", which does not exist.${didYouMean(name, members.keys())}`,
+    );
+  // A group's own allow_dependency_failure must follow its edges onto its steps.
+  const allowFailure =
+    (typeof item !== "string" && item.allow_failure) || (step.steps && step.allow_dependency_failure);
+  return keys.map((key) => ({ key, allowFailure: allowFailure === true }));
 }
 
 function keysIn(step: RenderedStep): string[] {

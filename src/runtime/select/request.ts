@@ -13,7 +13,9 @@ export async function readRequest(spec: SelectSpec, { env, run }: Host, cwd: str
     isOn(env, variable) || byLabel.some((label) => labels.has(label.toLowerCase()));
   const only = stepKeysIn(env, spec.variables.onlySteps);
   if (asked(spec.variables.nightly, spec.nightlyLabels)) return { scope: "nightly", only };
-  if (asked(spec.variables.runAll, spec.runAllLabels)) return { scope: "all", only };
+  // A push, a schedule or a manual build has no base that its changes could be told from.
+  const hasBase = run.pullRequest || env.BUILDKITE_MERGE_QUEUE_BASE_COMMIT || env.BUILDKITE_GIT_DIFF_BASE;
+  if (asked(spec.variables.runAll, spec.runAllLabels) || !hasBase) return { scope: "all", only };
   return { scope: "changed", only, changes: await changedFiles(env, cwd) };
 }
 

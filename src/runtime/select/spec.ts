@@ -9,6 +9,16 @@ const leaf = z.looseObject({
 const wait = z.literal("wait").transform((): z.output<typeof leaf> => ({ wait: null }));
 const step = z.union([wait, leaf.extend({ steps: z.array(z.union([wait, leaf])).optional() })]);
 
+const rule = z.strictObject({
+  /** It runs if a changed file passes any of these filters. */
+  paths: z.array(z.array(pattern)).optional(),
+  optional: z.boolean().optional(),
+  /** The same work on other runners. Their conditions pick one, which may be another on the next commit. */
+  alternatives: z.array(z.string()).optional(),
+  /** It uploads the lane's real steps, whose keys start with its own. */
+  uploads: z.boolean().optional(),
+});
+
 export const selectSpec = z.strictObject({
   version: z.literal(1),
   variables: z
@@ -23,10 +33,8 @@ export const selectSpec = z.strictObject({
   runAllLabels: z.array(z.string().min(1)).default([]),
   nightlyLabels: z.array(z.string().min(1)).default([]),
   unselected: z.enum(["block", "omit"]).default("block"),
-  /** By the key of a step or of its group. A step without a rule runs for every change. */
-  rules: z
-    .record(z.string(), z.strictObject({ paths: z.array(pattern).optional(), optional: z.boolean().optional() }))
-    .default({}),
+  /** By step key. A step without a rule runs for every change. */
+  rules: z.record(z.string(), rule).default({}),
   /** Where the step that fails a partial build runs. */
   agents: z.unknown().optional(),
   /** The whole pipeline, as it would be uploaded. */

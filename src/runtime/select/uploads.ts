@@ -51,13 +51,8 @@ export function toUploads(spec: SelectSpec, graph: Graph, choice: Choice, holdsO
     });
   }
 
-  const { steps: _all, notify, ...settings } = spec.pipeline;
   const keyedGroups = new Set<RenderedStep>();
-  return inBatches(entries).map((batch, index) => ({
-    ...settings,
-    ...(index === 0 && { notify }),
-    steps: regroup(batch, keyedGroups),
-  }));
+  return inBatches(entries).map((batch) => ({ ...spec.pipeline, steps: regroup(batch, keyedGroups) }));
 }
 
 function blockFor({ key, step }: StepNode, alsoHeld: readonly Edge[]): RenderedStep {

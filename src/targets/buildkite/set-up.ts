@@ -3,6 +3,7 @@ import { isFor } from "../../model/declared";
 import { labelsAskedFor } from "../../model/labels";
 import type { Pipeline } from "../../model/pipeline";
 import { DEFAULT_PULL_REQUEST_TYPES, type Input, pathFilterOf, type Trigger } from "../../model/trigger";
+import { selectionNotes } from "./selection";
 
 /** The header's lines on what the pipeline asks for that Buildkite keeps in its settings and not in YAML. */
 export function setUpNotes(pipeline: Pipeline): string {
@@ -10,6 +11,7 @@ export function setUpNotes(pipeline: Pipeline): string {
   const notes = [
     `First step: buildkite-agent pipeline upload ${pipeline.files.buildkite}`,
     ...triggers.flatMap((trigger) => notesFor(trigger, pipeline)),
+    ...(pipeline.selection ? selectionNotes(pipeline, pipeline.selection) : []),
   ];
   if (pipeline.concurrency?.intent === "supersede") {
     notes.push(

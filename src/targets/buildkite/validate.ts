@@ -6,7 +6,7 @@ import type { Data, DataMap } from "../../expr/node";
 import { allNodes, type BuildkiteStep, describeNode, type Group, type PipelineNode } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
 
-const { jobsPerUpload, keyLength, concurrencyGroupLength, matrixJobs } = BUILDKITE_LIMITS;
+const { jobsPerUpload, jobsPerBuild, keyLength, concurrencyGroupLength, matrixJobs } = BUILDKITE_LIMITS;
 
 /** The rules of one upload that Buildkite's schema does not hold. */
 export function validateSteps(nodes: readonly PipelineNode[], pipeline: Pipeline, report: Report): void {
@@ -31,7 +31,15 @@ export function validateSteps(nodes: readonly PipelineNode[], pipeline: Pipeline
         );
   }
   const jobs = steps.reduce((count, step) => count + jobsOf(step), 0);
-  if (jobs > jobsPerUpload && !pipeline.imported) {
+  if (pipeline.selection) {
+    // Selection uploads in parts, and may put a block step before each step.
+    const most = jobs + (pipeline.selection.settings.unselected === "block" ? steps.length : 0);
+    if (most > jobsPerBuild)
+      report(
+        pipeline.origin,
+        `Pipeline "${pipeline.name}" makes up to ${most} Buildkite jobs, and one build takes ${jobsPerBuild}. Split it.`,
+      );
+  } else if (jobs > jobsPerUpload && !pipeline.imported) {
     report(
       pipeline.origin,
       `Pipeline "${pipeline.name}" makes ${jobs} Buildkite jobs, and one upload takes ${jobsPerUpload}. Split it, or use matrixFrom(), which uploads in parts.`,

@@ -96,6 +96,6 @@ test("a mistake in the spec is named, with its fix", async () => {
   const path = join(scratch({ "spec.json": JSON.stringify(spec) }), "spec.json");
   const { exitCode, stderr } = await lanewright(["commands", "--spec", path]);
   expect(exitCode).toBe(2);
-  expect(stderr).toContain("prefixes.CI: Write a prefix as a slash and one lower-case word");
-  expect(stderr).toContain("trustedUsers[0]: Give one login, without the @");
+  expect(stderr).toContain("prefixes.CI: a slash and one lower-case word");
+  expect(stderr).toContain("trustedUsers[0]: one login, without the @");
 });

@@ -18,9 +18,9 @@ const SPEC = {
   ignorePaths: ["**.md"],
   runAllLabels: ["run-all"],
   rules: {
-    image: { paths: ["Dockerfile"] },
-    unit: { paths: ["src/**"] },
-    kernels: { paths: ["csrc/**"] },
+    image: { paths: [["Dockerfile"]] },
+    unit: { paths: [["src/**"]] },
+    kernels: { paths: [["csrc/**"]] },
     soak: { optional: true },
   },
   pipeline: {
@@ -144,7 +144,10 @@ describe("the command", () => {
   test("uploads from git's changes, and shows why as text", async () => {
     const { clone } = cloneWithOrigin({ a: "1" });
     clone.commit({ "src/<b>|$X.py": "1" });
-    const { upload, annotation } = await runSelect({ BUILDKITE_PULL_REQUEST_BASE_BRANCH: "main" }, clone.path);
+    const { upload, annotation } = await runSelect(
+      { BUILDKITE_PULL_REQUEST: "4", BUILDKITE_PULL_REQUEST_BASE_BRANCH: "main" },
+      clone.path,
+    );
     expect(upload).toMatchObject({
       env: { A: "$$HOME" },
       steps: expect.arrayContaining([step("unit", { depends_on: ["image"], parallelism: 4 })]),
@@ -154,7 +157,8 @@ describe("the command", () => {
   });
 
   test.each([
-    [{ RUN_ALL: " True " }, 1],
+    [{ RUN_ALL: " True ", BUILDKITE_PULL_REQUEST: "4" }, 1],
+    [{ BUILDKITE_SOURCE: "schedule" }, 1],
     [{ BUILDKITE_PULL_REQUEST: "4", BUILDKITE_PULL_REQUEST_LABELS: "bug,Run-All" }, 1],
     [{ NIGHTLY: "1" }, 0],
   ])("%j leaves %i blocked", async (env, blocked) => {

@@ -1,0 +1,83 @@
+import * as z from "zod";
+import type { Origin } from "../common/origin";
+import { compare, literal, type Node, ref } from "../expr/node";
+import { lanesOf, type PipelineNode } from "../model/nodes";
+import type { Selection } from "../model/selection";
+import { DEFAULT_VARIABLES, STEP_KEYS } from "../runtime/commands/spec";
+import { selectSpec } from "../runtime/select/spec";
+import type { PipelineContext } from "./build-context";
+import { optionsOf } from "./options/check";
+import * as is from "./options/values";
+import type { Runner } from "./runner";
+
+/** How a Buildkite build chooses its lanes. A lane's own `paths` and `optional` do the rest. */
+export interface SelectionOptions {
+  /** Where the choice is made. It needs git and Node.js. The default is the pipeline's default queue. */
+  readonly runsOn?: Runner;
+  /** A change to one of these runs every lane that is not optional. The pipeline's own files always count. */
+  readonly runAllPaths?: readonly string[];
+  /** When nothing else has changed, lanes without `paths` do not run either. */
+  readonly ignorePaths?: readonly string[];
+  /** Pull request labels that run every lane that is not optional. */
+  readonly runAllLabels?: readonly string[];
+  /** Pull request labels that run every lane. */
+  readonly nightlyLabels?: readonly string[];
+  /** Whether the other lanes wait behind a block step each, which is the default, or are left out. */
+  readonly unselected?: "block" | "omit";
+  /** The build's variables, where `ciCommands` was given other names. */
+  readonly variables?: {
+    /** The default is RUN_ALL. */ readonly runAll?: string;
+    /** The default is NIGHTLY. */ readonly nightly?: string;
+    /** The default is LANEWRIGHT_ONLY_STEPS. */ readonly onlySteps?: string;
+    /** The default is LANEWRIGHT_COMMENT_ID. */ readonly commentId?: string;
+  };
+}
+
+const settingsSchema = selectSpec.omit({ version: true, rules: true, agents: true, pipeline: true });
+const { runAllPaths, ignorePaths, runAllLabels, nightlyLabels, unselected } = settingsSchema.shape;
+
+export const selectionSchema = optionsOf<SelectionOptions>({
+  runsOn: is.builtBy("orElse", "a runner with no fallback"),
+  runAllPaths,
+  ignorePaths,
+  runAllLabels,
+  nightlyLabels,
+  unselected,
+  variables: optionsOf({ runAll: is.variable, nightly: is.variable, onlySteps: is.variable, commentId: is.variable }),
+});
+
+/** Holds in a build that the comment bot started, which it does only for a commit that someone trusted has allowed. */
+export function startedByCommand({ variables }: SelectionOptions): Node {
+  return compare(ref("vars", variables?.commentId ?? DEFAULT_VARIABLES.commentId), "!=", literal(""));
+}
+
+export function buildSelection(
+  options: SelectionOptions | undefined,
+  nodes: readonly PipelineNode[],
+  origin: Origin,
+  pipeline: PipelineContext,
+): Selection | undefined {
+  for (const { id, only, origin: place } of lanesOf(nodes).filter(({ optional }) => optional)) {
+    if (!options) pipeline.report(place, `Lane "${id}" is optional, so its pipeline needs selection: {}.`);
+    else if (pipeline.targets.includes("github") && only !== "buildkite") {
+      pipeline.report(
+        place,
+        `Lane "${id}" is optional, and GitHub cannot hold a job for a click. Give it only: "buildkite".`,
+      );
+    }
+  }
+  if (!options) return undefined;
+  const complain = (message: string): void => pipeline.report(origin, `Pipeline "${pipeline.name}": ${message}`);
+  if (!pipeline.targets.includes("buildkite")) complain('selection is for Buildkite. Add "buildkite" to its targets.');
+  if (pipeline.imported) complain("an imported pipeline is written as it is. Remove imported to use selection.");
+
+  const { runsOn, variables: { commentId: _commentId, ...variables } = {}, ...settings } = options;
+  const runner = runsOn?.$choose(pipeline, STEP_KEYS.select).routes[0]?.runner;
+  if (runner?.gpu) complain("selection only reads a diff, so it needs no GPU. Give it a CPU runner.");
+  // An unknown option has been reported, and is dropped here.
+  const known = z.object({
+    ...settingsSchema.shape,
+    variables: z.object(settingsSchema.shape.variables.unwrap().shape),
+  });
+  return { agents: runner?.agents, settings: known.parse({ ...settings, variables }) };
+}

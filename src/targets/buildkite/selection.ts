@@ -1,0 +1,158 @@
+import { BUILDKITE_LIMITS } from "../../common/limits";
+import { compact, nonEmpty, unique, uniqueBy } from "../../common/objects";
+import { shellQuote } from "../../common/shell";
+import { dependencyClosure } from "../../common/closure";
+import type { Report } from "../../common/problem";
+import { checksStatus } from "../../expr/logic";
+import type { Json } from "../../expr/node";
+import type { Lane } from "../../model/lane";
+import {
+  allNodes,
+  type BuildkiteStep,
+  dependenciesOf,
+  describeNode,
+  lanesOf,
+  mapLanes,
+  nodesFor,
+  type PipelineNode,
+} from "../../model/nodes";
+import type { Pipeline } from "../../model/pipeline";
+import type { Selection } from "../../model/selection";
+import { pathFilterOf } from "../../model/trigger";
+import { STEP_KEYS } from "../../runtime/commands/spec";
+import type { SelectSpec } from "../../runtime/select/spec";
+import { addSpec, type Output, RUNTIME_ROOT } from "../output";
+import { sideFile } from "./lower/context";
+import { printPipeline } from "./print";
+
+/** The pipeline to lower when a selection step, and not `if_changed`, looks at the changes. */
+export function withoutPathFilters(pipeline: Pipeline): Pipeline {
+  // An all-green lane needs every lane, so it would select them all. The build's own status stands in for it.
+  const watchers = new Map(
+    lanesOf(pipeline.nodes).flatMap(({ id, role, needs }) => (role ? [[id, needs] as const] : [])),
+  );
+  return {
+    ...pipeline,
+    triggers: pipeline.triggers.map((trigger) => compact({ ...trigger, paths: undefined, pathsIgnore: undefined })),
+    nodes: mapLanes(pipeline.nodes, (lane) =>
+      lane.role ? [] : { ...lane, paths: undefined, needs: unique(lane.needs.flatMap((id) => watchers.get(id) ?? id)) },
+    ),
+  };
+}
+
+/** Moves the lowered steps into the spec of the one step that is left. */
+export function behindSelectionStep(
+  portable: Pipeline,
+  lowered: Pipeline,
+  { agents, settings }: Selection,
+  output: Output,
+): Pipeline {
+  const { name, origin, files } = portable;
+  const steps = allNodes(lowered.nodes).filter((node) => node.kind !== "lane");
+  refuseTakenKeys(steps, output.report);
+  // Notifications belong to the build, and the first upload has set them.
+  const { notify: _notify, ...buildkite } = lowered.buildkite ?? {};
+  const selector: BuildkiteStep = {
+    kind: "command",
+    id: STEP_KEYS.select,
+    origin,
+    needs: [],
+    attributes: compact({ agents: nonEmpty(agents) }),
+  };
+  const { steps: printed } = printPipeline({ name, origin, nodes: [selector] }, output.report) as {
+    steps: { agents?: Json }[];
+  };
+  const content = {
+    version: 1,
+    ...settings,
+    runAllPaths: [...settings.runAllPaths, files.buildkite!, sideFile(portable, "**"), `${RUNTIME_ROOT}/${name}/**`],
+    rules: rulesOf(portable, steps, output.report),
+    agents: printed[0]?.agents,
+    pipeline: printPipeline({ name, origin, nodes: lowered.nodes, buildkite }, output.report),
+  };
+  const spec = addSpec(output, portable, {
+    name: STEP_KEYS.select,
+    content: JSON.parse(JSON.stringify(content)) as Json,
+  });
+  const command = `node ${RUNTIME_ROOT}/${output.useRuntime("select")}/index.mjs --spec ${shellQuote(`${RUNTIME_ROOT}/${spec}`)}`;
+  const attributes = { label: "Select lanes", ...selector.attributes, timeout_in_minutes: 10, command };
+  return {
+    ...lowered,
+    nodes: [
+      {
+        ...selector,
+        attributes,
+        comment: "Uploads the lanes that this build needs. They are in the file after --spec.",
+      },
+    ],
+  };
+}
+
+/** The header's lines on what selection asks of the pipeline's settings. */
+export function selectionNotes({ nodes }: Pipeline, { settings: { variables, unselected } }: Selection): string[] {
+  return [
+    `A build with ${variables.runAll}=1 runs every lane that is not optional, and one with ${variables.nightly}=1 every lane.`,
+    ...(unselected === "block"
+      ? ["Show blocked builds as passed, since lanes that were not selected wait behind block steps."]
+      : []),
+    ...(lanesOf(nodes).some(({ role }) => role)
+      ? ["Require the build's own status. It takes the place of the all-green lane."]
+      : []),
+  ];
+}
+
+type Step = Exclude<PipelineNode, Lane>;
+
+function rulesOf(pipeline: Pipeline, steps: readonly Step[], report: Report): SelectSpec["rules"] {
+  const lanes = new Map(
+    lanesOf(nodesFor("buildkite", pipeline.nodes)).flatMap((lane) => (lane.role ? [] : [[lane.id, lane] as const])),
+  );
+  const pullRequests = pipeline.triggers.find(({ event, only }) => event === "pull_request" && only !== "github");
+  const whole = pullRequests && pathFilterOf(pullRequests);
+  const rules: SelectSpec["rules"] = {};
+  for (const lane of lanes.values()) {
+    const held = dependenciesOf(lane).find((id) => lanes.get(id)?.optional);
+    if (held && !lane.optional) {
+      report(
+        lane.origin,
+        `Lane "${lane.id}" needs the optional lane "${held}", which would then run in every build. Make both optional, or neither.`,
+      );
+    }
+    const paths = nonEmpty(filtersOf(lane, lanes)) ?? (whole && [[...whole]]);
+    const own = steps.filter((step) => step.kind === "command" && step.lane === lane.id);
+    const routeless = (key: string): string => key.replace(/-fallback(-\d+)?$/, "");
+    for (const { id, attributes } of own) {
+      const alternatives = own.flatMap((other) =>
+        other.id !== id && routeless(other.id!) === routeless(id!) ? other.id! : [],
+      );
+      const uploads = attributes.label === `Upload ${lane.id}` || undefined;
+      const rule = nonEmpty(
+        compact({ paths, optional: lane.optional || undefined, alternatives: nonEmpty(alternatives), uploads }),
+      );
+      if (rule) rules[id!] = rule;
+    }
+  }
+  return rules;
+}
+
+/** A lane without paths of its own follows those of the lanes that it needs, unless it runs whatever became of them. */
+function filtersOf(lane: Lane, lanes: ReadonlyMap<string, Lane>): string[][] {
+  const followed = dependencyClosure([lane], (each) =>
+    each.paths || checksStatus(each.when?.$node) ? [] : dependenciesOf(each).flatMap((id) => lanes.get(id) ?? []),
+  );
+  return uniqueBy(
+    [...followed].flatMap(({ paths }) => (paths ? [[...paths]] : [])),
+    (paths) => JSON.stringify(paths),
+  );
+}
+
+function refuseTakenKeys(steps: readonly Step[], report: Report): void {
+  const blocks = steps.flatMap((step) => (step.kind === "command" && step.lane ? STEP_KEYS.blockPrefix + step.id : []));
+  const taken = new Set([STEP_KEYS.select, STEP_KEYS.partial, ...blocks]);
+  const longest = BUILDKITE_LIMITS.keyLength - STEP_KEYS.blockPrefix.length;
+  for (const step of steps) {
+    const complain = (message: string): void => report(step.origin, `${describeNode(step)}: ${message}`);
+    if (taken.has(step.id!)) complain("selection uses this key for a step of its own. Rename it.");
+    if (step.id!.length > longest) complain(`with selection a key is up to ${longest} characters. Shorten it.`);
+  }
+}
