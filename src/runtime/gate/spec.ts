@@ -2,7 +2,7 @@ import { gateShape } from "./spec/gate";
 import { faultsOf } from "./spec/rules";
 
 export { gateShape, type GateSpec } from "./spec/gate";
-export { ladderOf, timingOf } from "./spec/ladder";
+export { type Ladder, ladderOf, timingOf } from "./spec/ladder";
 export { hostSchema, legSchema } from "./spec/leg";
 
 export const gateSpec = gateShape.superRefine(

@@ -26,7 +26,7 @@ test("a 12 h leg with 45 minutes of setup gets a ladder that includes queueing",
 test.each([
   [{ legs: {} }, "legs: A gate needs at least one leg"],
   [{ legs: { a: leg("true"), A: leg("true") } }, "letter case aside"],
-  [withLeg({ durration: "1h" }), 'Unrecognized key: "durration"'],
+  [withLeg({ durration: "1h" }), 'There is no option "durration". Did you mean "duration"?'],
   [withLeg({ duration: 30 }), "legs.a.duration: Expected a duration"],
   [withLeg({ command: " " }), "legs.a.command: Expected some text"],
   [withLeg({ result: { file: "../b/1/state.json" } }), "legs.a.result.file: Expected a relative path"],

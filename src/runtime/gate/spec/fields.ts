@@ -1,5 +1,14 @@
 import * as z from "zod";
 import { type Duration, isDuration, toMilliseconds } from "../../../common/duration";
+import { didYouMean } from "../../../common/suggest";
+
+/** An object that refuses an unknown key by naming the nearest known one. */
+export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  const unknown = (key: string): string => `There is no option "${key}".${didYouMean(key, Object.keys(shape))}`;
+  return z.strictObject(shape, {
+    error: (issue) => (issue.code === "unrecognized_keys" ? issue.keys.map(unknown).join(" ") : undefined),
+  });
+}
 
 export const duration = z.custom<Duration>(
   (value) => isDuration(value) && toMilliseconds(value) > 0,

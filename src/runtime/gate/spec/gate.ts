@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { duration, identifier, relativePattern, script, text, variableName } from "./fields";
+import { duration, identifier, relativePattern, script, strict, text, variableName } from "./fields";
 import { hostSchema, legSchema } from "./leg";
 import { schedulerSchema } from "./scheduler";
 
 export const MAX_LEGS = 1000;
 
-const timing = z.strictObject({
+const timing = strict({
   /** Between polls. Default: 30s, or 250ms on the local scheduler. */
   poll: duration.optional(),
   /** How long a workload may wait for GPUs, in all. */
@@ -22,7 +22,7 @@ const timing = z.strictObject({
   confirm: duration.default("3m"),
 });
 
-const deadlines = z.strictObject({
+const deadlines = strict({
   /** The timeout that every workload carries, from its start. */
   scheduler: duration.optional(),
   /** When polling gives up, from dispatch. */
@@ -31,32 +31,30 @@ const deadlines = z.strictObject({
   job: duration.optional(),
 });
 
-const scopes = z.strictObject({
+const scopes = strict({
   /** The file that holds the version: pyproject.toml, package.json or a plain file. A bump runs every leg. */
   version: text,
   /** Globs of the gate's own files, and the legs (default: all) that a change to them runs. */
-  gate: z.strictObject({ paths: z.array(text), legs: z.array(identifier).min(1).optional() }).optional(),
+  gate: strict({ paths: z.array(text), legs: z.array(identifier).min(1).optional() }).optional(),
 });
 
-const build = z.strictObject({
+const build = strict({
   /** Writes what the legs need into `$STAGE_DIR`, on shared storage. `$CI_VERSION` is set too. */
   command: script,
   /** Paths or globs under `$STAGE_DIR` that must exist before a GPU is claimed. */
   produces: z.array(relativePattern).default([]),
 });
 
-export const gateShape = z.strictObject({
+export const gateShape = strict({
   version: z.literal(1),
   /** Names the workloads and the commit statuses. */
   name: identifier,
   /** Where the legs run. Default: as processes on the runner. */
   scheduler: schedulerSchema.prefault({ kind: "local" }),
   /** A folder that the runner and the workloads see at the same path. Results, builds and shared hosts need it. */
-  storage: z
-    .union([z.string().startsWith("/"), z.strictObject({ env: variableName })], "Expected an absolute path")
-    .optional(),
+  storage: z.union([z.string().startsWith("/"), strict({ env: variableName })], "Expected an absolute path").optional(),
   /** The image of legs and hosts that name none. */
-  image: z.union([text, z.strictObject({ env: variableName })]).optional(),
+  image: z.union([text, strict({ env: variableName })]).optional(),
   legs: z
     .record(identifier, legSchema)
     .refine((legs) => Object.keys(legs).length > 0, "A gate needs at least one leg")

@@ -1,38 +1,36 @@
 import * as z from "zod";
-import { duration, identifier, quantity, relativePattern, script, text, variableName } from "./fields";
+import { duration, identifier, quantity, relativePattern, script, strict, text, variableName } from "./fields";
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]);
-const bounds = z.strictObject({ min: z.number().optional(), max: z.number().optional() });
+const bounds = strict({ min: z.number().optional(), max: z.number().optional() });
 
-const result = z
-  .strictObject({
-    /** The JSON file that the leg writes, relative to `$LEG_DIR`. With `*`, the newest match counts. */
-    file: relativePattern,
-    /** Numbers that fail the leg as soon as they pass their limit, even while it runs: `{ crash_count: { max: 0 } }`. */
-    health: z.record(text, bounds).default({}),
-    /** The field that stays empty until the work is over, and the values of it that pass. Dots reach nested fields. */
-    outcome: z.strictObject({ field: text, pass: z.array(scalar).min(1) }).optional(),
-    /** Numbers to report. Those with a `min` or `max` are judged once the work is over. */
-    metrics: z.record(text, bounds).default({}),
-  })
-  .refine(
-    ({ health, metrics }) =>
-      [...Object.values(health), ...Object.values(metrics)].every(({ min = -Infinity, max = Infinity }) => min <= max),
-    "A min is above its max, so no result could pass",
-  );
+const result = strict({
+  /** The JSON file that the leg writes, relative to `$LEG_DIR`. With `*`, the newest match counts. */
+  file: relativePattern,
+  /** Numbers that fail the leg as soon as they pass their limit, even while it runs: `{ crash_count: { max: 0 } }`. */
+  health: z.record(text, bounds).default({}),
+  /** The field that stays empty until the work is over, and the values of it that pass. Dots reach nested fields. */
+  outcome: strict({ field: text, pass: z.array(scalar).min(1) }).optional(),
+  /** Numbers to report. Those with a `min` or `max` are judged once the work is over. */
+  metrics: z.record(text, bounds).default({}),
+}).refine(
+  ({ health, metrics }) =>
+    [...Object.values(health), ...Object.values(metrics)].every(({ min = -Infinity, max = Infinity }) => min <= max),
+  "A min is above its max, so no result could pass",
+);
 
 const secret = z.union(
   [
-    z.strictObject({
+    strict({
       /** A Kubernetes Secret's name, or a Primus-SaFE secret's id. */
       secret: identifier,
       key: identifier,
     }),
-    z.strictObject({
+    strict({
       /** A file that the workload can read. */
       file: text,
     }),
-    z.strictObject({
+    strict({
       /** A variable of the step that dispatches. For the local scheduler only, where no value leaves the machine. */
       env: variableName,
     }),
@@ -51,7 +49,7 @@ const resources = {
   disk: quantity.optional(),
 };
 
-export const legSchema = z.strictObject({
+export const legSchema = strict({
   /** Runs with `bash -eo pipefail` (`sh -e` in an image without bash), with `$LEG_ID` and `$LEG_DIR` set. */
   command: script,
   /** How long the command's work takes. Every deadline is derived from it. */
@@ -67,14 +65,12 @@ export const legSchema = z.strictObject({
   /** The shared host to run on, with a GPU of its own, instead of in a workload of its own. */
   host: identifier.optional(),
   /** Runs first and is tried again when it fails: `attempts` (3) times, `pause` (30s) apart, within `timeout`. */
-  setup: z
-    .strictObject({
-      command: script,
-      timeout: duration,
-      attempts: z.int().min(1).max(100).default(3),
-      pause: duration.default("30s"),
-    })
-    .optional(),
+  setup: strict({
+    command: script,
+    timeout: duration,
+    attempts: z.int().min(1).max(100).default(3),
+    pause: duration.default("30s"),
+  }).optional(),
   /** Judges the leg by a file that it writes, as well as by its exit status. */
   result: result.optional(),
   /** Fails the leg when it has printed nothing and written nothing under `$LEG_DIR` for this long. */
@@ -88,7 +84,7 @@ export const legSchema = z.strictObject({
   background: z.enum(["wait", "stop", "fail"]).optional(),
 });
 
-export const hostSchema = z.strictObject({
+export const hostSchema = strict({
   /** Default: the sum over the legs that the run puts on it. So are `cpus`, `memory`, `sharedMemory` and `disk`. */
   gpus: z.int().min(0).max(64).optional(),
   ...resources,

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { text } from "./fields";
+import { strict, text } from "./fields";
 
-const local = z.strictObject({ kind: z.literal("local") });
+const local = strict({ kind: z.literal("local") });
 
-const kubernetes = z.strictObject({
+const kubernetes = strict({
   kind: z.literal("kubernetes"),
   /** Default: the kubeconfig's own. */
   namespace: text.optional(),
@@ -14,9 +14,9 @@ const kubernetes = z.strictObject({
   /** The pods' PriorityClass. */
   priorityClass: text.optional(),
   /** Submits through Kueue: a LocalQueue, and optionally a WorkloadPriorityClass. */
-  kueue: z.strictObject({ queue: text, priorityClass: text.optional() }).optional(),
+  kueue: strict({ queue: text, priorityClass: text.optional() }).optional(),
   /** The volume that holds the gate's `storage`. Pods mount it at `mountPath`, where the runner has it too. */
-  volume: z.union([z.strictObject({ claim: text, mountPath: text }), z.strictObject({ hostPath: text })]).optional(),
+  volume: z.union([strict({ claim: text, mountPath: text }), strict({ hostPath: text })]).optional(),
   serviceAccount: text.optional(),
   imagePullSecrets: z.array(text).default([]),
   nodeSelector: z.record(text, z.string()).default({}),
@@ -24,7 +24,7 @@ const kubernetes = z.strictObject({
   tolerate: z.array(text).default([]),
 });
 
-const slurm = z.strictObject({
+const slurm = strict({
   kind: z.literal("slurm"),
   partition: text.optional(),
   account: text.optional(),
@@ -37,7 +37,7 @@ const slurm = z.strictObject({
   constraint: text.optional(),
 });
 
-const primus = z.strictObject({
+const primus = strict({
   kind: z.literal("primus-safe"),
   /** The API's base URL. Default: the variable `<prefix>_URL`. */
   url: z.url({ protocol: /^https?$/ }).optional(),

@@ -1,0 +1,160 @@
+import { isDeepStrictEqual } from "node:util";
+import * as z from "zod";
+import { secrets, vars } from "../../builders/contexts";
+import { checkOptions, optionsOf, type ShapeOf } from "../../builders/options/check";
+import * as is from "../../builders/options/values";
+import type { Script } from "../../builders/steps/sh";
+import { variableName } from "../../common/names";
+import { compact, mapValues, nonEmpty } from "../../common/objects";
+import { isExpression, type Value } from "../../expr/node";
+import { compileScript } from "../../expr/shell/compile";
+import type { Scalar } from "../../expr/typed";
+import { refsIn, someNode } from "../../expr/walk";
+import { GATE_ENV, gateSpec, type Ladder, ladderOf } from "../../runtime/gate/spec";
+import type { GateLeg, GateOptions, ReleaseParts } from "./options";
+
+type Env = Record<string, Scalar>;
+
+/** A gate as steps need it. */
+export interface CompiledGate {
+  readonly name: string;
+  readonly prefix: string;
+  readonly mistakes: readonly string[];
+  /** Absent when a mistake left no spec to write. */
+  readonly spec?: { readonly content: object; readonly ladder: Ladder; readonly reports: boolean };
+  /** What reaches the scheduler, what names the storage, what the legs read, and what the build reads. */
+  readonly env: Readonly<Record<"access" | "storage" | "legs" | "build", Env>>;
+}
+
+export const aScript = is.builtBy("$script", "a script, such as sh`pytest`");
+const withScript = z.looseObject({ command: aScript });
+
+// Only what the spec's own schema cannot check, since scripts and expressions do not reach it.
+export const gateOptionsShape: ShapeOf<GateOptions> = {
+  legs: z.record(
+    z.string(),
+    withScript.extend({ setup: withScript.optional(), secrets: z.record(z.string(), z.unknown()).optional() }),
+  ),
+  hosts: z.record(z.string(), z.looseObject({ setup: aScript.optional() })),
+  storage: is.textValue,
+  image: is.textValue,
+  env: z.record(is.variable, is.scalar),
+  prefix: is.variable,
+  kubeconfig: z.boolean(),
+  scheduler: z.unknown(),
+  timing: z.unknown(),
+  deadlines: z.unknown(),
+};
+const schema = optionsOf<GateOptions>(gateOptionsShape, "legs");
+
+export function compileGate(what: string, name: string, options: GateOptions, parts: ReleaseParts = {}): CompiledGate {
+  const mistakes: string[] = [];
+  const report = (message: string): void => void mistakes.push(`${what}: ${message}`);
+  const env: CompiledGate["env"] = { access: {}, storage: {}, legs: {}, build: {} };
+  const prefix = options?.prefix ?? variableName(String(name));
+  const gate = { name, prefix, mistakes, env };
+  if (!checkOptions(schema, options, what, (message) => mistakes.push(message)).usable) return gate;
+
+  Object.assign(env.legs, options.env);
+  const legs = mapValues(options.legs, (leg) => withScriptsAsText(leg, env.legs, report));
+  const hosts =
+    options.hosts &&
+    mapValues(options.hosts, (host) => ({ ...host, setup: host.setup && fixedText(host.setup, report) }));
+  if (refsIn([env.legs, options.image, options.storage]).some(isSecret)) {
+    report(
+      "a secret in a command or in env would be stored with the workload, for others to read. Put it in the leg's secrets.",
+    );
+  }
+  const forward = nonEmpty(Object.keys(env.legs));
+  const content = compact({
+    version: 1,
+    name,
+    scheduler: options.scheduler,
+    storage: carried(options.storage, "LANEWRIGHT_GATE_STORAGE", env.storage),
+    image: carried(options.image, "LANEWRIGHT_GATE_IMAGE", env.legs),
+    forward,
+    ...parts,
+    build: parts.build && { ...parts.build, command: textOf(parts.build.command, env.build, report) },
+    timing: options.timing,
+    deadlines: options.deadlines,
+    hosts,
+    legs: mapValues(legs, (leg) => withSecretsCarried(leg, env.legs)),
+  });
+  const { data: spec, error } = gateSpec.safeParse(content);
+  for (const issue of error?.issues ?? []) {
+    const { message } = issue.code === "invalid_key" ? issue.issues[0]! : issue;
+    report(`${issue.path.join(".")}: ${message.replace(/(?<![.?])$/, ".")}`);
+  }
+  if (!spec) return gate;
+
+  const { scheduler } = spec;
+  if (options.kubeconfig && scheduler.kind !== "kubernetes")
+    report("kubeconfig is for the kubernetes scheduler. Remove it.");
+  if (options.kubeconfig) env.access[GATE_ENV.kubeconfig] = secrets(`${prefix}_KUBECONFIG`);
+  if (scheduler.kind === "primus-safe") {
+    env.access[GATE_ENV.token] = secrets(`${prefix}_TOKEN`);
+    if (!scheduler.url) env.access[GATE_ENV.url] = vars(`${prefix}_URL`);
+    if (!scheduler.workspace) env.access[GATE_ENV.workspace] = vars(`${prefix}_WORKSPACE`);
+  }
+  return { ...gate, spec: { content, ladder: ladderOf(spec), reports: spec.report } };
+}
+
+type Report = (message: string) => void;
+type TextLeg = Pick<GateLeg, "secrets"> & { readonly command: string; readonly setup?: object };
+
+function withScriptsAsText(leg: GateLeg, env: Env, report: Report): TextLeg {
+  const setup = leg.setup && { ...leg.setup, command: textOf(leg.setup.command, env, report) };
+  return { ...leg, command: textOf(leg.command, env, report), setup };
+}
+
+function withSecretsCarried(leg: TextLeg, env: Env): object {
+  const references = mapValues(leg.secrets ?? {}, (reference) => {
+    if (!isExpression(reference)) return reference;
+    const names = Object.keys(env);
+    const name = names.find((each) => isSame(env[each]!, reference)) ?? `LANEWRIGHT_GATE_SECRET_${names.length}`;
+    return carried(reference, name, env);
+  });
+  return { ...leg, secrets: nonEmpty(references) };
+}
+
+/** A plain value goes in the spec. An expression goes in a variable, which the spec names. */
+function carried(value: Scalar | undefined, name: string, env: Env): unknown {
+  if (!isExpression(value)) return value;
+  env[name] = value;
+  return { env: name };
+}
+
+/** A script's text. Its holes' variables join `env`, where all scripts share one name for one value. */
+function textOf({ $script }: Script, env: Env, report: Report): string {
+  const taken: string[] = [];
+  for (;;) {
+    const compiled = compileScript($script, taken);
+    const clashes = Object.entries(compiled.env).filter(
+      ([name, value]) => Object.hasOwn(env, name) && !isSame(env[name]!, value),
+    );
+    taken.push(...clashes.map(([name]) => name));
+    if (clashes.length > 0) continue;
+    compiled.errors.forEach(report);
+    Object.assign(env, compiled.env);
+    return compiled.script;
+  }
+}
+
+function fixedText(script: Script, report: Report): string {
+  const env: Env = {};
+  const text = textOf(script, env, report);
+  if (nonEmpty(env)) report("a host's setup takes only plain words in its holes. Move the rest to a leg's setup.");
+  return text;
+}
+
+function isSame(one: Value, other: Value): boolean {
+  if (!isExpression(one) || !isExpression(other)) return one === other;
+  // Steps differ only by identity.
+  return (
+    one.$node === other.$node ||
+    (!someNode(one.$node, ({ kind }) => kind === "step") && isDeepStrictEqual(one.$node, other.$node))
+  );
+}
+
+const isSecret = ([context, key]: readonly string[]): boolean =>
+  context === "secrets" || (context === "github" && key === "token");
