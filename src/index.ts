@@ -4,3 +4,4 @@ export { monitoredTraining, type MonitoredTrainingOptions } from "./pipelines/mo
 export { ciCommands } from "./pipelines/ci-commands";
 export type { CiCommandsOptions, CommandPrefixOptions } from "./pipelines/ci-commands-options";
 export type { SelectionOptions } from "./builders/selection";
+export { releaseGate, type ReleaseGateOptions } from "./pipelines/release-gate";
