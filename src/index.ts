@@ -5,3 +5,6 @@ export { ciCommands } from "./pipelines/ci-commands";
 export type { CiCommandsOptions, CommandPrefixOptions } from "./pipelines/ci-commands-options";
 export type { SelectionOptions } from "./builders/selection";
 export { releaseGate, type ReleaseGateOptions } from "./pipelines/release-gate";
+export { type Gate, gate } from "./steps/gate/gate";
+export { legMatrix } from "./steps/gate/matrix";
+export type { GateHost, GateLeg, GateOptions, GateSecret } from "./steps/gate/options";
