@@ -9,7 +9,8 @@ import { sourceOf } from "./synthesize";
 
 /** Every file that a pipeline makes, by its path: workflows, scripts and specs, but not the bundles. Throws all of its errors together. */
 export function renderFiles({ model }: Pipeline, target?: Target): Record<string, string> {
-  if (target !== undefined && !model.targets.includes(target)) {
+  // A ready pipeline with unusable options has no targets, and its own errors say why.
+  if (target !== undefined && model.targets.length > 0 && !model.targets.includes(target)) {
     throw new InputError(
       `Pipeline "${model.name}" is not written for ${target}. Its targets are: ${model.targets.join(", ")}.`,
     );
