@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { compact, nonEmpty, unique } from "../common/objects";
 import type { Origin } from "../common/origin";
-import { allOf } from "../expr/logic";
-import { type DataMap, expression } from "../expr/node";
+import type { DataMap } from "../expr/node";
 import type * as model from "../model/lane";
 import { type PermissionScopes, type Permissions, widenPermissions } from "../model/pipeline";
 import { isSelfHosted } from "../model/runner";
@@ -34,7 +33,6 @@ export function buildLane(id: string, given: FlatLaneOptions, origin: Origin, ou
     ...job,
     routes: choice?.routes ?? [],
     ...compact({
-      when: choice?.when && expression(allOf(job.when?.$node, choice.when)),
       timeoutMinutes: minutesOf(options.timeout),
       continueOnError: options.continueOnError,
       container: options.container as model.Container | undefined,
@@ -55,14 +53,13 @@ export function buildLane(id: string, given: FlatLaneOptions, origin: Origin, ou
     { outputs: options.outputs, github: options.github as DataMap | undefined },
     (message) => report(`Lane "${id}": ${message}`),
   );
-  return Object.freeze(
-    compact({
-      ...lane,
-      ...linked,
-      needs: unique([...lane.needs, ...needs]),
-      permissions: permissionsFor(lane, permissions, pipeline),
-    }),
-  );
+  const built = compact({
+    ...lane,
+    ...linked,
+    needs: unique([...lane.needs, ...needs]),
+    permissions: permissionsFor(lane, permissions, pipeline),
+  });
+  return Object.freeze(choice?.finish?.(built) ?? built);
 }
 
 /** The lane's own permissions, or the pipeline's if they have to be widened for it. */

@@ -58,14 +58,14 @@ export type CheckedMatrix<Option> = Option extends { readonly exclude: readonly 
     }
   : unknown;
 
-type FieldType = StringConstructor | NumberConstructor | BooleanConstructor | ObjectConstructor;
+export type FieldType = StringConstructor | NumberConstructor | BooleanConstructor | ObjectConstructor;
 type FieldValue<Field> = Field extends StringConstructor
   ? string
   : Field extends NumberConstructor
     ? number
     : Field extends BooleanConstructor
       ? boolean
-      : Json;
+      : unknown;
 
 /**
  * A job for each object in a JSON list, such as another lane's output. An empty list skips the lane.

@@ -2,9 +2,10 @@ import * as z from "zod";
 import { compact, toList } from "../common/objects";
 import { Origin } from "../common/origin";
 import { allOf } from "../expr/logic";
-import { expression, type Node, ref, type Value } from "../expr/node";
+import { expression, ref, type Value } from "../expr/node";
 import type { FromMatrix, FromRunner, Given, Typed } from "../expr/typed";
 import { closed, wrap } from "../expr/wrap";
+import type { Lane } from "../model/lane";
 import type * as model from "../model/runner";
 import type { PipelineContext } from "./build-context";
 import { checkOptions, optionsOf, type ShapeOf } from "./options/check";
@@ -20,8 +21,8 @@ export interface RunsOn {
 
 export interface Choice {
   readonly routes: readonly model.Route[];
-  /** The lane is skipped unless this holds. */
-  readonly when?: Node;
+  /** Changes the lane once it is built, for a choice that depends on when and whether the lane runs. */
+  readonly finish?: (lane: Lane) => Lane;
 }
 
 /** A kind of machine, declared once and used by any number of lanes. */
