@@ -6,6 +6,7 @@ import { cleanEnv, scratch } from "./cli";
 /**
  * Runs a repository's workflows under act, on this machine and offline.
  * `labels` are the runner labels that exist, and `stubs` maps "owner/name@ref" to a composite action's steps as YAML.
+ * Those steps can read the inputs name, path and pattern.
  * Gives act's exit status, its whole log, and each job's result and printed lines by job id.
  */
 export async function act(
@@ -18,7 +19,7 @@ export async function act(
     ...Object.fromEntries(
       Object.values(stubs).map((steps, place) => [
         `stub-${place}/action.yml`,
-        `name: stub\ndescription: stub\nruns:\n  using: composite\n  steps:\n${steps.replace(/^/gm, "    ")}\n`,
+        `name: stub\ndescription: stub\ninputs: {name: {}, path: {}, pattern: {}}\nruns:\n  using: composite\n  steps:\n${steps.replace(/^/gm, "    ")}\n`,
       ]),
     ),
   });
