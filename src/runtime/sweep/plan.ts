@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { readText } from "../host/files";
 import type { Host } from "../host/host";
 import { escapeMarkdown, markdownTable } from "../host/markdown";
 import { readSpec } from "../host/read-spec";
@@ -7,11 +8,12 @@ import { explainInline } from "../priority/explain";
 import { byScore, createJobAnnotator, type Job } from "../priority/matrix/annotate";
 import { scanJson } from "../priority/matrix/scan";
 import { namesIn } from "../priority/names";
+import { policyInForce } from "../priority/policy/load";
+import { NEUTRAL_POLICY, type Policy, type Warn } from "../priority/policy/model";
 import { createScorer, skipQueueRequest } from "../priority/score";
 import { collectWarnings } from "../priority/warnings";
 import { cellsOf, checkSize } from "./cells";
 import { jobName } from "./job-name";
-import { loadPolicy, policyPath } from "./policy";
 import { runScript } from "./script";
 import { CRITERIA_VARIABLE, MATRIX_FILE, planSpecSchema, POLICY_TOKEN_VARIABLE } from "./spec";
 
@@ -27,7 +29,7 @@ export interface PlanOptions {
 export async function plan({ specFile, folder, command }: PlanOptions, host: Host): Promise<number> {
   const spec = readSpec(specFile, planSpecSchema);
   const { warn, list } = collectWarnings();
-  const policy = await loadPolicy(spec, specFile!, host, warn);
+  const policy = await loadPolicy(spec.policy, host, warn);
   const { event = "", pullRequest, runId = "local", attempt, job = "" } = host.run;
   const criteria = namesIn(host.env[CRITERIA_VARIABLE], "The criteria");
   const context = { event, labels: new Set(pullRequest?.labels), criteria };
@@ -49,7 +51,7 @@ export async function plan({ specFile, folder, command }: PlanOptions, host: Hos
   checkSize(host.platform, jobs.length, matrix.length);
 
   for (const { message, line } of list()) {
-    await host.annotate("warning", message, line ? { file: policyPath(spec, specFile!), line } : {});
+    await host.annotate("warning", message, line ? { file: spec.policy, line } : {});
   }
   if (jobs.length === 0) await host.annotate("notice", "The matrix is empty, so there is nothing to run.");
   else await host.summary(summaryOf(jobs, Object.keys(spec.fields)));
@@ -60,6 +62,15 @@ export async function plan({ specFile, folder, command }: PlanOptions, host: Hos
   await host.output("matrix", matrix);
   await host.output("count", String(jobs.length));
   return 0;
+}
+
+async function loadPolicy(path: string | undefined, host: Host, warn: Warn): Promise<Policy> {
+  if (path === undefined) return NEUTRAL_POLICY;
+  return policyInForce(
+    host,
+    { path, source: readText(join(host.env.GITHUB_WORKSPACE ?? "", path), "the policy") },
+    warn,
+  );
 }
 
 function summaryOf(jobs: readonly Job[], fields: readonly string[]): string {

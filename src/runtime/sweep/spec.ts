@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 export { POLICY_TOKEN_VARIABLE } from "../priority/policy/model";
 // Synth refuses a bad policy with the reader that the run will use.
 export { parsePolicy } from "../priority/policy/parse";
+export type { Policy } from "../priority/policy/model";
 export { PolicyError } from "../priority/policy/yaml-tree";
 
 /** The variable that carries a classifier's criteria, as a JSON list. */
@@ -16,8 +17,8 @@ export const planSpecSchema = z.strictObject({
   version: z.literal(1),
   /** The fields that each job must have, with their types. */
   fields: z.record(z.string(), z.enum(["string", "number", "boolean", "any"])),
-  /** A policy file's path from the repository's root, or the policy itself. Without one, every job scores 0. */
-  policy: z.optional(z.union([z.string(), z.record(z.string(), z.unknown())])),
+  /** The policy's path from the repository's root. Without one, every job scores 0. */
+  policy: z.optional(z.string()),
 });
 
 export type PlanSpec = z.infer<typeof planSpecSchema>;

@@ -8,14 +8,11 @@ import { fakeGitHub } from "../../support/fakes/github";
 import { withContents } from "../priority/fake-contents";
 
 const SPEC = ".lanewright/sweep/plan.json";
-const policyFor = (amounts) => ({
-  version: 1,
-  "base-score": 1,
-  rules: [{ field: "model", values: amounts }],
-  labels: { "skip-queue": { name: "jump" } },
-});
-const specOf = (policy) =>
-  JSON.stringify({ "//": "Generated", version: 1, fields: { model: "string" }, policy }, null, 2);
+const POLICY = "ci/priority.yaml";
+const FILES = {
+  [SPEC]: JSON.stringify({ version: 1, fields: { model: "string" }, policy: POLICY }),
+  [POLICY]: "version: 1\nbase-score: 1\nrules: [{field: model, values: {large: 2, small: -3}}]",
+};
 const CELLS = [{ model: "small" }, { model: "large" }, { model: "other" }];
 
 const sweep = (cwd, args, env) =>
@@ -28,7 +25,7 @@ const sweep = (cwd, args, env) =>
 
 async function plan(cells, { env = { GITHUB_ACTIONS: "true" }, files, script = "cat cells" } = {}) {
   const text = typeof cells === "string" ? cells : JSON.stringify(cells);
-  const cwd = scratch({ cells: text, [SPEC]: specOf(policyFor({ large: 2, small: -3 })), ...files });
+  const cwd = scratch({ cells: text, ...FILES, ...files });
   const result = await sweep(cwd, ["plan", "--spec", SPEC, "--folder", "results", "--", "bash", "-c", script], env);
   const read = (file) => (existsSync(join(cwd, file)) ? readFileSync(join(cwd, file), "utf8") : "");
   const matrix = JSON.parse(/^matrix=(.*)/m.exec(read("output"))?.[1] ?? "null");
@@ -48,24 +45,15 @@ test("no two runs or attempts share a token", async () => {
   expect(new Set(tokens).size).toBe(3);
 });
 
-test.each([
-  ["a typed policy", { [SPEC]: specOf(policyFor({ small: 5 })) }, {}, "small 6.000"],
-  [
-    "a policy file",
-    { "p.yaml": "version: 1\nbase-score: 4" },
-    { [SPEC]: specOf("p.yaml"), "p.yaml": "version: 1\nbase-score: 99" },
-    "small 4.000",
-  ],
-  ["a spec that has none yet", { [SPEC]: specOf(undefined) }, {}, "small 0.000"],
-])("a pull request is scored by the base branch, with %s", async (_, base, files, first) => {
-  const github = withContents(await fakeGitHub(), { main: base });
+test("a pull request is scored by the base branch, and its command never sees the token", async () => {
+  const github = withContents(await fakeGitHub(), { main: { [POLICY]: "version: 1\nbase-score: 4" } });
   const { GITHUB_TOKEN: token, ...urls } = github.env;
   const { order } = await plan(CELLS, {
-    files: { ...files, event: JSON.stringify({ pull_request: { number: 7, base: { ref: "main" } } }) },
+    files: { event: JSON.stringify({ pull_request: { number: 7, base: { ref: "main" } } }) },
     env: { ...urls, GITHUB_ACTIONS: "true", GITHUB_EVENT_PATH: "event", LANEWRIGHT_POLICY_TOKEN: token },
     script: 'test -z "$LANEWRIGHT_POLICY_TOKEN" && cat cells',
   });
-  expect(order[0]).toBe(first);
+  expect(order[0]).toBe("small 4.000");
 });
 
 test("an empty matrix passes with a notice", async () => {

@@ -2,24 +2,14 @@ import { readAdjustments } from "./adjustments";
 import { Entry } from "./entry";
 import { DEFAULT_JOB_FIELDS, type Policy, type Warn } from "./model";
 import { readRules } from "./rules";
-import { PolicyError, readYamlTree, type YamlNode } from "./yaml-tree";
+import { PolicyError, readYamlTree } from "./yaml-tree";
 
 const MAX_LENGTH = 2 ** 20;
 
 /** Reads a policy, or throws a PolicyError with the line of its first fault. `file` is the name to show. */
 export function parsePolicy(source: string, file: string, warn: Warn = () => {}): Policy {
   if (source.length > MAX_LENGTH) throw new PolicyError(file, 1, "the policy is larger than 1 MiB.");
-  return readPolicy(new Entry(readYamlTree(source, file), file), warn);
-}
-
-/** Reads the policy under a key of a larger document, or gives undefined if there is none. */
-export function parsePolicyUnder(key: string, source: string, file: string, warn: Warn = () => {}): Policy | undefined {
-  const { value } = readYamlTree(source, file);
-  const node = value instanceof Map ? (value.get(key) as YamlNode | undefined) : undefined;
-  return node?.value instanceof Map ? readPolicy(new Entry(node, file), warn) : undefined;
-}
-
-function readPolicy(root: Entry, warn: Warn): Policy {
+  const root = new Entry(readYamlTree(source, file), file);
   if (root.rows().length === 0) root.fail('is empty. It needs at least "version: 1" and a base-score.');
   // A later version's keys would be unknown here, so the version is the thing to report.
   const [, version] = root.rows().find(([key]) => key === "version") ?? [];

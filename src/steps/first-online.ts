@@ -1,0 +1,158 @@
+import * as z from "zod";
+import type { PipelineContext } from "../builders/build-context";
+import { lane as declareLane } from "../builders/lane";
+import { checkOptions, optionsOf } from "../builders/options/check";
+import * as is from "../builders/options/values";
+import { type Choice, runner, type Runner, type RunsOn } from "../builders/runner";
+import { runtimeDraft } from "../builders/steps/runtime";
+import { defineStep } from "../builders/steps/step";
+import { compact } from "../common/objects";
+import { Origin } from "../common/origin";
+import { allOf, anyOf, knownTruth, negate, TRUE } from "../expr/logic";
+import { compare, expression, isExpression, literal, type Node, pathOf, ref } from "../expr/node";
+import type { FromSecret, Typed } from "../expr/typed";
+import { refsIn } from "../expr/walk";
+import type { Lane } from "../model/lane";
+import { dependenciesOf } from "../model/nodes";
+import type * as model from "../model/runner";
+import { type ProbeSpec, TOKEN_VARIABLE } from "../runtime/runners/spec";
+
+/** Options of `firstOnline`. */
+export interface FirstOnlineOptions {
+  /**
+   * A secret that may list runners, which GITHUB_TOKEN may not. On GitHub it needs to read the repository's
+   * "Administration" or the organization's "Self-hosted runners"; on Buildkite it needs the scope read_agents.
+   */
+  readonly token: Typed<string, FromSecret>;
+  /**
+   * When none is online, or the answer cannot be had: another runner, or "fail" or "skip" with the reason on the run's
+   * page. The default is ubuntu-24.04 for a CPU lane and "fail" for a GPU lane.
+   */
+  readonly otherwise?: Runner | "fail" | "skip";
+  /** Where the question is asked from. The default is ubuntu-24.04, and Buildkite's default queue. */
+  readonly probeOn?: Runner;
+}
+
+const aRunner = is.builtBy("orElse", "a runner");
+const TOKEN_NEEDED = 'a secret that may list runners, such as secrets("RUNNERS_TOKEN"), since GITHUB_TOKEN may not';
+const schema = optionsOf<FirstOnlineOptions & { runners: unknown }>(
+  {
+    runners: z.array(aRunner).min(1),
+    token: z.custom(
+      (token) => isExpression(token) && /^secrets\.(?!github_token$)/.test(pathOf(token.$node) ?? ""),
+      TOKEN_NEEDED,
+    ),
+    otherwise: z.union([z.enum(["fail", "skip"]), aRunner]),
+    probeOn: aRunner,
+  },
+  "runners",
+  "token",
+);
+
+/** The first of these runners that is online when the lane is about to start. A small lane, `LANE-runner`, finds out. */
+export function firstOnline(runners: readonly Runner[], options: FirstOnlineOptions): RunsOn {
+  const origin = new Origin();
+  const hosted = runner.hosted("ubuntu-24.04");
+  return Object.freeze({
+    $choose(pipeline: PipelineContext, laneId: string): Choice {
+      const report = (message: string): void => pipeline.report(origin, message);
+      const modelOf = (each: Runner): model.Runner => each.$choose(pipeline, laneId).routes[0]!.runner;
+      if (!checkOptions(schema, { runners, ...options }, "firstOnline()", report).usable)
+        return hosted.$choose(pipeline, laneId);
+      const choices = runners.map(modelOf);
+      mistakesIn(choices).forEach(report);
+      const { token, probeOn = hosted, otherwise = choices[0]!.gpu ? "fail" : hosted } = options;
+      const fallback = typeof otherwise === "object" ? modelOf(otherwise) : undefined;
+      const spec: ProbeSpec = {
+        version: 1,
+        choices: choices.map(toChoice),
+        otherwise: fallback ? { fallback: nameOf(fallback) } : (otherwise as "fail" | "skip"),
+      };
+
+      const id = `${laneId}-runner`;
+      const picks = choices.map((_, index) =>
+        compare(ref("needs", id, "outputs", "choice"), "==", literal(String(index + 1))),
+      );
+      const all = fallback ? [...choices, fallback] : choices;
+      const routes = all.map((each, index) =>
+        compact({ runner: each, when: index < all.length - 1 ? expression(picks[index]!) : undefined }),
+      );
+
+      const finish = (lane: Lane): Lane => {
+        const { heldBack } = lane;
+        const probe = defineStep<"choice">((context) => {
+          const call = { command: "runners", name: "Ask which runner is online", args: ["probe"], outputs: ["choice"] };
+          return runtimeDraft(
+            { ...call, spec: { name: id, content: spec }, env: { [TOKEN_VARIABLE]: token } },
+            context,
+          );
+        }).with(
+          compact({
+            when: heldBack && (expression(negate(heldBack.when.$node)) as Typed),
+            continueOnError: fallback && true,
+          }),
+        );
+        const helper = declareLane(
+          id,
+          compact({
+            runsOn: probeOn,
+            when: wantedWhen(lane),
+            paths: lane.paths,
+            only: lane.only,
+            timeout: "10m" as const,
+            steps: [probe],
+            outputs: { choice: probe.outputs.choice },
+          }),
+        );
+        // It waits for all that the lane does, so that its answer is fresh.
+        const needs = dependenciesOf(lane).filter((other) => other !== id);
+        pipeline.addHelper({ id, $build: (context) => ({ ...(helper.$build(context) as Lane), needs, origin }) });
+        return fallback ? lane : { ...lane, when: expression(allOf(lane.when?.$node, anyOf(...picks))) };
+      };
+      return { routes, finish };
+    },
+  });
+}
+
+/** A runner that is down must not fail a run that would not use it. The lane that reports a held-back fork waits for the probe too. */
+function wantedWhen({ when, heldBack, matrix }: Lane): Typed | undefined {
+  const hasCells: Node | undefined =
+    matrix?.kind === "computed" ? compare(matrix.cells.$node, "!=", literal("[]")) : undefined;
+  const wanted = anyOf(allOf(when?.$node ?? TRUE, hasCells), heldBack?.when.$node);
+  return knownTruth(wanted) ? undefined : (expression(wanted) as Typed);
+}
+
+function mistakesIn(choices: readonly model.Runner[]): string[] {
+  return choices.flatMap((choice, index) => {
+    const subject = `firstOnline(): ${nameOf(choice)}`;
+    if (refsIn([choice.labels, choice.group, choice.agents]).length > 0) {
+      return [
+        `firstOnline(): runner ${index + 1} is picked by an expression, but one answer serves the whole lane. Use fixed labels.`,
+      ];
+    }
+    if (choice.kind === "hosted")
+      return [`${subject} is hosted, so it is in no list of runners. Give it as otherwise.`];
+    const hidesOthers = choice.kind === "scale-set" && index < choices.length - 1;
+    return hidesOthers
+      ? [`${subject} is a scale set and never counts as offline, so no runner after it would be used. Put it last.`]
+      : [];
+  });
+}
+
+function toChoice(choice: model.Runner): ProbeSpec["choices"][number] {
+  const { labels, group, agents, kind } = choice;
+  return {
+    name: nameOf(choice),
+    labels,
+    group,
+    agents,
+    autoscaled: kind === "scale-set" || undefined,
+  } as ProbeSpec["choices"][number];
+}
+
+function nameOf({ labels, group }: model.Runner): string {
+  return (
+    labels.filter((label) => typeof label === "string" && label !== "self-hosted").join("+") ||
+    String(group ?? "self-hosted")
+  );
+}

@@ -1,0 +1,58 @@
+import type { PipelineContext } from "../../builders/build-context";
+import { checkOptions } from "../../builders/options/check";
+import * as is from "../../builders/options/values";
+import type { Choice, RunsOn } from "../../builders/runner";
+import { Origin } from "../../common/origin";
+import { expression, literal, type Node, ref, template } from "../../expr/node";
+import type { Lane } from "../../model/lane";
+import type { Route } from "../../model/runner";
+
+const SKIP_QUEUE_PR: Node = { kind: "or", operands: [ref("matrix", "skip-queue-pr"), literal(0)] };
+
+// The forms that `lanewright runners dispatch` reads. A list of labels cannot leave one out, so 0 means no request.
+const LABELS = [
+  ["ci-job-", ref("matrix", "priority"), "-", ref("matrix", "queue-token")],
+  ["ci-attempt-", ref("github", "run_attempt")],
+  ["ci-skip-queue-pr-", SKIP_QUEUE_PR],
+].map((parts) => expression(template(parts)));
+
+/**
+ * Makes each job of a `byPriority` matrix wait on GitHub until `lanewright runners dispatch` gives it a runner, so that
+ * scores count across runs. Without a dispatcher at work the jobs never start. Buildkite needs none and is unchanged.
+ */
+export function dispatched(runsOn: RunsOn): RunsOn {
+  const origin = new Origin();
+  return Object.freeze({
+    $choose(pipeline: PipelineContext, laneId: string): Choice {
+      const report = (message: string): void => pipeline.report(origin, message);
+      if (!checkOptions(is.builtBy("$choose", "a runner"), runsOn, "dispatched()", report).usable)
+        return { routes: [] };
+      const choice = runsOn.$choose(pipeline, laneId);
+      if (!pipeline.targets.includes("github")) return choice;
+      const kinds = choice.routes.map(({ runner }) => runner.kind);
+      if (kinds.includes("scale-set")) {
+        report(
+          `Lane "${laneId}" cannot be dispatched to a scale set, whose runners take no labels. Leave dispatching off: the matrix is still sorted by score.`,
+        );
+      } else if (!kinds.includes("self-hosted")) {
+        report(
+          `Lane "${laneId}" has no self-hosted runner, and only those can be dispatched to. Leave dispatching off.`,
+        );
+      }
+      const finish = (lane: Lane): Lane => {
+        if (lane.matrix?.kind !== "computed" || !lane.matrix.keys.includes("queue-token")) {
+          report(`Lane "${laneId}" has no scores to be dispatched by. Give it matrix: byPriority(...).`);
+        }
+        return choice.finish?.(lane) ?? lane;
+      };
+      return { routes: choice.routes.map(withLabels), finish };
+    },
+  });
+}
+
+function withLabels(route: Route): Route {
+  const { runner } = route;
+  return runner.kind === "self-hosted"
+    ? { ...route, runner: { ...runner, labels: [...runner.labels, ...LABELS] } }
+    : route;
+}

@@ -1,0 +1,96 @@
+import * as z from "zod";
+import { github } from "../../builders/contexts";
+import { type FieldType, matrixFrom } from "../../builders/matrix";
+import { checkOptions, optionsOf, type ShapeOf } from "../../builders/options/check";
+import * as is from "../../builders/options/values";
+import { runtimeDraft } from "../../builders/steps/runtime";
+import type { Script } from "../../builders/steps/sh";
+import { defineStep, type Step } from "../../builders/steps/step";
+import { mapValues } from "../../common/objects";
+import type { Given, Typed } from "../../expr/typed";
+import { CRITERIA_VARIABLE, type PlanSpec, POLICY_TOKEN_VARIABLE } from "../../runtime/sweep/spec";
+import type { PriorityPolicy } from "./policy";
+import { policyFile } from "./policy-file";
+
+/** The keys of a matrix's jobs, such as `{ model: String, gpus: Number }`. `Object` is any JSON, or none. */
+export type MatrixFields = Readonly<Record<string, FieldType>>;
+
+/** Options of `scoreMatrix`. */
+export interface ScoreMatrixOptions<Fields extends MatrixFields = MatrixFields> {
+  /** Prints the jobs as a JSON list of objects. What it logs goes to stderr. */
+  readonly command: Script;
+  /** What each job has. A job that lacks one, or has it in another type, fails the step before any job starts. */
+  readonly fields: Fields;
+  /** `priorityPolicy({...})`, or a policy file's path. A pull request is scored by its base branch's copy. */
+  readonly policy?: PriorityPolicy | string;
+  /** A JSON list of the facts that a classifier confirmed. Bonuses tied to any other criterion are dropped. */
+  readonly criteria?: Given<string>;
+  /** A folder in which to keep the scored jobs, as matrix.json. */
+  readonly folder?: string;
+}
+
+const TYPES = new Map<unknown, PlanSpec["fields"][string]>([
+  [String, "string"],
+  [Number, "number"],
+  [Boolean, "boolean"],
+  [Object, "any"],
+]);
+const SCORE_FIELDS = { priority: String, "queue-token": String, "skip-queue-pr": Number } as const;
+
+export const scoreShape: ShapeOf<ScoreMatrixOptions> = {
+  command: is.builtBy("$script", "a script, such as sh`python3 matrix.py`"),
+  fields: z.record(
+    is.identifier.refine((name) => !Object.hasOwn(SCORE_FIELDS, name), "a name that the scorer does not set"),
+    z.custom((type) => TYPES.has(type), "String, Number, Boolean or Object"),
+  ),
+  policy: z.union([is.name, is.builtBy("$policy", "priorityPolicy({...})")]),
+  criteria: is.textValue,
+  folder: is.name,
+};
+const schema = optionsOf<ScoreMatrixOptions>(scoreShape, "command", "fields");
+
+/** Runs a command that prints jobs, and scores them. Its output `matrix` has the highest score first: see `byPriority`. */
+export function scoreMatrix(options: ScoreMatrixOptions): Step<"matrix" | "count"> {
+  return defineStep((context) => {
+    if (!checkOptions(schema, options, "scoreMatrix()", context.report).usable) return undefined;
+    const { command, policy, criteria, folder } = options;
+    const names = { all: Object.keys(options.fields), required: requiredFields(options.fields) };
+    const content: PlanSpec = {
+      version: 1,
+      fields: mapValues(options.fields, (type) => TYPES.get(type)!),
+      policy: policy && policyFile(policy, names, context),
+    };
+    context.permit({ contents: "read" });
+    const draft = runtimeDraft(
+      {
+        command: "sweep",
+        name: "Score the matrix",
+        args: ["plan", ...(folder ? [`--folder=${folder}`] : [])],
+        spec: { name: context.lane.id, content },
+        script: command,
+        env: { [CRITERIA_VARIABLE]: criteria },
+        outputs: ["matrix", "count"],
+      },
+      context,
+    );
+    if (!policy) return draft;
+    // GitHub's checkout keeps no credentials, so the base branch is read through the API. Buildkite's agent can fetch.
+    return [
+      { ...draft, only: "github", env: { ...draft.env, [POLICY_TOKEN_VARIABLE]: github.token } },
+      { ...draft, only: "buildkite" },
+    ];
+  });
+}
+
+/** A lane's matrix from `scoreMatrix`'s output. GitHub starts its jobs in order, and on Buildkite each gets its priority. */
+export function byPriority<const Fields extends MatrixFields>(
+  matrix: Typed<string>,
+  fields: Fields,
+): ReturnType<typeof matrixFrom<Fields & typeof SCORE_FIELDS>> {
+  return matrixFrom<Fields & typeof SCORE_FIELDS>(matrix, { ...fields, ...SCORE_FIELDS }, { priorityKey: "priority" });
+}
+
+/** The fields that every job has, which are those that name it. */
+export function requiredFields(fields: MatrixFields): string[] {
+  return Object.keys(fields).filter((name) => fields[name] !== Object);
+}
