@@ -8,3 +8,4 @@ export { releaseGate, type ReleaseGateOptions } from "./pipelines/release-gate";
 export { type Gate, gate } from "./steps/gate/gate";
 export { legMatrix } from "./steps/gate/matrix";
 export type { GateHost, GateLeg, GateOptions, GateSecret } from "./steps/gate/options";
+export { benchmarkSweep, type BenchmarkSweepOptions } from "./pipelines/benchmark-sweep";
