@@ -9,3 +9,4 @@ export { type Gate, gate } from "./steps/gate/gate";
 export { legMatrix } from "./steps/gate/matrix";
 export type { GateHost, GateLeg, GateOptions, GateSecret } from "./steps/gate/options";
 export { benchmarkSweep, type BenchmarkSweepOptions } from "./pipelines/benchmark-sweep";
+export { firstOnline, type FirstOnlineOptions } from "./steps/first-online";
