@@ -10,3 +10,4 @@ export { legMatrix } from "./steps/gate/matrix";
 export type { GateHost, GateLeg, GateOptions, GateSecret } from "./steps/gate/options";
 export { benchmarkSweep, type BenchmarkSweepOptions } from "./pipelines/benchmark-sweep";
 export { firstOnline, type FirstOnlineOptions } from "./steps/first-online";
+export { dispatched } from "./steps/priority/dispatched";
