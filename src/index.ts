@@ -11,3 +11,4 @@ export type { GateHost, GateLeg, GateOptions, GateSecret } from "./steps/gate/op
 export { benchmarkSweep, type BenchmarkSweepOptions } from "./pipelines/benchmark-sweep";
 export { firstOnline, type FirstOnlineOptions } from "./steps/first-online";
 export { dispatched } from "./steps/priority/dispatched";
+export { type PriorityPolicy, priorityPolicy, type PriorityRule } from "./steps/priority/policy";
