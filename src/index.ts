@@ -12,3 +12,4 @@ export { benchmarkSweep, type BenchmarkSweepOptions } from "./pipelines/benchmar
 export { firstOnline, type FirstOnlineOptions } from "./steps/first-online";
 export { dispatched } from "./steps/priority/dispatched";
 export { type PriorityPolicy, priorityPolicy, type PriorityRule } from "./steps/priority/policy";
+export { byPriority, type MatrixFields, scoreMatrix } from "./steps/priority/score-matrix";
