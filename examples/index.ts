@@ -2,3 +2,4 @@ export { default as trainingStack } from "./training-stack";
 export { default as monitoredTraining } from "./monitored-training";
 export { default as ciCommands } from "./ci-commands";
 export { default as engineTests } from "./engine-tests";
+export { default as benchmarkSweep } from "./benchmark-sweep";
