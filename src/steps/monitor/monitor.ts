@@ -59,7 +59,9 @@ export function monitor(training: Step, options: MonitorOptions = {}): Step<"out
       },
       context,
     );
-    return { ...draft, name: training.$step.options.name ?? draft.name };
+    const waiver = "zizmor: ignore[secrets-outside-env] it can only post messages";
+    const comments = webhook && { comments: { [`env/${WEBHOOK_VARIABLE}#`]: waiver } };
+    return { ...draft, ...comments, name: training.$step.options.name ?? draft.name };
   });
 }
 

@@ -1,4 +1,4 @@
-import { compile, lines, type Script, sh } from "../../builders/steps/sh";
+import { compile, continued, lines, type Script, sh } from "../../builders/steps/sh";
 import type { Step, StepContext } from "../../builders/steps/step";
 import { messageOf } from "../../common/errors";
 import { scriptTakingArguments } from "../../common/script-arguments";
@@ -43,8 +43,11 @@ export function trainingOf(
   if (!container) return { script: lines([enter, own]), env: { ...env }, commandVariables: variables };
 
   const saves = checkpoints !== undefined;
-  const mount = saves ? sh` --volume "$LANEWRIGHT_CHECKPOINT_DIR:$LANEWRIGHT_CHECKPOINT_DIR"` : sh``;
-  const flags = sh`--cidfile "$LANEWRIGHT_CIDFILE" ${HANDED_OVER.flatMap((name) => ["--env", name])}${mount}`;
+  const flags = continued([
+    sh`--cidfile "$LANEWRIGHT_CIDFILE"`,
+    sh`${HANDED_OVER.flatMap((name) => ["--env", name])}`,
+    saves && sh`--volume "$LANEWRIGHT_CHECKPOINT_DIR:$LANEWRIGHT_CHECKPOINT_DIR"`,
+  ]);
   const command = containerCommand({ ...container, script: own }, context, { flags, args: sh`"$@"` });
   // Docker would make a missing folder root's.
   const prepare = saves && sh`mkdir -p "$LANEWRIGHT_CHECKPOINT_DIR"`;

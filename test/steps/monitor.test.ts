@@ -1,0 +1,110 @@
+import { existsSync, readFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { checkout, docker, lane, manual, monitor, monitoredTraining, pipeline, runner, sh, vars } from "lanewright";
+import { render, renderFiles } from "lanewright/testing";
+import { expect, test } from "vitest";
+import { settingsOf } from "../../src/runtime/monitor/settings";
+import { findProcess } from "../../src/runtime/monitor/process/table";
+import { trainingScript, until } from "../runtime/monitor/harness";
+import { runBuild } from "../support/buildkite-build";
+import { scratch } from "../support/cli";
+import { projectWith } from "../support/project";
+
+const box = runner.selfHosted("box");
+const withStep = (step, options = {}) =>
+  pipeline("p", {
+    on: [manual()],
+    targets: ["github", "buildkite"],
+    lanes: [lane("a", { runsOn: box, steps: [step].flat(), ...options })],
+  });
+const train = sh`python train.py`;
+
+test.each([
+  ["cannot relaunch any other step", monitor(checkout())],
+  ['Put "$@"', monitor(sh`python train.py | tee log`, { checkpoints: "/c", resumeArg: "--resume" })],
+  ["resumeArg needs checkpoints", monitor(train, { resumeArg: "--resume" })],
+  ['Did you mean "checkpoints"', monitor(train, { checkpoint: "/c" })],
+  ["stays out of the YAML", monitor(train, { webhook: "https://example.test/hook" })],
+  ["needs a group named step or loss", monitor(train, { pattern: /tick (\d+)/ })],
+  ["cannot resume a diverged run", monitor(train, { on: { diverged: "resume" } })],
+  ["leaves no time", monitor(train, { reserve: "2h" })],
+  ["give when to the monitor's own step", monitor(train.with({ when: false }))],
+  ["give timeLimit", monitor(train), { timeout: vars("MINUTES") }],
+])("synth says: %s", (message, step, options) => {
+  expect(() => render(withStep(step, options), "github")).toThrow(message);
+});
+
+test("a ready pipeline refuses checkpoints that the next job would not find", () => {
+  expect(() => render(monitoredTraining({ runsOn: box, train, checkpoints: "out" }), "github")).toThrow(
+    "an absolute path",
+  );
+});
+
+test("each monitor of a lane is paused before the lane's timeout, counted from the lane's start", () => {
+  const files = renderFiles(
+    withStep([monitor(train), monitor(train, { reserve: "1m" })], { timeout: "20m" }),
+    "github",
+  );
+  const specs = ["a-monitor", "a-monitor-2"].map((name) => JSON.parse(files[`.lanewright/p/${name}.json`]));
+  const env = { LANEWRIGHT_LANE_STARTED: `${Date.now() / 1000 - 5 * 60}` };
+  expect(specs.map((spec) => Math.round(settingsOf(spec, { env, platform: "github" }).timeLimitMs / 60_000))).toEqual([
+    10, 14,
+  ]);
+});
+
+/** The generated Buildkite pipeline, played in real bash with the training in a stand-in container. */
+function containerBuild(plan) {
+  const share = scratch();
+  const bin = scratch({
+    docker: `#!${process.execPath}\n${readFileSync(join(trainingScript, "../docker.cjs"), "utf8")}`,
+  });
+  const training = docker.run("trainer", sh`${process.execPath} ${trainingScript} ${JSON.stringify(plan)}`);
+  const root = projectWith(
+    monitoredTraining({
+      runsOn: box,
+      train: training.with({ workingDirectory: share }),
+      checkpoints: join(share, "out"),
+      resumeArg: "--resume",
+      backoff: "0s",
+      onFinish: (checkpoint) => sh`echo Publishing ${checkpoint}`,
+    }),
+  );
+  const env = { PATH: bin + delimiter + process.env.PATH, SHARE: share };
+  return {
+    share,
+    play: (onStart) => runBuild(root, ".buildkite/monitored-training.yml", { source: "ui" }, { env, onStart }),
+    calls: () => readFileSync(join(bin, "calls.log"), "utf8"),
+    launches: () =>
+      readFileSync(join(share, "launches.jsonl"), "utf8")
+        .trim()
+        .split("\n")
+        .map((line) => JSON.parse(line)),
+  };
+}
+
+test("on Buildkite a container is stopped by a cancel, resumed by the next build, and finished once", async () => {
+  const { share, play, calls, launches } = containerBuild([
+    { at: 21, do: "hang" },
+    { at: 35, do: "kill" },
+  ]);
+  const cancelled = await play(async (_, { cancel }) => {
+    await until(() => existsSync(join(share, "out/checkpoint-20/trainer_state.json")));
+    cancel();
+  });
+  expect(cancelled.failed).toEqual(["train"]);
+  expect(calls()).toMatch(/^stop -t \d+ c[c\d]{63}$/m);
+  expect(calls()).toContain(`--volume ${share}/out:${share}/out`);
+
+  const resumed = await play();
+  expect(resumed.log).toContain(`Publishing ${share}/out/checkpoint-50`);
+  expect(resumed.annotations).toMatch(/killed.*Resumed from `checkpoint-30`/);
+  expect(launches().map(({ args }) => args.join(" "))).toEqual([
+    "",
+    ...[20, 30].map((step) => `--resume ${share}/out/checkpoint-${step}`),
+  ]);
+  expect(launches().flatMap(({ pids }) => pids.filter(findProcess))).toEqual([]);
+
+  const again = await play();
+  expect([again.failed, launches().length]).toEqual([[], 3]);
+  expect(again.log).not.toContain("Publishing");
+});
