@@ -13,7 +13,6 @@ import {
   monitor,
   type Pipeline,
   type PipelineOptions,
-  queue,
   type Runner,
   type Scalar,
   schedule,
@@ -84,7 +83,8 @@ function define(options: MonitoredTrainingOptions, name: string): PipelineOption
     comment: "Pauses before its timeout. The next run resumes from the newest healthy checkpoint.",
     runsOn,
     timeout,
-    concurrency: queue(name),
+    // Runs that wait would all do the same, so one is enough.
+    concurrency: { group: name },
     steps: [
       checkout().named("Check out"),
       prepare,

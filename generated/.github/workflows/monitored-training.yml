@@ -21,7 +21,6 @@ jobs:
     timeout-minutes: 720
     concurrency:
       group: monitored-training
-      queue: max
     env:
       HF_HOME: /mnt/cache/huggingface
     steps:

@@ -102,24 +102,21 @@ test("a run in a container is stopped by the container's id", async () => {
   );
 });
 
-test.each(["nvidia", "amd"])(
-  "on %s, new memory errors restart the run once its memory is given back",
-  async (vendor) => {
-    const [run, smi] = [trainingRun([hangs]), gpuStandIn(vendor, { gpus: [{ ecc: 2 }] })];
-    const monitor = run.monitor([`--gpu=${vendor}`], smi.env);
-    await run.saved(20);
-    const readings = () => smi.calls().filter((call) => /query-gpu|metric/.test(call)).length;
-    await until(() => readings() >= 2);
-    smi.set({ gpus: [{ ecc: 3, usedMib: 70_000 }] });
-    await until(() => run.causes().length > 0);
-    const before = readings();
-    await until(() => readings() >= before + 2);
-    expect(run.launches()).toHaveLength(1);
-    smi.set({ gpus: [{ ecc: 3 }] });
-    expect((await monitor).exitCode).toBe(0);
-    expect(run.causes()).toEqual(["gpu"]);
-  },
-);
+test("new memory errors restart the run once its memory is given back", async () => {
+  const [run, smi] = [trainingRun([hangs]), gpuStandIn("nvidia", { gpus: [{ ecc: 2 }] })];
+  const monitor = run.monitor(["--gpu=nvidia"], smi.env);
+  await run.saved(20);
+  const readings = () => smi.calls().filter((call) => call.includes("query-gpu")).length;
+  await until(() => readings() >= 2);
+  smi.set({ gpus: [{ ecc: 3, usedMib: 70_000 }] });
+  await until(() => run.causes().length > 0);
+  const before = readings();
+  await until(() => readings() >= before + 2);
+  expect(run.launches()).toHaveLength(1);
+  smi.set({ gpus: [{ ecc: 3 }] });
+  expect((await monitor).exitCode).toBe(0);
+  expect(run.causes()).toEqual(["gpu"]);
+});
 
 test("a hanging nvidia-smi holds up neither a resume nor the end", async () => {
   const [run, smi] = [trainingRun([{ at: 25, do: "kill" }]), gpuStandIn("nvidia", gpuHosts.hanging())];

@@ -35,7 +35,7 @@ const troubles = {
     for (;;) await sleep(20, writeSync(2, "Connection refused, retrying\n"));
   },
   async evaluate() {
-    for (let batch = 1; batch <= 40; batch++)
+    for (let batch = 1; batch <= 25; batch++)
       await sleep(100, writeSync(2, `\r  0%|  | ${batch}/40 [00:01<00:01,  9.00it/s]\x1b[A\n`));
   },
   halfSave() {

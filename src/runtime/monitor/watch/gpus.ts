@@ -30,8 +30,9 @@ export class GpuWatch {
   /** Takes the reading that later ones are compared with. A slow tool does not hold up the launch. */
   async begin(areIdle: boolean): Promise<void> {
     this.baseline = this.latest = undefined;
+    const patienceMs = this.inFlight ? 0 : 2000;
     const reading = this.refresh().then(() => void (this.idle ??= areIdle ? this.latest : undefined));
-    await this.within(2000, reading);
+    await this.within(patienceMs, reading);
   }
 
   /** Resolves with a new fault, or with nothing once `signal` aborts. */
