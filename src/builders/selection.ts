@@ -1,11 +1,13 @@
 import * as z from "zod";
+import { unique } from "../common/objects";
 import type { Origin } from "../common/origin";
 import { compare, literal, type Node, ref } from "../expr/node";
-import { lanesOf, type PipelineNode } from "../model/nodes";
+import { lanesOf, nodesFor, type PipelineNode } from "../model/nodes";
 import type { Selection } from "../model/selection";
 import { DEFAULT_VARIABLES, STEP_KEYS } from "../runtime/commands/spec";
 import { selectSpec } from "../runtime/select/spec";
 import type { PipelineContext } from "./build-context";
+import { unapprovedFork } from "./defaults/forks";
 import { optionsOf } from "./options/check";
 import * as is from "./options/values";
 import type { Runner } from "./runner";
@@ -79,5 +81,16 @@ export function buildSelection(
     ...settingsSchema.shape,
     variables: z.object(settingsSchema.shape.variables.unwrap().shape),
   });
-  return { agents: runner?.agents, settings: known.parse({ ...settings, variables }) };
+  return {
+    agents: runner?.agents,
+    keptFromFork: keptFromFork(nodes, pipeline),
+    settings: known.parse({ ...settings, variables }),
+  };
+}
+
+function keptFromFork(nodes: readonly PipelineNode[], { commanded }: PipelineContext): Node | undefined {
+  const lanes = lanesOf(nodesFor("buildkite", nodes));
+  const labels = unique(lanes.flatMap(({ heldBack }) => (heldBack ? [heldBack.label] : [])));
+  if (labels.length === 0 || lanes.some(({ role }) => role)) return undefined;
+  return unapprovedFork(labels.length === 1 ? labels[0] : undefined, commanded);
 }

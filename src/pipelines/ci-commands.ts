@@ -4,13 +4,12 @@ import { defineStep } from "../builders/steps/step";
 import {
   all,
   any,
-  type Expr,
+  constant,
   github,
   lane,
   type Pipeline,
   pipeline,
   type PipelineOptions,
-  queue,
   runner,
   type Scalar,
   secrets,
@@ -50,18 +49,19 @@ function commandWorkflow(options: CiCommandsOptions): PipelineOptions {
     BRANCH_UPDATE_TOKEN: tokens?.branchUpdate,
   };
   return {
+    comment: `Comment "${prefixes[0]} help" on a pull request for the commands. Only the copy on the default branch runs.`,
     on: [trigger("issue_comment", { types: ["created"] })],
     permissions: {},
     lanes: [
       lane("command", {
         comment:
-          "Commands on one pull request take turns. The group is on this job, so other comments never join the queue.",
+          "Each comment has its own group, so none can displace another. The command itself waits for earlier ones.",
         runsOn,
         when: all(
           issue.pull_request,
           any(...prefixes.map((prefix) => comment.body.startsWith(prefix)), afterBlankSpace),
         ),
-        concurrency: queue(text`${github.workflow}-${issue.number}`),
+        concurrency: { group: text`${github.workflow}-${comment.id}` },
         permissions: { contents: "read", issues: "write", "pull-requests": "write" },
         timeout: "30m",
         steps: [botStep("Carry out the command", options, env)],
@@ -90,10 +90,10 @@ function approvalRelay({ runsOn = HOSTED }: CiCommandsOptions): PipelineOptions 
 function notifier(options: CiCommandsOptions, relay: string): PipelineOptions {
   const { readyLabels } = specOf(options);
   const { label, pull_request: pull, workflow_run: run } = github.event;
-  const approved: Expr<boolean> = run.conclusion.is("success");
+  const approved = run.conclusion.is("success");
   return {
     comments: {
-      "on#":
+      "on/workflow_run/types#":
         "zizmor: ignore[dangerous-triggers] it runs only this repository's own code, and reads the pull request afresh",
     },
     on: [
@@ -105,9 +105,9 @@ function notifier(options: CiCommandsOptions, relay: string): PipelineOptions {
       lane("notify", {
         runsOn: options.runsOn ?? HOSTED,
         forks: "allow",
-        when: any(...readyLabels.map((name) => label.name.is(name)), approved),
+        when: any(constant(readyLabels).contains(label.name), approved),
         // The commit is the one thing that both events name for a fork.
-        concurrency: queue(text`${github.workflow}-${pull.head.sha.or(run.head_sha)}`),
+        concurrency: { group: text`${github.workflow}-${pull.head.sha.or(run.head_sha)}` },
         permissions: { contents: "read", "pull-requests": "write" },
         timeout: "15m",
         steps: [botStep("Tell the author", options, {})],

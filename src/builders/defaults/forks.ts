@@ -16,9 +16,7 @@ export function guardAgainstForks(
   if (policy === "allow" || !canSeeForks(triggers) || !lane.routes.some(({ runner }) => isSelfHosted(runner)))
     return lane;
   const label = typeof policy === "object" ? policy.label : undefined;
-  // The label stays on through later pushes, so only the event that adds it counts.
-  const labeled = label === undefined ? undefined : allOf(actionIs("labeled"), eventLabelIs(label));
-  const unapproved = allOf(IS_FORK, labeled && negate(labeled), commanded && negate(commanded));
+  const unapproved = unapprovedFork(label, commanded);
   const hosted = lane.routes.find(({ runner }) => !isSelfHosted(runner));
   if (hosted && policy !== "skip") return { ...lane, routes: sendTo(hosted, unapproved, lane.routes) };
   return {
@@ -28,6 +26,12 @@ export function guardAgainstForks(
       heldBack: { when: expression(allOf(lane.when?.$node, unapproved)), ...(label !== undefined && { label }) },
     }),
   };
+}
+
+export function unapprovedFork(label: string | undefined, commanded: Node | undefined): Node {
+  // The label stays on through later pushes, so only the event that adds it counts.
+  const labeled = label === undefined ? undefined : allOf(actionIs("labeled"), eventLabelIs(label));
+  return allOf(IS_FORK, labeled && negate(labeled), commanded && negate(commanded));
 }
 
 function sendTo(hosted: Route, unapproved: Node, routes: readonly Route[]): Route[] {

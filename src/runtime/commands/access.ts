@@ -108,6 +108,6 @@ async function hasApproval(bot: Bot, pull: Pull, commits?: readonly string[]): P
   return someoneTrusted("APPROVED", commits);
 }
 
-function isSameLogin(one: string, other?: string): boolean {
+export function isSameLogin(one: string, other?: string): boolean {
   return one.toLowerCase() === other?.toLowerCase();
 }

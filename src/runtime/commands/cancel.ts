@@ -46,7 +46,7 @@ async function unfinishedBuilds(order: Order): Promise<Build[]> {
 }
 
 /** False if the build had finished by itself. */
-async function cancel({ bot, pipeline }: Order, { number, state }: Build): Promise<boolean> {
+export async function cancel({ bot, pipeline }: Order, { number, state }: Build): Promise<boolean> {
   for (let poll = 0; state === "creating"; poll++) {
     if (poll === POLLS) throw new ExpectedError("Buildkite is still creating it.");
     await bot.clock.sleep(POLL_EVERY);

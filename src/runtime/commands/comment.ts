@@ -3,13 +3,15 @@ import { inlineCode as code } from "../host/markdown";
 import { authorize, trustIn } from "./access";
 import { cancelBuilds } from "./cancel";
 import type { Bot, Comment } from "./context";
+import type { Pull } from "./github";
 import { helpText, unrecognized } from "./help";
 import { type CommentCommand, type Misspelling, parseComment } from "./parse";
 import { mention, Refusal, type Reply } from "./reply";
 import { retryFailed } from "./retry";
 import { runBuild } from "./run";
 import { reportStatus } from "./status";
-import { answer, hasHadEnoughReplies, isAnswered, post, react } from "./thread";
+import { answer, failureMarker, hasHadEnoughReplies, isAnswered, post, react } from "./thread";
+import { awaitTurn, changesBuilds } from "./turn";
 
 const HANDLERS = { run: runBuild, retry: retryFailed, cancel: cancelBuilds, status: reportStatus };
 
@@ -24,7 +26,11 @@ export async function handleComment(bot: Bot, comment: Comment): Promise<void> {
     if (command.verb !== "misspelt") await (acknowledged ??= react(bot, comment, "eyes"));
   };
   try {
-    const admitted = await admit(bot, comment, command);
+    let admitted = await admit(bot, comment, command);
+    if ("act" in admitted && changesBuilds(command.verb)) {
+      await acknowledge();
+      if (await awaitTurn(bot, comment, admitted.pull)) admitted = await admit(bot, comment, command);
+    }
     const uninvited = !("act" in admitted);
     // Anyone can comment, and GitHub allows a token only so many writes an hour.
     if (uninvited && (await hasHadEnoughReplies(bot, comment)) && !(await trustIn(bot, comment.author))) {
@@ -44,7 +50,7 @@ async function admit(
   bot: Bot,
   comment: Comment,
   command: CommentCommand | Misspelling,
-): Promise<Reply | { act: () => Promise<Reply> }> {
+): Promise<Reply | { pull: Pull; act: () => Promise<Reply> }> {
   if (command.verb === "misspelt") return unrecognized(bot, comment.author, command);
   if (command.verb === "help") return { outcome: "help", text: helpText(bot) };
   const handler = HANDLERS[command.verb];
@@ -57,6 +63,7 @@ async function admit(
   const rules = bot.spec.prefixes[command.prefix]!;
   const byWriter = standing === "writer";
   return {
+    pull,
     act: async () => handler({ bot, comment, command, rules, pull, byWriter, pipeline: bot.pipeline(rules.pipeline) }),
   };
 }
@@ -73,7 +80,7 @@ async function reportError(bot: Bot, comment: Comment, error: unknown): Promise<
   await post(bot, comment.pull, {
     text: `⚠️ ${mention(comment.author)}, the command could not be completed${cause}. It is safe to give it again.${log}`,
     outcome: "error",
-    marker: `<!-- lanewright:v1 failed=${comment.id} -->`,
+    marker: failureMarker(comment),
     since: comment.writtenAt,
   }).catch((replyError: unknown) => bot.log(`Could not reply: ${messageOf(replyError)}`));
   await react(bot, comment, "confused");

@@ -1,6 +1,7 @@
 import { ExpectedError, messageOf } from "../../common/errors";
 import type { Build } from "./buildkite";
 import { isCommanded, isRunning, META } from "./builds";
+import { cancel } from "./cancel";
 import { buildOfComment, buildsOf, type Order } from "./context";
 import { mayHaveApplied } from "./lost-reply";
 import type { Pull } from "./github";
@@ -68,13 +69,13 @@ async function recover(order: Order, error: unknown): Promise<Build> {
   throw new ExpectedError(`${messageOf(error)} No build has appeared since.`, 1, { cause: error });
 }
 
-/** The workflow's concurrency group is the lock. If two runs get past it, both agree that the older build stays. */
+/** Commands take turns, but not for ever. If two have overlapped, both agree that the older build stays. */
 async function yieldToRival(order: Order, build: Build): Promise<void> {
   let rival: Build | undefined;
   try {
     const others = await buildsOf(order, { commit: build.commit, states: ["creating", "scheduled", "running"] });
     rival = others.find((other) => other.number < build.number && isCommanded(other) && isRunning(other));
-    if (rival) await order.pipeline.cancel(build.number);
+    if (rival) await cancel(order, build);
   } catch (error) {
     return order.bot.log(`Could not rule out a second build of this commit: ${messageOf(error)}`);
   }

@@ -16,7 +16,7 @@ export const pull = z.object({
   head: z.object({ sha: z.string(), ref: z.string(), label: z.string().nullish(), repo }),
 });
 export const review = z.object({ user, state: z.string(), commit_id: z.string().nullish() });
-export const posted = z.object({ user, body: z.string().nullish() });
+export const posted = z.object({ id: z.int(), created_at: time, user, body: z.string().nullish() });
 export const reaction = z.object({ user, content: z.string() });
 export const push = z
   .object({ after: z.string(), timestamp: time })

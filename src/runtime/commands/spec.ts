@@ -11,7 +11,12 @@ export const DEFAULT_VARIABLES = {
 } as const;
 
 /** The keys of the steps that selection adds to a build, which the bot must tell from lanes. */
-export const STEP_KEYS = { select: "select-lanes", partial: "partial-build", blockPrefix: "block-" } as const;
+export const STEP_KEYS = {
+  select: "select-lanes",
+  partial: "partial-build",
+  fork: "fork-approval",
+  blockPrefix: "block-",
+} as const;
 
 // Each message names what is expected, so that synth can put "must be" before it.
 export const variableName = z.string().regex(/^[A-Za-z_]\w*$/, "a variable's name, such as RUN_ALL");

@@ -32,6 +32,14 @@ export async function hasHadEnoughReplies(bot: Bot, comment: Comment): Promise<b
   return more || replies.length >= bot.spec.budgets.repliesPerHour;
 }
 
+/** Whether `comments` hold the bot's answer to the comment `id`, or its report that it failed. */
+export async function endedIn(bot: Bot, comments: readonly Posted[], id: number): Promise<boolean> {
+  const me = await ownLogin(bot);
+  return comments.some(
+    (posted) => holds(posted, me, commandMarker(bot, { id })) || holds(posted, me, failureMarker({ id })),
+  );
+}
+
 /** Replies, and only then adds the final reaction, so that a reaction always means that there is a reply. */
 export async function answer(bot: Bot, comment: Comment, reply: Reply, { uninvited = false } = {}): Promise<void> {
   const { emoji, reaction } = SIGNS[toneOf(reply.outcome)];
@@ -92,7 +100,11 @@ function holds({ user, body }: Posted, login: string, marker: string): boolean {
   return user?.login === login && Boolean(body?.includes(marker));
 }
 
-function commandMarker({ spec }: Bot, { id }: Comment): string {
+export function failureMarker({ id }: Pick<Comment, "id">): string {
+  return `<!-- lanewright:v1 failed=${id} -->`;
+}
+
+function commandMarker({ spec }: Bot, { id }: Pick<Comment, "id">): string {
   return `<!-- ${spec.markers.command}:${id} -->`;
 }
 

@@ -3,8 +3,10 @@ import { compact, nonEmpty, unique, uniqueBy } from "../../common/objects";
 import { shellQuote } from "../../common/shell";
 import { dependencyClosure } from "../../common/closure";
 import type { Report } from "../../common/problem";
+import { conditionAtUpload } from "../../expr/buildkite/at-upload";
+import { translateCondition } from "../../expr/buildkite/translate";
 import { checksStatus } from "../../expr/logic";
-import type { Json } from "../../expr/node";
+import { expression, type Json, type Node } from "../../expr/node";
 import type { Lane } from "../../model/lane";
 import {
   allNodes,
@@ -44,7 +46,7 @@ export function withoutPathFilters(pipeline: Pipeline): Pipeline {
 export function behindSelectionStep(
   portable: Pipeline,
   lowered: Pipeline,
-  { agents, settings }: Selection,
+  { agents, keptFromFork, settings }: Selection,
   output: Output,
 ): Pipeline {
   const { name, origin, files } = portable;
@@ -76,15 +78,21 @@ export function behindSelectionStep(
   });
   const command = `node ${RUNTIME_ROOT}/${output.useRuntime("select")}/index.mjs --spec ${shellQuote(`${RUNTIME_ROOT}/${spec}`)}`;
   const attributes = { label: "Select lanes", ...selector.attributes, timeout_in_minutes: 10, command };
+  const comment = "Uploads the lanes that this build needs. They are in the file after --spec.";
   return {
     ...lowered,
-    nodes: [
-      {
-        ...selector,
-        attributes,
-        comment: "Uploads the lanes that this build needs. They are in the file after --spec.",
-      },
-    ],
+    nodes: [{ ...selector, attributes, comment }, ...(keptFromFork ? [forkStep(selector, keptFromFork)] : [])],
+  };
+}
+
+function forkStep(selector: BuildkiteStep, condition: Node): BuildkiteStep {
+  const command = "echo 'Self-hosted lanes run for a fork only when a comment command asks for them.'; exit 1";
+  return {
+    ...selector,
+    id: STEP_KEYS.fork,
+    comment: "Skipped lanes count as passed, so this fails in their place.",
+    when: expression(conditionAtUpload(translateCondition(condition, {}))!),
+    attributes: { label: "This fork is not approved", ...selector.attributes, timeout_in_minutes: 5, command },
   };
 }
 
@@ -148,7 +156,7 @@ function filtersOf(lane: Lane, lanes: ReadonlyMap<string, Lane>): string[][] {
 
 function refuseTakenKeys(steps: readonly Step[], report: Report): void {
   const blocks = steps.flatMap((step) => (step.kind === "command" && step.lane ? STEP_KEYS.blockPrefix + step.id : []));
-  const taken = new Set([STEP_KEYS.select, STEP_KEYS.partial, ...blocks]);
+  const taken = new Set([STEP_KEYS.select, STEP_KEYS.partial, STEP_KEYS.fork, ...blocks]);
   const longest = BUILDKITE_LIMITS.keyLength - STEP_KEYS.blockPrefix.length;
   for (const step of steps) {
     const complain = (message: string): void => report(step.origin, `${describeNode(step)}: ${message}`);

@@ -36,7 +36,6 @@ export async function pullRequest({ spec = {}, world: extra = {}, head = HEAD, .
   const { world } = served;
   const pull = world.pulls[42];
   const later = () => new Date(clock.advance(60_000) ?? clock.now()).toISOString();
-  let nextId = 1;
 
   async function deliver(name, event) {
     const before = served.writes().length;
@@ -46,7 +45,11 @@ export async function pullRequest({ spec = {}, world: extra = {}, head = HEAD, .
     const text = writes.findLast(({ route }) => route === "add-comment")?.body.body;
     return { ...result, event, writes, text, outcome: outcomeOf(text) };
   }
-  const write = (body, login = "wren") => commentEvent(nextId++, body, login, later());
+  function write(body, login = "wren") {
+    const event = commentEvent(world.nextCommentId++, body, login, later());
+    (world.comments[42] ??= []).push({ ...event.comment, updated_at: event.comment.created_at });
+    return event;
+  }
 
   return {
     ...served,

@@ -59,7 +59,7 @@ describe("nothing is done twice", () => {
     expect(pr.builds()).toEqual([]);
   });
 
-  test("of two runs that get past the lock, one build stays", async () => {
+  test("of two runs that overlap, one build stays", async () => {
     const pr = await pullRequest();
     pr.buildkite.fault("POST /v2/*", { before: () => pr.say("/ci run all") });
     expect((await pr.say("/ci run")).outcome).toBe("already-running");
@@ -84,6 +84,26 @@ describe("nothing is done twice", () => {
       outcome: "already-running",
       text: expect.stringContaining("pull before"),
     });
+  });
+});
+
+describe("commands take turns", () => {
+  test("a cancel whose job starts first still stops the run before it", async () => {
+    const pr = await pullRequest();
+    const [run, cancel] = [pr.write("/ci run"), pr.write("/ci cancel")];
+    pr.clock.onSleep = () => pr.deliver("issue_comment", run);
+    expect((await pr.deliver("issue_comment", cancel)).outcome).toBe("canceled");
+    expect(pr.builds().map(({ state }) => state)).toEqual(["canceled"]);
+  });
+
+  test("one whose job never runs holds the next up for minutes, and a stranger's not at all", async () => {
+    const pr = await pullRequest();
+    pr.write("/ci run", "passerby");
+    await pr.say("/ci cancel");
+    expect(pr.clock.sleeps).toEqual([]);
+    pr.write("/ci retry");
+    expect((await pr.say("/ci run")).outcome).toBe("triggered");
+    expect(pr.clock.sleeps.reduce((sum, each) => sum + each)).toBe(190_000);
   });
 });
 

@@ -4,7 +4,7 @@ import { lanewright, scratch } from "../../support/cli";
 import { HEAD, NEXT, pullRequest, SPEC } from "./harness";
 
 const BRANCH = "x`@acme/all`**[a](b)$(id);'\"<img>|#1%2F";
-const LABEL = "``ok`` @acme/all $HOME <!-- lanewright-command:2 -->";
+const LABEL = "``ok`` @acme/all $HOME <!-- lanewright-command:3 -->";
 const LOGIN = "acme/all`$(id)`[bot]";
 
 /** What is left of Markdown once its code spans and comments, which GitHub shows as text or not at all, are gone. */
@@ -14,7 +14,7 @@ test("branch names, labels and logins stay text in replies", async () => {
   const pr = await pullRequest({ spec: { readyLabels: [LABEL] }, world: { behind_by: { [HEAD]: 1 } } });
   pr.pull.base.ref = BRANCH;
   const replies = [await pr.say("/ci run", "nadia"), await pr.say("/ci run"), await pr.say("/ci run", LOGIN)];
-  // The label holds the second comment's marker, which must not silence it.
+  expect(replies[0].text).not.toContain("<!-- lanewright-command:3 -->");
   expect(replies.map(({ outcome }) => outcome)).toEqual(["denied-not-approved", "behind-base", "denied-not-author"]);
   for (const [index, part] of ["@acme/all $HOME", BRANCH, LOGIN].entries()) {
     expect(replies[index].text).toContain(part);

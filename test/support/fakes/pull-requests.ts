@@ -88,7 +88,13 @@ export function withPullRequests(on, world, { clock, loginOf, merge }) {
     );
   });
   on("add-comment", `POST ${REPO}/issues/:number/comments`, ({ params, body, token }) => {
-    const comment = { body: body.body, user: { login: loginOf(token) }, updated_at: timestamp() };
+    const comment = {
+      id: world.nextCommentId++,
+      created_at: timestamp(),
+      body: body.body,
+      user: { login: loginOf(token) },
+      updated_at: timestamp(),
+    };
     (world.comments[params.number] ??= []).push(comment);
     return reply(201, comment);
   });

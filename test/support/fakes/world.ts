@@ -59,8 +59,11 @@ function prepare(world, commandTime) {
   world.unpushed = new Set([...world.changes, world.update_branch].map((change) => change?.set?.head?.sha));
 
   const at = (offset) => new Date(commandTime + offset).toISOString();
+  world.nextCommentId = 1;
   for (const comment of Object.values(world.comments).flat()) {
     comment.updated_at ??= comment.body?.includes("<!--") ? at(5000) : at(-2 * 3_600_000);
+    comment.created_at ??= comment.updated_at;
+    comment.id ??= world.nextCommentId++;
   }
   const actor = { __typename: "User", login: "label-setter" };
   world.permissions[actor.login] = "write";

@@ -1,0 +1,42 @@
+import { isSameLogin, trustIn } from "./access";
+import type { Bot, Comment } from "./context";
+import type { Posted, Pull } from "./github";
+import { parseComment } from "./parse";
+import { endedIn } from "./thread";
+
+/** How long a command may hold up later ones: time for its job to start and for a branch update. */
+const PATIENCE = 5 * 60_000;
+const POLL_EVERY = 10_000;
+
+export function changesBuilds(verb?: string): boolean {
+  return verb === "run" || verb === "retry" || verb === "cancel";
+}
+
+/**
+ * Waits until the commands written just before this one have been answered, so that they take effect in order.
+ * Each comment has a job of its own, since in a shared concurrency group a later one can displace one that waits.
+ * True if it waited, after which what was read before is stale.
+ */
+export async function awaitTurn(bot: Bot, comment: Comment, pull: Pull): Promise<boolean> {
+  for (let waited = 0; waited < PATIENCE; waited += POLL_EVERY) {
+    const ahead = await commandAhead(bot, comment, pull);
+    if (!ahead) return waited > 0;
+    if (waited === 0) bot.log(`Waiting for the answer to comment ${ahead.id}.`);
+    await bot.clock.sleep(POLL_EVERY);
+  }
+  return true;
+}
+
+async function commandAhead(bot: Bot, comment: Comment, pull: Pull): Promise<Posted | undefined> {
+  const since = bot.clock.now() - PATIENCE;
+  const { comments } = await bot.repository.firstComments(pull.number, since);
+  for (const other of comments) {
+    const { id, body, user, created_at } = other;
+    if (!user || id >= comment.id || created_at < since) continue;
+    if (!changesBuilds(parseComment(body ?? "", bot.spec.prefixes)?.verb) || (await endedIn(bot, comments, id)))
+      continue;
+    // A stranger's comment may never be answered, and must hold up nobody.
+    if (isSameLogin(user.login, pull.user?.login) || (await trustIn(bot, user.login))) return other;
+  }
+  return undefined;
+}
