@@ -7,6 +7,6 @@ import { validateWorkflow } from "./validate";
 
 export function renderGithub(pipeline: Pipeline, output: Output): void {
   const tree = printWorkflow(lowerForGithub(pipeline, output.report), output);
-  validateWorkflow(tree, output.report);
+  validateWorkflow(tree, output.report, { imported: pipeline.imported });
   output.addFile(pipeline.files.github!, printYaml(tree, output.header));
 }

@@ -21,8 +21,14 @@ import { entriesOf, isList, notesOf, type Tree, type TreeMap } from "../yaml/tre
 
 const featureFlags = new FeatureFlags({ all: true });
 
+interface Reading {
+  readonly imported?: boolean;
+  /** For a tree that was read from a file, where each key has a line. */
+  readonly originAt?: (path: readonly string[]) => Origin;
+}
+
 /** Puts a workflow through GitHub's own parser. Handing it the tree is three times as fast as handing it the text. */
-export function validateWorkflow(tree: TreeMap, report: Report): void {
+export function validateWorkflow(tree: TreeMap, report: Report, { imported, originAt }: Reading = {}): void {
   const context = new TemplateContext(
     new TemplateValidationErrors(),
     getWorkflowSchema(),
@@ -35,13 +41,20 @@ export function validateWorkflow(tree: TreeMap, report: Report): void {
   if (root) void convertWorkflowTemplate(context, root, undefined, { featureFlags });
   for (const { rawMessage, range } of context.errors.getErrors()) {
     const { origin, path } = reader.spotAt(range);
-    report(origin, `GitHub would refuse ${path() || "this workflow"}: ${rawMessage}`);
+    const where = path().join(".");
+    if (imported && isStricterThanGithub(where, rawMessage)) continue;
+    report(originAt?.(path()) ?? origin, `GitHub would refuse ${where || "this workflow"}: ${rawMessage}`);
   }
+}
+
+/** The parser also serves an editor, and flags some things that GitHub runs. */
+function isStricterThanGithub(path: string, message: string): boolean {
+  return /^on\.\w+\.inputs\..+\.default$/.test(path) && message.startsWith("Unexpected type");
 }
 
 interface Spot {
   readonly origin: Origin;
-  readonly path: () => string;
+  readonly path: () => readonly string[];
 }
 
 // The parser counts lines onward inside a script, so each token's line leaves room for that.
@@ -56,7 +69,7 @@ class TreeReader implements ObjectReader {
     tree: TreeMap,
     readonly file: number,
   ) {
-    this.add(tree, { origin: notesOf(tree)!.origin!, path: () => "" });
+    this.add(tree, { origin: notesOf(tree)!.origin!, path: () => [] });
   }
 
   spotAt(range: TokenRange | undefined): Spot {
@@ -94,7 +107,7 @@ class TreeReader implements ObjectReader {
       for (const [key, child] of entriesOf(tree)) {
         const inner = {
           origin: notesOf(child)?.origin ?? spot.origin,
-          path: () => (spot.path() ? `${spot.path()}.${key}` : key),
+          path: () => [...spot.path(), key],
         };
         if (!isList(tree)) this.add(key, inner);
         this.add(child, inner);

@@ -1,0 +1,105 @@
+import { compact, isPlainObject, nonEmpty, toList } from "../../../common/objects";
+import type { Report } from "../../../common/problem";
+import { didYouMean } from "../../../common/suggest";
+import { allNodes, type BuildkiteStep, type Group } from "../../../model/nodes";
+import type { PipelineContent } from "../../content";
+import type { Path } from "../../yaml/comments";
+import type { Source } from "../../yaml/source";
+import { isList, type Tree, type TreeMap } from "../../yaml/tree";
+import { type Complain, readCondition, readKeys } from "./values";
+
+type Step = BuildkiteStep | Group;
+
+/** The words that say what a step is, as a key or as its `type`. The first that it has decides. */
+export const STEP_KINDS: ReadonlyMap<string, Step["kind"]> = new Map([
+  ["group", "group"],
+  ["command", "command"],
+  ["commands", "command"],
+  ["script", "command"],
+  ["plugins", "command"],
+  ["wait", "wait"],
+  ["waiter", "wait"],
+  ["block", "block"],
+  ["manual", "block"],
+  ["input", "input"],
+  ["trigger", "trigger"],
+  ["steps", "group"],
+]);
+
+export function readBuildkitePipeline(source: Source, report: Report): PipelineContent | undefined {
+  const complain: Complain = (path, message, severity) => report(source.originAt(path), message, severity);
+  for (const { key, origin } of source.repeats)
+    report(origin, `"${key}" stands twice in this map, and only this one counts. Keep one.`, "warning");
+  const { steps, ...rest } = isList(source.tree) ? { steps: source.tree } : (source.tree as TreeMap);
+  const nodes = readSteps(steps, isList(source.tree) ? [] : ["steps"], source, complain);
+  const keys = new Set(allNodes(nodes).flatMap(({ id }) => id ?? []));
+  return compact({
+    ...source.declared([]),
+    triggers: [],
+    nodes: nodes.map((node) => withNeeds(node, keys)),
+    buildkite: nonEmpty(readKeys(rest, [], complain)),
+  });
+}
+
+function readSteps(steps: Tree | undefined, path: Path, source: Source, complain: Complain): Step[] {
+  if (!isList(steps)) return (complain(path, '"steps" must be a list of steps, each starting with "- ".'), []);
+  // A list inside the list is how an alias brings in several steps.
+  return steps.flatMap((step, place) =>
+    isList(step)
+      ? readSteps(step, [...path, place], source, complain)
+      : (readStep(step, [...path, place], source, complain) ?? []),
+  );
+}
+
+function readStep(tree: Tree, path: Path, source: Source, complain: Complain): Step | undefined {
+  const keys = isPlainObject(tree)
+    ? (tree as TreeMap)
+    : tree === "wait" || tree === "waiter"
+      ? { wait: null }
+      : { type: tree };
+  const kind = kindOf(keys);
+  if (!kind) {
+    const words = isPlainObject(tree) ? Object.keys(tree) : [String(tree)];
+    const hint = words.map((word) => didYouMean(word, STEP_KINDS.keys())).find((text) => text.startsWith(" Did"));
+    return void complain(
+      path,
+      `Buildkite cannot tell what this step is. Give it one of command, wait, block, input, trigger and group.${hint ?? ""}`,
+    );
+  }
+  const nodes = kind === "group" ? readSteps(keys.steps, [...path, "steps"], source, complain) : undefined;
+  const condition = readCondition(keys.if, [...path, "if"], complain);
+  const attributes = readKeys(
+    compact({ ...keys, ...(nodes && { steps: undefined }), ...(condition && { if: undefined }) }),
+    path,
+    complain,
+  );
+  const id = typeof attributes.key === "string" ? attributes.key : undefined;
+  const declared = source.declared(path);
+  const aboveCondition = [declared.comments?.if ?? [], condition?.comments ?? []].flat().join("\n");
+  return compact({
+    kind,
+    id,
+    ...declared,
+    ...(aboveCondition && { comments: { ...declared.comments, if: aboveCondition } }),
+    needs: [],
+    when: condition?.when,
+    attributes: id === undefined ? attributes : compact({ ...attributes, key: undefined }),
+    nodes,
+  }) as Step;
+}
+
+export function kindOf(keys: TreeMap): Step["kind"] | undefined {
+  if (keys.type !== undefined) return STEP_KINDS.get(String(keys.type));
+  return [...STEP_KINDS].find(([word]) => keys[word] !== undefined)?.[1];
+}
+
+/** `depends_on` becomes `needs` where it is nothing but keys of this file. */
+function withNeeds(step: Step, keys: ReadonlySet<string>): Step {
+  const { depends_on: given, ...attributes } = step.attributes;
+  const needs = toList(given);
+  const isPlain = needs.length > 0 && needs.every((key) => typeof key === "string" && keys.has(key));
+  const linked = isPlain ? { ...step, needs: needs as string[], attributes } : step;
+  return linked.kind === "group"
+    ? { ...linked, nodes: linked.nodes.map((inner) => withNeeds(inner as Step, keys)) }
+    : linked;
+}

@@ -1,0 +1,37 @@
+import { compact } from "../../../common/objects";
+import type { Step } from "../../../model/step";
+import type { Path } from "../../yaml/comments";
+import type { Source } from "../../yaml/source";
+import { isList, type Tree, type TreeMap } from "../../yaml/tree";
+import { asMap, readCondition, readKeys, readString, readText, readValue, readValues, splitTag } from "./values";
+
+export function readSteps(steps: Tree | undefined, path: Path, source: Source): Step[] {
+  return (isList(steps) ? steps : []).map((step, place) => compact(readStep(asMap(step), [...path, place], source)));
+}
+
+function readStep(keys: TreeMap, path: Path, source: Source): Step {
+  const { id, name, if: when, env, "timeout-minutes": timeout, "continue-on-error": mayFail, ...body } = keys;
+  const { run, shell, "working-directory": folder, uses, with: inputs, parallel, ...rest } = body;
+  const inner = readSteps(parallel, [...path, "parallel"], source);
+  const { declared, tag } = splitTag(readString(uses) ?? "", source.declared(path));
+  const fields = {
+    ...declared,
+    id: readString(id),
+    name: readText(name),
+    when: readCondition(when),
+    env: readValues(env),
+    timeoutMinutes: readValue(timeout),
+    continueOnError: readValue(mayFail),
+    github: readKeys(rest, { env, with: inputs }),
+  };
+  if (run !== undefined)
+    return {
+      kind: "run",
+      ...fields,
+      script: readText(run)!,
+      shell: readString(shell),
+      workingDirectory: readText(folder),
+    };
+  if (uses !== undefined) return { kind: "action", ...fields, uses: readString(uses)!, tag, with: readValues(inputs) };
+  return parallel === undefined ? { kind: "github", ...fields } : { kind: "parallel", ...fields, steps: inner };
+}

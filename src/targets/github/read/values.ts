@@ -1,0 +1,102 @@
+import { compact, isPlainObject, mapValues, nonEmpty } from "../../../common/objects";
+import { parseGithub, parseGithubText } from "../../../expr/github/parse";
+import {
+  type Data,
+  type DataMap,
+  type Expression,
+  expression,
+  literal,
+  type Node,
+  type Value,
+} from "../../../expr/node";
+import { rewrite } from "../../../expr/walk";
+import { join } from "../../../expr/wrap";
+import type { Declared } from "../../../model/declared";
+import type { Concurrency } from "../../../model/pipeline";
+import { isList, type Tree, type TreeMap } from "../../yaml/tree";
+
+// GitHub's parser has accepted the file by now, so these take each shape on trust.
+
+const FUNCTIONS = ["startsWith", "endsWith", "toJSON", "fromJSON", "hashFiles"];
+
+export function asMap(tree: Tree | undefined): TreeMap {
+  return isPlainObject(tree) ? (tree as TreeMap) : {};
+}
+
+/** Where GitHub wants text, it turns any other scalar into text, and nothing into "". */
+export function readString(tree: Tree | undefined): string | undefined {
+  return tree === undefined ? undefined : String(tree ?? "");
+}
+
+export function readStrings(tree: Tree | undefined): string[] | undefined {
+  return tree === undefined ? undefined : (isList(tree) ? tree : [tree]).map((item) => readString(item)!);
+}
+
+export function readValue(tree: Tree | undefined): Value | undefined {
+  if (typeof tree !== "string") return tree === null ? "" : (tree as Value | undefined);
+  if (!tree.includes("${{")) return tree;
+  const node = inOneSpelling(parseGithubText(tree));
+  return node.kind === "literal" && typeof node.value === "string" ? node.value : expression(node);
+}
+
+export function readText(tree: Tree | undefined): Value | undefined {
+  return readValue(readString(tree));
+}
+
+/** Undefined too where one expression gives the whole map, which `readKeys` then keeps. */
+export function readValues(tree: Tree | undefined): Record<string, Value> | undefined {
+  return nonEmpty(mapValues(asMap(tree), (item) => readValue(item)!));
+}
+
+export function readData(tree: Tree | undefined): Data | undefined {
+  if (isList(tree)) return tree.map((item) => readData(item)!);
+  if (isPlainObject(tree)) return mapValues(tree as TreeMap, readData);
+  return tree === null ? null : readValue(tree);
+}
+
+/** The keys that have no portable place in the model, and those of `maps` that one expression gives whole. */
+export function readKeys(rest: TreeMap, maps: TreeMap = {}): DataMap | undefined {
+  const computed = Object.entries(maps).filter(([, tree]) => typeof tree === "string");
+  const keys = { ...(readData({ ...rest, ...Object.fromEntries(computed) }) as DataMap) };
+  const snapshot = asMap(rest.snapshot);
+  if (snapshot.if !== undefined) keys.snapshot = { ...(keys.snapshot as DataMap), if: readCondition(snapshot.if) };
+  return nonEmpty(keys);
+}
+
+/** Text around a `${{ }}` makes a template, which is always true. It is kept so. */
+export function readCondition(tree: Tree | undefined): Expression | undefined {
+  if (typeof tree === "boolean") return expression(literal(tree));
+  const source = String(tree ?? "");
+  if (source.trim() === "") return undefined;
+  return expression(inOneSpelling(source.includes("${{") ? parseGithubText(source) : parseGithub(source)));
+}
+
+export function readConcurrency(tree: Tree | undefined): Concurrency | undefined {
+  if (tree === undefined) return undefined;
+  if (!isPlainObject(tree)) return { group: readValue(tree)! };
+  const { group, "cancel-in-progress": cancel, queue } = tree as TreeMap;
+  return compact({
+    group: readValue(group)!,
+    cancelInProgress: readValue(cancel),
+    queue: queue as Concurrency["queue"],
+  });
+}
+
+/** Takes the version out of the comment after a pinned commit. */
+export function splitTag(uses: string, declared: Declared): { declared: Declared; tag?: string } {
+  const { "uses#": beside = "", ...others } = declared.comments ?? {};
+  const [, tag, more] = (/@[\da-f]{40}$/.test(uses) && /^(\S+)(?: # (.+))?$/.exec(beside)) || [];
+  if (tag === undefined) return { declared };
+  return { tag, declared: { ...declared, comments: nonEmpty({ ...others, ...(more && { "uses#": more }) }) } };
+}
+
+/** GitHub ignores the case of contexts and functions, and parentheses around the same operator. */
+function inOneSpelling(root: Node): Node {
+  return rewrite(root, (node) => {
+    if (node.kind === "and" || node.kind === "or") return join(node.kind, node.operands);
+    if (node.kind === "ref") return { ...node, path: node.path.with(0, node.path[0]!.toLowerCase()) };
+    if (node.kind !== "call") return node;
+    const name = node.name.toLowerCase();
+    return { ...node, name: FUNCTIONS.find((known) => known.toLowerCase() === name) ?? name };
+  });
+}

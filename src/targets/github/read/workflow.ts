@@ -1,0 +1,48 @@
+import { compact, isPlainObject } from "../../../common/objects";
+import type { Report } from "../../../common/problem";
+import type { Permissions } from "../../../model/pipeline";
+import type { PipelineContent } from "../../content";
+import type { Source } from "../../yaml/source";
+import { annotate, type TreeMap } from "../../yaml/tree";
+import { validateWorkflow } from "../validate";
+import { readJob } from "./job";
+import { readTriggers } from "./triggers";
+import { asMap, readConcurrency, readKeys, readString, readValues } from "./values";
+
+/** A workflow's model, or undefined if GitHub would refuse the file. */
+export function readWorkflow(source: Source, report: Report): PipelineContent | undefined {
+  if (!isAccepted(source, report)) return undefined;
+  const { name, on, concurrency, permissions, env, jobs, ...rest } = source.tree as TreeMap;
+  const triggers = readTriggers(on, source);
+  const nodes = Object.entries(asMap(jobs)).map(([id, job]) => readJob(id, asMap(job), source));
+  return compact({
+    ...source.declared([]),
+    title: readString(name),
+    triggers,
+    concurrency: readConcurrency(concurrency),
+    permissions: permissions as Permissions | undefined,
+    env: readValues(env),
+    nodes,
+    github: readKeys(rest, { env }),
+  });
+}
+
+function isAccepted({ tree, originAt, repeats, merges }: Source, report: Report): boolean {
+  let accepted = true;
+  const refuse: Report = (origin, message) => ((accepted = false), report(origin, message));
+  for (const { key, origin } of repeats) refuse(origin, `GitHub would refuse a second "${key}" here. Keep one.`);
+  for (const origin of merges)
+    report(origin, "GitHub does not document merge keys (<<). This one is read as YAML defines it.", "warning");
+  if (isPlainObject(tree) && !("on" in tree))
+    refuse(
+      originAt([]),
+      'GitHub would refuse this workflow: it has no "on", so nothing starts it. Add a trigger, such as "on: workflow_dispatch".',
+    );
+  else if (isPlainObject(tree))
+    validateWorkflow(annotate({ ...(tree as TreeMap) }, { origin: originAt([]) }), refuse, {
+      imported: true,
+      originAt,
+    });
+  else refuse(originAt([]), 'GitHub would refuse this workflow: it must be a map with "on" and "jobs".');
+  return accepted;
+}
