@@ -43,7 +43,10 @@ export async function preflight(gate: Gate, host: Host, state: RunState, wrapper
   const { plan, stamp } = state;
   refuseForks(host);
   const storage = openStorage(spec, host);
-  const env = Object.fromEntries(spec.forward.map((name) => [name, host.env[name] ?? ""]));
+  const unset = spec.forward.filter((name) => host.env[name] === undefined);
+  if (unset.length > 0)
+    throw new InputError(`The legs read ${unset.join(", ")}, which a pipeline would set. Export them.`);
+  const env = Object.fromEntries(spec.forward.map((name) => [name, host.env[name]!]));
   env.CI_VERSION = plan.ciVersion;
   if (spec.build && storage) {
     env.STAGE_DIR = stageFolder(storage, spec, plan);

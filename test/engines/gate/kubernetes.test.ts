@@ -79,6 +79,12 @@ test("a leg that fits no node is given up with the scheduler's reason", async ()
   expect(await live()).toEqual([]);
 });
 
+test("a pod that cannot pull its image gives its GPU back long before the queue budget ends", async () => {
+  const result = await setUp("pull", { a: leg("true", { image: "app:missing" }) }, {}, { settle: "200ms" }).run();
+  expect(result.stdout).toContain("cannot start: ImagePullBackOff");
+  expect([verdicts(result), await live()]).toEqual([{ a: "error at scheduler" }, []]);
+});
+
 test("a missing PriorityClass and a bad token are refused before any Job is made", async () => {
   const missing = await setUp("refused", { a: leg("true") }, { priorityClass: "nope" }).run();
   expect(missing.stdout).toMatch(/priorityclasses.*nope.*not found/);

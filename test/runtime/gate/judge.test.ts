@@ -27,7 +27,7 @@ const ended = (phase, more = {}) => ({ workload: { phase, ...more }, endedFor: 2
 const unfinished = json({ stop: { reason: "" } });
 
 function verdictOn(evidence, result = rules) {
-  const spans = { silentFor: 0, detachedFor: 0, endedFor: 0, missingFor: 0, queuedFor: 0, runningFor: 0 };
+  const spans = { silentFor: 0, detachedFor: 0, endedFor: 0, missingFor: 0, queuedFor: 0, runningFor: 0, stuckFor: 0 };
   const leg = legSchema.parse({ command: "true", duration: "1h", result: result ?? undefined });
   const usual = {
     id: "a",

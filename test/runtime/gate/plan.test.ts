@@ -82,6 +82,12 @@ test("storage that cannot be written fails before any workload is made", async (
   expect(readFileSync(job.GITHUB_STEP_SUMMARY, "utf8")).toContain("cannot write to the storage");
 });
 
+test("a variable that the legs read may be empty, but not unset", async () => {
+  const { gate } = gateIn({ legs, forward: ["MODEL"] });
+  expect(await gate(["preflight"])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("read MODEL") });
+  expect((await gate(["preflight"], { MODEL: "" })).stdout).toBe("Ready: 2 legs in 2 workloads.");
+});
+
 test("a poll exits 2 with no dispatch, and after a dispatch that failed, whatever passed before", async () => {
   const { gate } = gateIn({ legs });
   expect(await gate(["poll"])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("no dispatch map") });

@@ -26,6 +26,7 @@ export interface Evidence {
   readonly missingFor: number;
   readonly queuedFor: number;
   readonly runningFor: number;
+  readonly stuckFor: number;
   readonly timeout: number;
   /** Set while the scheduler does not answer. */
   readonly outage?: { readonly for: number; readonly denied: boolean; readonly message: string };
@@ -97,6 +98,8 @@ function judgeWorkload(evidence: Evidence, { settle }: Timing, waiting: Pending)
   const { workload, recorded, leg } = evidence;
   if (evidence.missingFor > settle)
     return fault("scheduler", `the scheduler has lost the workload (${waiting.detail})`);
+  // Long enough for a registry's hiccup, and far shorter than the queue budget, since it holds GPUs meanwhile.
+  if (workload && evidence.stuckFor > 5 * settle) return fault("scheduler", withReason("cannot start", workload));
   // A network file system can show the last record later than the scheduler shows the end.
   if (!workload || !hasEnded(workload.phase) || (recorded && evidence.endedFor <= settle)) return undefined;
   if (!recorded) {

@@ -11,6 +11,7 @@ interface UnitHistory {
   missingSince?: number;
   missingFor: number;
   runningSince?: number;
+  stuckSince?: number;
   queuedFor: number;
 }
 
@@ -54,6 +55,7 @@ export class Tracker {
       }
       // After an outage, a requeue may have gone unseen.
       history.runningSince = workload.phase === "running" && !this.#outage ? (history.runningSince ?? now) : undefined;
+      history.stuckSince = workload.stuck ? (history.stuckSince ?? now) : undefined;
       if (hasEnded(workload.phase)) history.endedAt ??= now;
       history.workload = workload;
       placement.freed = !workload.live;
@@ -73,7 +75,7 @@ export class Tracker {
     record: LegRecord | undefined,
     now: number,
   ): Omit<Evidence, "pastDeadline"> {
-    const { workload, endedAt, missingFor, queuedFor, runningSince } = this.#units.get(unit.id)!;
+    const { workload, endedAt, missingFor, queuedFor, runningSince, stuckSince } = this.#units.get(unit.id)!;
     const { tag } = this.state.stamp;
     const own = ownRecord({ record, tag, id });
     const history = this.#legs.get(id) ?? { beat: "", changedAt: now };
@@ -95,6 +97,7 @@ export class Tracker {
       missingFor,
       queuedFor,
       runningFor: this.#listedAt - (runningSince ?? this.#listedAt),
+      stuckFor: this.#listedAt - (stuckSince ?? this.#listedAt),
       timeout: unit.timeout,
       // One refusal can be a credential in mid-rotation.
       outage: outage && { for: now - outage.since, denied: outage.denials > 1, message: outage.message },

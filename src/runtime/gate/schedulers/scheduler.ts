@@ -59,6 +59,8 @@ export interface Workload {
   readonly phase: Phase;
   /** Whether it holds resources or may yet claim them, as an ended workload does while its pods terminate. */
   readonly live: boolean;
+  /** It has its GPUs but cannot start, as when its image cannot be pulled. */
+  readonly stuck?: boolean;
   readonly exitCode?: number;
   /** Why it waits, or why it ended. */
   readonly reason?: string;

@@ -54,6 +54,10 @@ export async function startKubelet(folder) {
       await report(exitCode === 0 ? "Succeeded" : "Failed", { terminated: { exitCode, reason } });
     } else if (metadata.deletionTimestamp) {
       await api("DELETE", `${path}?gracePeriodSeconds=0`);
+    } else if (spec.nodeName && image.endsWith(":missing")) {
+      await report("Pending", {
+        waiting: { reason: "ImagePullBackOff", message: `Back-off pulling image "${image}"` },
+      });
     } else if (!container && spec.nodeName && status.phase === "Pending") {
       const values = {};
       for (const { name: variable, valueFrom } of env) {

@@ -2,6 +2,9 @@ import { type Explanation, type Filter, hasEnded, ownerIn, type Phase, type Work
 import { LABELS, STAMP_ANNOTATION } from "./manifest";
 import type { Condition, KubernetesObject, Reasoned } from "./objects";
 
+// None of these fails a Job.
+const STUCK = /ImagePull|ImageName|ImageNeverPull|CreateContainer(Config)?Error/;
+
 /** Joins jobs with their pods: a job's own status shows neither that work has begun nor why it failed. */
 export function workloadsIn(objects: readonly KubernetesObject[], filter: Filter): Workload[] {
   const groups = new Map<string, KubernetesObject[]>();
@@ -31,6 +34,8 @@ function stateOf(job: KubernetesObject, pods: KubernetesObject[]): Omit<Workload
   else if (failure) phase = "failed";
   else if (suspended) phase = job.labels?.[LABELS.stopped] ? "stopped" : "queued";
   const live = !hasEnded(phase) || pods.some(holdsResources);
+  const stuck = pods.find(({ status }) => STUCK.test(status?.containerStatuses?.[0]?.state?.waiting?.reason ?? ""));
+  if (stuck && !hasEnded(phase)) return { phase, live, stuck: true, reason: whyWaiting([stuck]) };
   if (phase === "queued") return { phase, live, reason: suspended ? "waiting for admission" : whyWaiting(pods) };
   return { phase, live, ...(failure && whyFailed(failure, pods)) };
 }
