@@ -2,7 +2,3 @@
 
 self-hosted-runner:
   labels: [build-fleet, gpu-8x, gpu-cuda-12.6]
-paths:
-  .github/workflows/*.yml:
-    ignore:
-      - unexpected key "queue" for "concurrency" section
