@@ -151,7 +151,7 @@ function define(options: BenchmarkSweepOptions): PipelineOptions {
       start,
       sh`mkdir -p "$RESULTS_DIR"`.named("Make the results folder"),
       forCell(options.steps, scope),
-      results!.upload(),
+      results!.upload({ cell: scope.matrix["queue-token"] }),
     ],
   });
 

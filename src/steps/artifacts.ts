@@ -22,7 +22,10 @@ export interface ArtifactOptions {
 /** A folder that one lane hands to others. */
 export interface Artifact {
   /** Uploads the folder, and fails if it is empty. Each cell of a matrix uploads its own. */
-  upload(): Step;
+  upload(options?: {
+    /** What tells a cell's upload from the others'. The default is its place in the matrix. */
+    readonly cell?: Given<string>;
+  }): Step;
   /** Downloads it, all cells merged into one folder. The lane then waits for the one that uploads it. */
   download(options?: {
     readonly folder?: Given<string>;
@@ -40,6 +43,7 @@ const artifactSchema = optionsOf(
   "name",
   "folder",
 );
+const uploadSchema = optionsOf({ cell: is.textValue });
 const downloadSchema = optionsOf({ folder: is.textValue, optional: z.boolean() });
 const logsSchema = optionsOf({ paths: z.array(is.textValue).min(1), retentionDays }, "paths");
 
@@ -48,7 +52,14 @@ export function artifact(name: string, options: ArtifactOptions): Artifact {
   const isUsable = ({ report }: StepContext): boolean =>
     checkOptions(artifactSchema, { name, ...options }, "artifact()", report).usable;
   return Object.freeze({
-    upload: () => defineStep((context) => isUsable(context) && upload(name, options, context), { uploads: name }),
+    upload: (own = {}) =>
+      defineStep(
+        (context) =>
+          isUsable(context) &&
+          checkOptions(uploadSchema, own, "upload()", context.report).usable &&
+          upload(name, { ...options, ...own }, context),
+        { uploads: name },
+      ),
     download: (own = {}) =>
       defineStep(
         (context) =>
@@ -82,10 +93,10 @@ export function logsOnFailure(
 
 function upload(
   name: string,
-  { folder, retentionDays: days }: ArtifactOptions,
+  { folder, retentionDays: days, cell }: ArtifactOptions & { readonly cell?: Given<string> },
   context: StepContext,
 ): (Draft | Step)[] {
-  const stored = nameInLane(name, context);
+  const stored = nameInLane(name, context, cell);
   const title = `Upload ${name}`;
   if (context.pipeline.uploadersOf(name).length > 1)
     context.report(`The artifact "${name}" is uploaded more than once. Declare one for each upload.`);
@@ -162,6 +173,6 @@ function uploadAction(inputs: Readonly<Record<string, Value>>): Draft {
   };
 }
 
-function nameInLane(name: string, { lane }: StepContext): Given<string> {
-  return lane.hasMatrix ? text`${name}--${strategy["job-index"]}` : name;
+function nameInLane(name: string, { lane }: StepContext, cell?: Given<string>): Given<string> {
+  return lane.hasMatrix ? text`${name}--${cell ?? strategy["job-index"]}` : name;
 }
