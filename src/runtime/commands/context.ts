@@ -1,7 +1,8 @@
 import type { Clock } from "../host/clock";
 import type { Build, Pipeline } from "./buildkite";
-import { isForPull, META } from "./builds";
+import { isForPull, isRunning, META } from "./builds";
 import type { Pull, Repository } from "./github";
+import { allAtRest } from "./jobs";
 import type { CommentCommand } from "./parse";
 import type { CommandsSpec, PrefixRules } from "./spec";
 
@@ -47,4 +48,9 @@ export async function buildsOf({ pipeline, pull }: Order, filter: Parameters<Pip
 /** The build that this very comment has already started, on whichever commit. */
 export async function buildOfComment(order: Order): Promise<Build | undefined> {
   return (await buildsOf(order, { metaData: { [META.comment]: `${order.comment.id}` } }))[0];
+}
+
+/** A block step can make a stopped build call itself running, so such a build's jobs decide. */
+export async function isBusy({ pipeline }: Order, build: Build): Promise<boolean> {
+  return isRunning(build) && !(build.blocked && allAtRest(await pipeline.jobs(build.number)));
 }

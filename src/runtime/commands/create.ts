@@ -1,6 +1,6 @@
 import { ExpectedError, messageOf } from "../../common/errors";
 import type { Build } from "./buildkite";
-import { isCommanded, isRunning, META } from "./builds";
+import { isCommanded, META } from "./builds";
 import { cancel } from "./cancel";
 import { buildOfComment, buildsOf, type Order } from "./context";
 import { mayHaveApplied } from "./lost-reply";
@@ -74,7 +74,7 @@ async function yieldToRival(order: Order, build: Build): Promise<void> {
   let rival: Build | undefined;
   try {
     const others = await buildsOf(order, { commit: build.commit, states: ["creating", "scheduled", "running"] });
-    rival = others.find((other) => other.number < build.number && isCommanded(other) && isRunning(other));
+    rival = others.find((other) => other.number < build.number && isCommanded(other) && !other.blocked);
     if (rival) await cancel(order, build);
   } catch (error) {
     return order.bot.log(`Could not rule out a second build of this commit: ${messageOf(error)}`);

@@ -3,6 +3,7 @@ import { STEP_KEYS } from "./spec";
 
 /** The states that a retry in place covers. */
 export const RETRY_STATES = ["failed", "timed_out", "expired"];
+const AT_REST = /^(passed|failed|finished|timed_out|expired|canceled|skipped|broken|(waiting|blocked)(_failed)?)$/;
 const NEVER_FINISHED = ["canceled", "waiting_failed"];
 
 /** Jobs whose latest attempt failed the build. */
@@ -19,6 +20,13 @@ export function unprovenJobs(jobs: readonly Job[]): Job[] {
     ({ state, step_key }) => NEVER_FINISHED.includes(state) && !closedBlocks.has(STEP_KEYS.blockPrefix + step_key),
   );
   return [...failedJobs(jobs), ...neverFinished];
+}
+
+/** Whether the build has jobs, and each has ended or waits for a person or for another job. */
+export function allAtRest(jobs: readonly Job[]): boolean {
+  return (
+    jobs.length > 0 && jobs.every(({ type, state }) => type === "waiter" || type === "manual" || AT_REST.test(state))
+  );
 }
 
 export function stepKeysOf(jobs: readonly Job[]): string[] {

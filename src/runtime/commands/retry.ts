@@ -1,7 +1,7 @@
 import { compileFilter } from "../../common/globs";
 import type { Build, Job } from "./buildkite";
-import { hasStarted, isPartial, isRunning, META } from "./builds";
-import { buildOfComment, buildsOf, type Order } from "./context";
+import { hasStarted, isPartial, META } from "./builds";
+import { buildOfComment, buildsOf, isBusy, type Order } from "./context";
 import { mayHaveApplied } from "./lost-reply";
 import { createBuild, requireSource } from "./create";
 import { confirmHead } from "./head";
@@ -66,7 +66,7 @@ async function retryOnNewCommit(order: Order): Promise<Reply> {
   const source = earlier.find((build) => build.commit !== order.pull.head.sha && hasStarted(build));
   if (!source) throw new Refusal("no-earlier-build", `There is no earlier build to take failures from. Use ${run}.`);
   const link = linkTo(order, source);
-  if (isRunning(source)) {
+  if (await isBusy(order, source)) {
     const text = `${link} is still running, so its failures are not known yet. Wait for it, or use ${run}.`;
     throw new Refusal("previous-still-running", text);
   }

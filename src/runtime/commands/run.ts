@@ -1,7 +1,7 @@
 import { prepareHead } from "./base";
 import type { Build } from "./buildkite";
-import { isCommanded, isFullRun, isRunning } from "./builds";
-import { buildOfComment, buildsOf, type Order } from "./context";
+import { isCommanded, isFullRun } from "./builds";
+import { buildOfComment, buildsOf, isBusy, type Order } from "./context";
 import { alreadyRunning, createBuild, requireSource } from "./create";
 import { alreadyRequested, count, linkTo, Refusal, type Reply, shortCommit, sibling } from "./reply";
 
@@ -12,13 +12,13 @@ export async function runBuild(order: Order): Promise<Reply> {
   requireSource(order.pull);
 
   const builds = await buildsOf(order, { commit: order.pull.head.sha });
-  refuseIfRunning(order, builds);
+  await refuseIfRunning(order, builds);
   if (!order.byWriter) refuseIfSpent(order, builds);
 
   const { pull, outcome, note } = await prepareHead(order);
   // The merge is a push, which may have started a build of its own.
   if (pull.head.sha !== order.pull.head.sha)
-    refuseIfRunning(order, await buildsOf(order, { commit: pull.head.sha }), note);
+    await refuseIfRunning(order, await buildsOf(order, { commit: pull.head.sha }), note);
 
   const { variant } = order.command;
   const build = await createBuild(order, pull, { env: variant ? order.rules.variants[variant] : {} });
@@ -26,13 +26,12 @@ export async function runBuild(order: Order): Promise<Reply> {
   return { outcome, text: note ? `${started}\n\n${note}` : started };
 }
 
-function refuseIfRunning(order: Order, builds: readonly Build[], note?: string): void {
-  const running = builds.find(
-    (build) => isRunning(build) && (order.rules.waitsFor === "any-build" || isCommanded(build)),
-  );
-  if (!running) return;
-  const { outcome, text } = alreadyRunning(order, running);
-  throw new Refusal(outcome, note ? `${text}\n\n${note}` : text);
+async function refuseIfRunning(order: Order, builds: readonly Build[], note?: string): Promise<void> {
+  for (const build of order.rules.waitsFor === "any-build" ? builds : builds.filter(isCommanded)) {
+    if (!(await isBusy(order, build))) continue;
+    const { outcome, text } = alreadyRunning(order, build);
+    throw new Refusal(outcome, note ? `${text}\n\n${note}` : text);
+  }
 }
 
 function refuseIfSpent(order: Order, builds: readonly Build[]): void {

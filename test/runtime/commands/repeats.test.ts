@@ -87,6 +87,17 @@ describe("nothing is done twice", () => {
   });
 });
 
+test.each([
+  ["passed", "triggered"],
+  ["running", "already-running"],
+])("a build that calls itself running at a block step, with its job %s: %s", async (unit, outcome) => {
+  const pr = await pullRequest();
+  await pr.say("/ci run");
+  pr.finish(500, { unit, deploy: "blocked" });
+  Object.assign(pr.builds()[0], { state: "running", blocked: true, finished_at: null });
+  expect((await pr.say("/ci run all")).outcome).toBe(outcome);
+});
+
 describe("commands take turns", () => {
   test("a cancel whose job starts first still stops the run before it", async () => {
     const pr = await pullRequest();
