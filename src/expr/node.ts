@@ -9,7 +9,8 @@ export type Operator = "==" | "!=" | "<" | "<=" | ">" | ">=" | "=~" | "!~" | "in
 
 /** One tree for both targets. Portable facts are spelt as GitHub's contexts, and Buildkite's dialect translates them. */
 export type Node =
-  | { readonly kind: "literal"; readonly value: Json }
+  /** `asWritten` keeps the spelling of text that was read with several quotes in it. */
+  | { readonly kind: "literal"; readonly value: Json; readonly asWritten?: boolean }
   /** A context and its properties. A "*" in the path is GitHub's object filter. */
   | { readonly kind: "ref"; readonly path: readonly string[] }
   | { readonly kind: "index"; readonly target: Node; readonly key: Node | "*" }

@@ -8,6 +8,7 @@ import type { Config } from "../builders/config";
 import { ExpectedError, InputError, messageOf } from "../common/errors";
 import { firstUserFrame, Origin, registerBundle } from "../common/origin";
 import { builtPath } from "../common/package-files";
+import { didYouMean } from "../common/suggest";
 import { cacheFolder } from "./cache";
 import { CONFIG_FILE } from "./config";
 import { DefinitionError, formatProblems } from "./report";
@@ -57,19 +58,27 @@ export async function runTypeScript(
   try {
     return await import(pathToFileURL(bundle).href);
   } catch (error) {
-    throw asUsersError(error, file, root);
+    throw await asUsersError(error, file, root);
   } finally {
     rmSync(bundle, { force: true });
   }
 }
 
 /** What the user's code threw, at its line and without a stack. */
-function asUsersError(error: unknown, entry: string, root: string): unknown {
+async function asUsersError(error: unknown, entry: string, root: string): Promise<unknown> {
   if (error instanceof ExpectedError && !(error instanceof InputError)) return error;
-  const place = firstUserFrame((error as Error | undefined)?.stack ?? "") ?? { file: entry, line: 1, column: 1 };
-  const message = messageOf(error)
-    .replace(/ imported from \S+load-[\d-]+\.mjs/, "")
-    .replace(/The requested module 'file:.*?\/dist\/index\.js'/, '"lanewright"');
+  // An import that fails has no frame, but its place heads the stack, with a caret under the name.
+  const stack = ((error as Error | undefined)?.stack ?? "").replace(
+    /^(file:.*:\d+)\n.*\n( *)\^/,
+    (_, line: string, gap: string) => `    at ${line}:${gap.length + 1}\n`,
+  );
+  const place = firstUserFrame(stack) ?? { file: entry, line: 1, column: 1 };
+  const [, module, name] =
+    /^The requested module '(file:.*index\.js)' does not provide an export named '(.*)'/.exec(messageOf(error)) ?? [];
+  const message =
+    module && name
+      ? `"lanewright" has no export "${name}".${didYouMean(name, Object.keys(await import(module)))}`
+      : messageOf(error).replace(/ imported from \S+load-[\d-]+\.mjs/, "");
   return new DefinitionError(formatProblems([{ severity: "error", message, origin: new Origin(place) }], root));
 }
 

@@ -47,9 +47,9 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
   const needs: string[] = [];
 
   function expandStep({ $step: definition }: Step, outer: Scope | undefined): Expanded[] {
-    const origin = outer?.origin ?? definition.lineage[0]!;
+    const origin = outer?.origin ?? definition.lineage.at(-1)!;
     const { options } = checkOptions(schema, definition.options, "A step", (message) =>
-      pipeline.report(outer?.origin ?? definition.lineage.at(-1)!, message),
+      pipeline.report(origin, message),
     );
     const only = options.only ?? outer?.only;
     if (only && !pipeline.targets.includes(only)) return [];
@@ -62,7 +62,7 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
       targets: only ? [only] : pipeline.targets,
       expand: (inner) => expand(inner, scope).map(({ step }) => step),
       options,
-      report: (message) => pipeline.report(origin, message),
+      report: (message) => pipeline.report(outer?.origin ?? definition.lineage[0]!, message),
       setUp: (built) => void setUps.push(...around(built)),
       cleanUp: (built) => void cleanUps.unshift(around(built).map(onEveryWayOut)),
       permit: (scopes) => void permissions.push(scopes),

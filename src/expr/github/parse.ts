@@ -1,8 +1,9 @@
 import { Lexer, Parser } from "@actions/expressions";
 import * as ast from "@actions/expressions/ast";
-import { call, compare, literal, type Node, type Operator, property, ref, template } from "../node";
+import { call, compare, type Json, literal, type Node, type Operator, property, ref, template } from "../node";
 import { CONTEXTS } from "./contexts";
 import { toJson } from "./data";
+import { hasSeveralQuotes } from "./print";
 
 const WORKFLOW_FUNCTIONS = [
   ...["always", "success", "failure", "cancelled"].map((name) => ({ name, minArgs: 0, maxArgs: 0 })),
@@ -12,6 +13,9 @@ const WORKFLOW_FUNCTIONS = [
 /** GitHub's own syntax tree. Throws GitHub's message for a syntax error or an unknown name. */
 export function parseGithubAst(source: string): ast.Expr {
   const { tokens } = new Lexer(source).lex();
+  // The lexer unescapes only the first quote of a literal, where the runner unescapes them all.
+  for (const token of tokens)
+    if (token.lexeme.startsWith("'")) token.value = token.lexeme.slice(1, -1).replaceAll("''", "'");
   return new Parser(tokens, [...CONTEXTS], WORKFLOW_FUNCTIONS).parse();
 }
 
@@ -32,7 +36,7 @@ export function parseGithubText(text: string): Node {
 
 function convert(tree: ast.Expr): Node {
   return tree.accept<Node>({
-    visitLiteral: (node) => literal(toJson(node.literal)),
+    visitLiteral: (node) => convertLiteral(toJson(node.literal)),
     visitUnary: (node) => ({ kind: "not", operand: convert(node.expr) }),
     visitBinary: (node) => compare(convert(node.left), node.operator.lexeme as Operator, convert(node.right)),
     visitLogical: (node) => ({ kind: node.operator.lexeme === "&&" ? "and" : "or", operands: node.args.map(convert) }),
@@ -41,6 +45,12 @@ function convert(tree: ast.Expr): Node {
     visitIndexAccess: (node) => convertIndex(convert(node.expr), node.index),
     visitFunctionCall: (node) => call(node.functionName.lexeme, ...node.args.map(convert)),
   });
+}
+
+function convertLiteral(value: Json): Node {
+  return typeof value === "string" && hasSeveralQuotes(value)
+    ? { kind: "literal", value, asWritten: true }
+    : literal(value);
 }
 
 function convertIndex(target: Node, index: ast.Expr): Node {

@@ -43,7 +43,7 @@ function print(node: Node, outer: number): string {
 function printBare(node: Node): [source: string, strength: number] {
   switch (node.kind) {
     case "literal":
-      return [printLiteral(node.value), BINDING.primary];
+      return [node.asWritten ? quote(String(node.value)) : printLiteral(node.value), BINDING.primary];
     case "ref":
       return [node.path[0] + node.path.slice(1).map(printKey).join(""), BINDING.primary];
     case "index":
@@ -108,10 +108,18 @@ function asFormat(parts: readonly (string | Node)[]): Node {
 }
 
 function printLiteral(value: Json): string {
-  if (typeof value === "string") return `'${value.replaceAll("'", "''")}'`;
-  return typeof value === "object" && value !== null
-    ? `fromJSON(${printLiteral(JSON.stringify(value))})`
-    : String(value);
+  if (typeof value === "string" && !hasSeveralQuotes(value)) return quote(value);
+  if (value === null || typeof value === "number" || typeof value === "boolean") return String(value);
+  return `fromJSON('${JSON.stringify(value).replaceAll("'", "\\u0027")}')`;
+}
+
+/** GitHub's JavaScript lexer, which editors and test tools use, unescapes only the first quote of a literal. */
+export function hasSeveralQuotes(text: string): boolean {
+  return /'.*'/s.test(text);
+}
+
+function quote(text: string): string {
+  return `'${text.replaceAll("'", "''")}'`;
 }
 
 function printKey(key: string): string {

@@ -4,7 +4,7 @@ import { shellQuote, singleQuote } from "../../common/shell";
 import { HOLE, type HolePlace, scanShell } from "../../common/shell-scan";
 import { isExpression, type Node, type Value } from "../node";
 import { someNode } from "../walk";
-import { commandRefusal, quotingRefusal } from "./refusals";
+import { commandRefusal, laterRefusal, quotingRefusal } from "./refusals";
 
 /** A script as written: `code` has a HOLE character for each of `holes`. */
 export interface ShellTemplate {
@@ -50,7 +50,7 @@ export function compileScript({ code, holes }: ShellTemplate, taken: readonly st
     return name;
   };
   const filled = scanShell(code).holes.map((place, index) => {
-    const refusal = refusalOf(holes[index], place);
+    const refusal = refusalOf(holes[index], place, () => pieces.slice(index + 1).join(HOLE));
     if (refusal === undefined) return fill(holes[index] as Value | Value[], place, pieces[index + 1]!, variableFor);
     errors.push(`${refusal}: ${lineAround(pieces, index)}`);
     return "";
@@ -58,11 +58,11 @@ export function compileScript({ code, holes }: ShellTemplate, taken: readonly st
   return { script: pieces.map((piece, index) => piece + (filled[index] ?? "")).join(""), env, errors };
 }
 
-function refusalOf(hole: unknown, place: HolePlace): string | undefined {
+function refusalOf(hole: unknown, place: HolePlace, after: () => string): string | undefined {
   if (Array.isArray(hole)) {
     if (place.quoting !== "none" || place.before !== "")
       return "A list becomes separate words, so it must stand alone and unquoted";
-    return hole.map((item) => refusalOf(item, place)).find(Boolean);
+    return hole.map((item) => refusalOf(item, place, after)).find(Boolean);
   }
   if (Number.isFinite(hole) || typeof hole === "boolean") return undefined;
   if (typeof hole === "string" && hole.includes(HOLE)) return "No shell can hold a NUL character";
@@ -70,7 +70,8 @@ function refusalOf(hole: unknown, place: HolePlace): string | undefined {
     return `A script takes text, numbers, lists, expressions and other scripts, but got ${inspect(hole, { depth: 0 })}`;
   }
   const reason =
-    quotingRefusal(place) ?? (isExpression(hole) ? commandRefusal(place, isUntrusted(hole.$node)) : undefined);
+    quotingRefusal(place) ??
+    (isExpression(hole) ? (commandRefusal(place, isUntrusted(hole.$node)) ?? laterRefusal(place, after())) : undefined);
   return reason && `A value cannot stay text ${reason}`;
 }
 

@@ -34,6 +34,22 @@ export function commandRefusal({ commands, words }: HolePlace, isUntrusted: bool
   return undefined;
 }
 
+/** Why a value that is safe where it stands becomes code further on. `after` is the script from the hole onwards. */
+export function laterRefusal({ commands, words }: HolePlace, after: string): string | undefined {
+  const command = commands.at(-1)!;
+  const pipedToShell = /^[^\n;&]*\|\s*(sudo\s+)?(ba|da|z|k)?sh(\s+-\w+)*\s*($|[\n;&|)])/.test(after);
+  if (pipedToShell && /^(echo|printf)$/.test(command[0]!)) return AS_CODE;
+  const name = /^(\w+)=/.exec(command[words.at(-1)!] ?? "")?.[1];
+  if (name === undefined) return undefined;
+  const read = String.raw`\$\{?${name}\b`;
+  const order = "-(eq|ne|lt|le|gt|ge)";
+  const arithmetic = String.raw`\(\((?:(?!\)\)).)*\b${name}\b|\[\[[^\]]*(${read}\S* +${order} |${order} +"?${read})`;
+  if (new RegExp(arithmetic).test(after)) return `in $${name}, which is later used ${BY_QUOTING.arithmetic}`;
+  return new RegExp(String.raw`\beval [^\n;]*${read}`).test(after)
+    ? `in $${name}, which is later used ${AS_CODE}`
+    : undefined;
+}
+
 function refusalBy(command: SimpleCommand, place: number, isUntrusted: boolean): string | undefined {
   const start = command.findIndex((word) => !PREFIXES.test(word));
   const name = command[start]?.replace(/['"\\]/g, "") ?? "";

@@ -1,0 +1,45 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { expect, test } from "vitest";
+import { repositoryRoot } from "./support/cli";
+
+const BASE = ["common", "expr", "model"];
+const DSL = [...BASE, "builders", "steps"];
+
+const MAY_IMPORT = {
+  common: [],
+  expr: ["common"],
+  model: BASE,
+  runtime: ["common"],
+  builders: BASE,
+  steps: DSL,
+  pipelines: [...DSL, "core"],
+  targets: BASE,
+  analysis: BASE,
+  pins: BASE,
+  importer: [...DSL, "targets", "analysis", "pins"],
+  synth: [...DSL, "targets", "analysis", "pins"],
+  cli: [...DSL, "targets", "analysis", "pins", "synth", "importer", "runtime"],
+};
+
+const source = join(repositoryRoot, "src");
+const imports = readdirSync(source, { recursive: true })
+  .filter((file) => file.endsWith(".ts") && file.includes("/"))
+  .flatMap((file) =>
+    [
+      ...readFileSync(join(source, file), "utf8").matchAll(
+        /(?:^import .*|^\} from |^export .* from |import\()"(\.\.?\/[^"]+)"/gm,
+      ),
+    ].map(([, path]) => ({ file, target: relative(source, join(source, dirname(file), path)) })),
+  );
+const layerOf = (path) => path.split("/")[0];
+
+test("imports point down only, and the builders see nothing of the runtime but its specs", () => {
+  const allowed = ({ file, target }) =>
+    layerOf(file) === layerOf(target) ||
+    target === "../package.json" ||
+    MAY_IMPORT[layerOf(file)].includes(layerOf(target)) ||
+    (!["common", "expr"].includes(layerOf(file)) && /^runtime\/\w+\/spec(\/|$)/.test(target));
+  expect(imports.length).toBeGreaterThan(500);
+  expect(imports.filter((one) => !allowed(one)).map(({ file, target }) => `${file} imports ${target}`)).toEqual([]);
+});
