@@ -5,7 +5,7 @@ import { singleQuote } from "../common/shell";
 import { call, expression } from "../expr/node";
 import type * as model from "../model/lane";
 import { allNodes, dependenciesOf, lanesOf, mapLanes, type PipelineNode } from "../model/nodes";
-import { DEFAULT_HOSTED_RUNNER, isSelfHosted } from "../model/runner";
+import { DEFAULT_HOSTED_RUNNER, isSelfHosted, probeLaneId } from "../model/runner";
 import type { Buildable, PipelineContext } from "./build-context";
 import { buildJob, idsOf, type Job, jobHandle } from "./job";
 import { needsSchema } from "./lane-options";
@@ -96,7 +96,8 @@ function approvalLane(
     id: `${id}-approval`,
     origin,
     only,
-    needs: dependenciesOf(lane),
+    // The probe is skipped along with its lane, and would take this one with it.
+    needs: dependenciesOf(lane).filter((other) => other !== probeLaneId(id)),
     when,
     paths,
     optional,

@@ -45,3 +45,6 @@ export function perRoute(routes: readonly Route[], valueOf: (runner: Runner) => 
     valueOf(routes.at(-1)!.runner),
   );
 }
+
+/** The id of the lane that asks which of a lane's runners is online. */
+export const probeLaneId = (laneId: string): string => `${laneId}-runner`;

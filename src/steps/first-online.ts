@@ -8,13 +8,14 @@ import { runtimeDraft } from "../builders/steps/runtime";
 import { defineStep } from "../builders/steps/step";
 import { compact } from "../common/objects";
 import { Origin } from "../common/origin";
-import { allOf, anyOf, knownTruth, negate, TRUE } from "../expr/logic";
+import { allOf, anyOf, knownTruth } from "../expr/logic";
 import { compare, expression, isExpression, literal, type Node, pathOf, ref } from "../expr/node";
 import type { FromSecret, Typed } from "../expr/typed";
 import { refsIn } from "../expr/walk";
 import type { Lane } from "../model/lane";
 import { dependenciesOf } from "../model/nodes";
 import type * as model from "../model/runner";
+import { probeLaneId } from "../model/runner";
 import { type ProbeSpec, TOKEN_VARIABLE } from "../runtime/runners/spec";
 
 /** Options of `firstOnline`. */
@@ -33,6 +34,7 @@ export interface FirstOnlineOptions {
   readonly probeOn?: Runner;
 }
 
+const WAIVER = { [`env/${TOKEN_VARIABLE}#`]: "zizmor: ignore[secrets-outside-env] it only lists runners" };
 const aRunner = is.builtBy("orElse", "a runner");
 const TOKEN_NEEDED = 'a secret that may list runners, such as secrets("RUNNERS_TOKEN"), since GITHUB_TOKEN may not';
 const schema = optionsOf<FirstOnlineOptions & { runners: unknown }>(
@@ -69,7 +71,7 @@ export function firstOnline(runners: readonly Runner[], options: FirstOnlineOpti
         otherwise: fallback ? { fallback: nameOf(fallback) } : (otherwise as "fail" | "skip"),
       };
 
-      const id = `${laneId}-runner`;
+      const id = probeLaneId(laneId);
       const picks = choices.map((_, index) =>
         compare(ref("needs", id, "outputs", "choice"), "==", literal(String(index + 1))),
       );
@@ -79,25 +81,20 @@ export function firstOnline(runners: readonly Runner[], options: FirstOnlineOpti
       );
 
       const finish = (lane: Lane): Lane => {
-        const { heldBack } = lane;
         const probe = defineStep<"choice">((context) => {
           const call = { command: "runners", name: "Ask which runner is online", args: ["probe"], outputs: ["choice"] };
           return runtimeDraft(
             { ...call, spec: { name: id, content: spec }, env: { [TOKEN_VARIABLE]: token } },
             context,
           );
-        }).with(
-          compact({
-            when: heldBack && (expression(negate(heldBack.when.$node)) as Typed),
-            continueOnError: fallback && true,
-          }),
-        );
+        }).with({ comments: WAIVER, ...(fallback && { continueOnError: true }) });
         const helper = declareLane(
           id,
           compact({
             runsOn: probeOn,
             when: wantedWhen(lane),
             paths: lane.paths,
+            optional: lane.optional,
             only: lane.only,
             timeout: "10m" as const,
             steps: [probe],
@@ -114,11 +111,11 @@ export function firstOnline(runners: readonly Runner[], options: FirstOnlineOpti
   });
 }
 
-/** A runner that is down must not fail a run that would not use it. The lane that reports a held-back fork waits for the probe too. */
-function wantedWhen({ when, heldBack, matrix }: Lane): Typed | undefined {
+/** A runner that is down must not fail a run that would not use it. */
+function wantedWhen({ when, matrix }: Lane): Typed | undefined {
   const hasCells: Node | undefined =
     matrix?.kind === "computed" ? compare(matrix.cells.$node, "!=", literal("[]")) : undefined;
-  const wanted = anyOf(allOf(when?.$node ?? TRUE, hasCells), heldBack?.when.$node);
+  const wanted = allOf(when?.$node, hasCells);
   return knownTruth(wanted) ? undefined : (expression(wanted) as Typed);
 }
 

@@ -148,4 +148,9 @@ describe("a live-fallback lane", () => {
     expect(results(run), run.log).toEqual(expected);
     expect(run.log).toContain(reason);
   });
+
+  test("on GPUs is kept from a fork, which turns the all-green lane red", async () => {
+    const run = await live(gpu("skip"), { online: ["fleet"], existing: "fleet", payload: pull([], "outsider/models") });
+    expect(results(run), run.log).toEqual({ "work-approval": "failure", "all-green": "failure" });
+  });
 });

@@ -4,6 +4,8 @@ import {
   benchmarkSweep,
   byPriority,
   dispatched,
+  firstOnline,
+  secrets,
   lane,
   pipeline,
   priorityPolicy,
@@ -130,4 +132,17 @@ export default defineConfig({ pipelines: [benchmarkSweep({
   expect(await lanewright(["synth"], { cwd })).toMatchObject({ exitCode: 0 });
   writeFiles(join(cwd, "ci"), { "policy.yaml": "version: 1\nbase-score: 1\nadjustment: {}\n" });
   expect((await lanewright(["synth"], { cwd })).stderr).toMatch(/ci\/policy.yaml:3:1: error: adjustment is not known/);
+});
+
+test("a sweep with dispatching, live fallback and a label renders on both targets", () => {
+  const runsOn = firstOnline([smallSweep.runsOn, runner.gpu("h100", { vendor: "nvidia", gpus: 1 })], {
+    token: secrets("RUNNERS_TOKEN"),
+  });
+  const sweep = benchmarkSweep({ ...smallSweep, runsOn, dispatch: true, label: "benchmark" });
+  expect(render(sweep, "github")).toMatchSnapshot("GitHub");
+  expect(render(sweep, "buildkite")).toMatchSnapshot("Buildkite");
+});
+
+test.each(["github", "buildkite"])("the example renders for %s", (target) => {
+  expect(render(example, target)).toMatchSnapshot();
 });

@@ -77,6 +77,12 @@ describe("on Buildkite", () => {
     expect([run.failed, run.buildkite.requests]).toEqual([[], []]);
   });
 
+  test("a label that approves a fork's commit lets it ask and run", async () => {
+    const approval = { action: "labeled", pullRequest: { fork: true, label: "ok", labels: ["ok"] } };
+    const run = await build(["h100"], firstOnline([h100], { token }), { forks: { label: "ok" } }, approval);
+    expect(run).toMatchObject({ failed: [], workedOn: ["h100"] });
+  });
+
   test("a fork that is held back still turns the all-green lane red", async () => {
     const run = await build(
       ["h100"],
