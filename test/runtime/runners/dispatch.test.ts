@@ -160,6 +160,13 @@ test("a runner gets no second job while its busy flag lags, or when its job star
   expect([started(), actions.overbooked]).toEqual([["a", "b"], []]);
 });
 
+test("a long queue is read less often, to stay within GitHub's limit for a minute", async () => {
+  const { actions, dispatch, clock } = await setUp(0);
+  for (let run = 0; run < 200; run++) actions.addJob("job", { score: 1 });
+  await dispatch(15_000, { interval: 15_000 });
+  expect(clock.sleeps).toEqual([20_000]);
+});
+
 test("a dry run changes nothing", async () => {
   const { actions, dispatch, server, log } = await setUp();
   actions.addJob("job", { score: -0.7 });

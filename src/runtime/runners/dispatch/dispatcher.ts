@@ -36,7 +36,8 @@ export class Dispatcher {
     this.listRunners = createRunnerLister(options.github, options.repositories, options.clock);
   }
 
-  async round(): Promise<void> {
+  /** Resolves to the number of runs that it read. */
+  async round(): Promise<number> {
     const { github, repositories, clock, signal, dryRun } = this.options;
     // Jobs first: a job that starts between the two reads then shows as a busy runner, and never as a free one.
     const queue = await readQueue(github, repositories, signal);
@@ -65,6 +66,7 @@ export class Dispatcher {
     for (const [runner, job] of assign(ranked, free, (each, next) => !this.avoidedUntil.has(pairOf(each, next)))) {
       await this.give(runner, job, skipping.has(job.id));
     }
+    return queue.runs;
   }
 
   /** The claims that may still come good. */

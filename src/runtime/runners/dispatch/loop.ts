@@ -8,22 +8,26 @@ export interface LoopOptions extends DispatcherOptions {
   readonly duration: number;
 }
 
+// GitHub allows 900 reads a minute, unchanged ones included, so a long queue is read less often.
+const MILLISECONDS_A_RUN = 100;
+
 /** Dispatches until the time is up or the signal aborts. It rides out outages, and ends on what waiting cannot mend. */
 export async function dispatchFor(options: LoopOptions): Promise<void> {
   const { clock, log, signal, interval, duration } = options;
   const dispatcher = new Dispatcher(options);
   const end = clock.now() + duration;
+  let pause = interval;
   while (!signal?.aborted) {
     const isLast = clock.now() + interval > end;
     try {
-      await dispatcher.round();
+      pause = Math.max(interval, (await dispatcher.round()) * MILLISECONDS_A_RUN);
     } catch (error) {
       if (signal?.aborted) return;
       if (isLast || !mayPass(error)) throw error;
       log(`${error.message} The next round tries again.`);
     }
     if (isLast) return;
-    await clock.sleep(interval, signal);
+    await clock.sleep(pause, signal);
   }
 }
 

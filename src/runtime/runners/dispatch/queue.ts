@@ -18,6 +18,8 @@ export interface Queue {
   readonly jobs: readonly QueuedJob[];
   /** The names of runners at work on a job. A runner's own `busy` can lag behind this. */
   readonly working: ReadonlySet<string>;
+  /** How many unfinished runs were read, at a request each. */
+  readonly runs: number;
 }
 
 const runSchema = z.object({ id: z.number(), head_sha: z.string() });
@@ -63,7 +65,7 @@ export async function readQueue(
     },
     { concurrency: 4 },
   );
-  return { jobs, working };
+  return { jobs, working, runs: runs.size };
 }
 
 export async function isStillQueued(github: GitHubClient, job: QueuedJob, signal?: AbortSignal): Promise<boolean> {
