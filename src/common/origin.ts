@@ -16,12 +16,19 @@ const bundles = new Map<string, (place: Place) => Place | undefined>();
 export class Origin {
   // V8 formats a stack only when it is read, so an origin that no message needs costs little.
   readonly #trace: { stack?: string } = {};
+  readonly #below: ((keys: readonly string[]) => Origin) | undefined;
   #place: Place | undefined;
 
   /** Without a place, the user's line that led to this call. */
-  constructor(place?: Place) {
+  constructor(place?: Place, below?: (keys: readonly string[]) => Origin) {
+    this.#below = below;
     if (place) this.#place = place;
     else Error.captureStackTrace(this.#trace, Origin);
+  }
+
+  /** Where a key inside the node stands. Only a node read from YAML can tell; any other gives its own line. */
+  at(keys: readonly string[]): Origin {
+    return this.#below?.(keys) ?? this;
   }
 
   locate(): Place | undefined {

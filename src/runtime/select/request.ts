@@ -8,15 +8,21 @@ import type { SelectSpec } from "./spec";
 
 /** Reads what the bot, a schedule, a label or a person asked of this build. */
 export async function readRequest(spec: SelectSpec, { env, run }: Host, cwd: string): Promise<Request> {
-  const labels = new Set(run.pullRequest?.labels.map((label) => label.toLowerCase()));
+  // A push, a schedule or a manual build has no base that its changes could be told from.
+  const hasBase = run.pullRequest || env.BUILDKITE_MERGE_QUEUE_BASE_COMMIT || env.BUILDKITE_GIT_DIFF_BASE;
+  const request = requestOf(spec, env, run.pullRequest?.labels ?? [], Boolean(hasBase));
+  return request.scope === "changed" ? { ...request, changes: await changedFiles(env, cwd) } : request;
+}
+
+/** The request without its changed files. */
+export function requestOf(spec: SelectSpec, env: Env, pullLabels: readonly string[], hasBase: boolean): Request {
+  const labels = new Set(pullLabels.map((label) => label.toLowerCase()));
   const asked = (variable: string, byLabel: readonly string[]): boolean =>
     isOn(env, variable) || byLabel.some((label) => labels.has(label.toLowerCase()));
   const only = stepKeysIn(env, spec.variables.onlySteps);
   if (asked(spec.variables.nightly, spec.nightlyLabels)) return { scope: "nightly", only };
-  // A push, a schedule or a manual build has no base that its changes could be told from.
-  const hasBase = run.pullRequest || env.BUILDKITE_MERGE_QUEUE_BASE_COMMIT || env.BUILDKITE_GIT_DIFF_BASE;
   if (asked(spec.variables.runAll, spec.runAllLabels) || !hasBase) return { scope: "all", only };
-  return { scope: "changed", only, changes: await changedFiles(env, cwd) };
+  return { scope: "changed", only };
 }
 
 /** A value that is not understood must not quietly test less. */

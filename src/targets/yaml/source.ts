@@ -32,9 +32,9 @@ export function readSource(
   retypeFor: (keys: readonly string[]) => Retype | undefined = () => undefined,
 ): Source | undefined {
   const lines = new LineCounter();
-  const originOf = (offset: number): Origin => {
+  const originOf = (offset: number, below?: Origin["at"]): Origin => {
     const { line, col } = lines.linePos(offset);
-    return new Origin({ file, line, column: col });
+    return new Origin({ file, line, column: col }, below);
   };
   try {
     const { document, comments } = parseSyntax(given.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n"), lines);
@@ -42,7 +42,8 @@ export function readSource(
     const walk = new Walk(lines, retypeFor(top), (offset, message) => report(originOf(offset), message, "warning"));
     const tree = walk.read(document.contents, [], false);
     const commentTree = new CommentTree(comments, walk.entries);
-    const originAt = (path: Path): Origin => originOf(walk.offsetAt(tree, path) ?? document.contents?.range[0] ?? 0);
+    const originAt = (path: Path): Origin =>
+      originOf(walk.offsetAt(tree, path) ?? document.contents?.range[0] ?? 0, (keys) => originAt([...path, ...keys]));
     return {
       file,
       tree,

@@ -1,5 +1,6 @@
 import { compact, isPlainObject, mapValues, nonEmpty } from "../../../common/objects";
 import { type DataMap, isExpression, type Value } from "../../../expr/node";
+import { isHostedLabel } from "../../../model/hosted-labels";
 import type { Container, Lane, WorkflowCall } from "../../../model/lane";
 import type { Matrix } from "../../../model/matrix";
 import type { Permissions } from "../../../model/pipeline";
@@ -20,9 +21,6 @@ import {
   readValues,
   splitTag,
 } from "./values";
-
-const HOSTED_LABEL =
-  /^(ubuntu|windows|macos)-(latest|slim|\d+(\.\d+)?)(-(arm|arm64|intel|x?large|vs\d+|\d+-?cores?))*$/i;
 
 export function readJob(id: string, keys: TreeMap, source: Source): Lane {
   const { name, needs, if: when, strategy, permissions, concurrency, uses, with: inputs, secrets, ...own } = keys;
@@ -75,7 +73,7 @@ function readRunner(runsOn: Tree): Runner {
 function kindOf(labels: readonly Value[], hasGroup: boolean): Runner["kind"] {
   const names = labels.filter((label) => typeof label === "string");
   if (names.some((label) => label.toLowerCase() === "self-hosted")) return "self-hosted";
-  return !hasGroup && labels.length === 1 && HOSTED_LABEL.test(names[0] ?? "") ? "hosted" : "unknown";
+  return !hasGroup && labels.length === 1 && isHostedLabel(names[0] ?? "") ? "hosted" : "unknown";
 }
 
 function readMatrix(tree: Tree): Matrix {
