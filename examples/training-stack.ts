@@ -16,5 +16,6 @@ export default trainingStack({
   gpu: {
     runner: { caches: { HF_HOME: "/mnt/cache/huggingface" } },
     checks: { "Test the CUDA kernels": sh`pytest -x tests/kernels` },
+    retry: { patterns: ["CUDA-capable device(s) is/are busy or unavailable"] },
   },
 });

@@ -36,6 +36,8 @@ export { type GpuFacts, type Runner, runner, type RunsOn, type SelfHostedOptions
 export type { Job } from "./builders/job";
 export { type Lane, lane } from "./builders/lane";
 export type { LaneOptions } from "./builders/lane-options";
+export type { LaneRetryOptions, RetryOptions } from "./builders/retry";
+export type { CostOptions } from "./builders/cost";
 export { matrixFrom } from "./builders/matrix";
 export { allGreen } from "./builders/all-green";
 export { callPipeline, callWorkflow } from "./builders/call";

@@ -24,6 +24,13 @@ steps:
     agents:
       queue: build-fleet
     timeout_in_minutes: 30
+    retry:
+      automatic:
+        - exit_status: -1
+          signal_reason: none
+          limit: 1
+        - signal_reason: agent_stop
+          limit: 1
     command: bash .buildkite/training-stack/cpu-smoke.sh
 
   - label: cpu-smoke
@@ -36,6 +43,13 @@ steps:
       - .buildkite/training-stack/**
       - .lanewright/training-stack/**
     timeout_in_minutes: 30
+    retry:
+      automatic:
+        - exit_status: -1
+          signal_reason: none
+          limit: 1
+        - signal_reason: agent_stop
+          limit: 1
     command: bash .buildkite/training-stack/cpu-smoke.sh
 
   - label: cpu-smoke
@@ -44,12 +58,26 @@ steps:
     agents:
       queue: build-fleet
     timeout_in_minutes: 30
+    retry:
+      automatic:
+        - exit_status: -1
+          signal_reason: none
+          limit: 1
+        - signal_reason: agent_stop
+          limit: 1
     command: bash .buildkite/training-stack/cpu-smoke.sh
 
   - label: cpu-smoke
     key: cpu-smoke-fallback
     if: build.pull_request.id == null && ((build.source == "webhook" && build.branch == "develop") || build.merge_queue.base_branch != null || build.source == "ui" || build.source == "api" || build.source == "trigger_job") && build.env("FLEET_ONLINE") =~ /^false$$/i
     timeout_in_minutes: 30
+    retry:
+      automatic:
+        - exit_status: -1
+          signal_reason: none
+          limit: 1
+        - signal_reason: agent_stop
+          limit: 1
     command: bash .buildkite/training-stack/cpu-smoke.sh
 
   # Compiles the kernels and tests them. It runs only when asked: by the gpu-ci label, or by hand.
@@ -66,6 +94,13 @@ steps:
     agents:
       queue: gpu-cuda-12-6
     timeout_in_minutes: 60
+    retry:
+      automatic:
+        - exit_status: -1
+          signal_reason: none
+          limit: 1
+        - signal_reason: agent_stop
+          limit: 1
     env:
       HF_HOME: /mnt/cache/huggingface
     command: bash .buildkite/training-stack/gpu-build.sh
@@ -77,6 +112,13 @@ steps:
     agents:
       queue: gpu-cuda-12-6
     timeout_in_minutes: 60
+    retry:
+      automatic:
+        - exit_status: -1
+          signal_reason: none
+          limit: 1
+        - signal_reason: agent_stop
+          limit: 1
     env:
       HF_HOME: /mnt/cache/huggingface
     command: bash .buildkite/training-stack/gpu-build.sh
@@ -121,6 +163,25 @@ steps:
       gpu-build-approval: $${result_gpu_build_approval}"
       echo "$$RESULTS"
       if grep -qvE ': (success|skipped)$$' <<<"$$RESULTS"; then exit 1; fi
+      ); end; fi
+
+      finish
+
+  - key: wait
+    continue_on_failure: true
+
+  - label: cost
+    key: cost
+    if: build.pull_request.id != null || (build.source == "webhook" && build.pull_request.repository.fork != true && build.branch == "develop") || build.merge_queue.base_branch != null || build.source == "ui" || build.source == "api" || build.source == "trigger_job"
+    allow_dependency_failure: true
+    timeout_in_minutes: 5
+    soft_fail: true
+    command: |
+      source .lanewright/runtime/buildkite/lane.sh || exit
+
+      if succeeding; then (
+        begin "Report queue times and GPU-minutes"
+        exec node "$$LANEWRIGHT_HOME/runtime/cost/index.mjs" --spec "$$LANEWRIGHT_HOME/training-stack/cost.buildkite.json"
       ); end; fi
 
       finish

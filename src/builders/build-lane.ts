@@ -14,6 +14,7 @@ import type { FlatLaneOptions } from "./lane";
 import { laneSchema } from "./lane-options";
 import { checkOptions } from "./options/check";
 import { minutesOf } from "./options/values";
+import { lostRunnerAttemptsOf, withLaneRetry } from "./retry";
 import { expandSteps } from "./steps/expand";
 import { linkSteps } from "./steps/link";
 import type { LaneFacts } from "./steps/step";
@@ -35,6 +36,7 @@ export function buildLane(id: string, given: FlatLaneOptions, origin: Origin, ou
     ...compact({
       timeoutMinutes: minutesOf(options.timeout),
       continueOnError: options.continueOnError,
+      lostRunnerAttempts: lostRunnerAttemptsOf(options.retry),
       container: options.container as model.Container | undefined,
       services: options.services as model.Lane["services"],
       env: options.env,
@@ -44,7 +46,7 @@ export function buildLane(id: string, given: FlatLaneOptions, origin: Origin, ou
   const lane = pipeline.imported ? declared : withDefaults(declared, options, pipeline);
   const first = pipeline.imported ? [] : [...gpuProof(lane, options.gpuCheck), ...cacheSteps(lane, pipeline)];
   const { steps, permissions, needs } = expandSteps(
-    [...first, ...(options.steps ?? [])],
+    [...first, ...withLaneRetry(options.steps ?? [], options.retry)],
     factsOf(lane, pipeline),
     pipeline,
   );

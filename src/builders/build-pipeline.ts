@@ -2,10 +2,12 @@ import { compact, nonEmpty, unique } from "../common/objects";
 import type { Origin } from "../common/origin";
 import { type Problem, reportInto } from "../common/problem";
 import type { DataMap } from "../expr/node";
-import type { PipelineNode } from "../model/nodes";
+import { lanesOf, type PipelineNode } from "../model/nodes";
 import { defaultFile, type Pipeline } from "../model/pipeline";
+import { flattenSteps } from "../model/step";
 import { watchAllLanes } from "./all-green";
 import type { Buildable, PipelineContext } from "./build-context";
+import { costOf } from "./cost";
 import { checkOptions } from "./options/check";
 import { has } from "./options/values";
 import { type PipelineOptions, pipelineSchema } from "./pipeline-options";
@@ -69,6 +71,8 @@ export function buildPipeline(
       lanes.flatMap((node) => node.$uploads?.() ?? []).filter(({ artifact }) => artifact === wanted),
   };
   for (const node of lanes) nodes.push(node.$build(context));
+  const cost = costOf(options.cost, context, complain);
+  if (imported) refuseWhatNeedsLowering(nodes, cost, complain);
 
   // Naming bash makes GitHub run it with pipefail, which its unnamed default lacks.
   const github = imported
@@ -92,10 +96,23 @@ export function buildPipeline(
       env,
       nodes: watchAllLanes(nodes),
       selection: buildSelection(options.selection, nodes, origin, context),
+      cost,
       github: github as DataMap | undefined,
       buildkite: options.buildkite as DataMap | undefined,
       attachments: nonEmpty(attachments),
       problems,
     }),
   );
+}
+
+function refuseWhatNeedsLowering(
+  nodes: readonly PipelineNode[],
+  cost: Pipeline["cost"],
+  complain: (message: string) => void,
+): void {
+  const retries = lanesOf(nodes).some(
+    ({ lostRunnerAttempts, steps }) => lostRunnerAttempts ?? flattenSteps(steps).some((step) => "retry" in step),
+  );
+  if (cost || retries)
+    complain(`${cost ? "cost" : "retry"} adds steps, and an imported pipeline gets none. Remove imported to use it.`);
 }

@@ -9,6 +9,7 @@ import { type CellOf, type CheckedMatrix, matrixSchema } from "./matrix";
 import { optionsOf, type ShapeOf } from "./options/check";
 import type { TargetOptions } from "./options/common";
 import * as is from "./options/values";
+import { type LaneRetryOptions, laneRetrySchema } from "./retry";
 import type { RunsOn } from "./runner";
 import type { Steps } from "./steps/step";
 
@@ -113,6 +114,8 @@ export interface LaneOptions<Matrix = undefined, Outputs extends string = never>
   readonly timeout?: PerCell<Duration | Typed<unknown, FromMatrix>, Matrix>;
   /** Its failure does not fail the run. */
   readonly continueOnError?: PerCell<Given<boolean, FromMatrix>, Matrix>;
+  /** Which failures get another attempt, such as `{ lostRunner: true, exitCodes: [75] }`. By default none does. */
+  readonly retry?: LaneRetryOptions | false;
   /** Variables for all of its steps. */
   readonly env?: PerCell<Readonly<Record<string, Scalar<FromMatrix | FromSecret>>>, Matrix>;
   /** Values for later lanes. */
@@ -175,6 +178,7 @@ export const laneSchema = optionsOf<LaneOptions>(
     steps: z.array(is.builtBy("$step", "a step, such as sh`make test`")).min(1),
     timeout: is.timeout,
     continueOnError: is.flag,
+    retry: laneRetrySchema,
     env: is.environment,
     outputs: z.record(is.identifier, is.scalar),
     container: z.union([is.textValue, optionsOf(containerShape, "image")]),

@@ -5,6 +5,7 @@ import type { Permissions } from "../model/pipeline";
 import { type BuildkitePipelineKeys, pipelineKeysSchema } from "./buildkite/keys";
 import { type Lanes, lanesSchema } from "./buildkite/nodes";
 import { type ConcurrencyOptions, concurrencySchema } from "./concurrency";
+import { type CostOptions, costSchema } from "./cost";
 import { defaultsSchema } from "./lane-options";
 import { optionsOf } from "./options/check";
 import type { CommentOptions } from "./options/common";
@@ -40,6 +41,8 @@ export interface PipelineOptions<On extends Trigger = Trigger> extends CommentOp
   readonly env?: Readonly<Record<string, Scalar<FromSecret>>>;
   /** On Buildkite, a first step chooses the lanes: by their `paths`, and as the comments of `ciCommands` ask. `{}` turns it on. */
   readonly selection?: SelectionOptions;
+  /** Puts each lane's queue time and GPU-minutes in the run's summary, from a last lane that cannot fail the run. */
+  readonly cost?: boolean | CostOptions;
   /** Where to write it, from the repository's root, in place of `.github/workflows/NAME.yml` and `.buildkite/NAME.yml`. */
   readonly files?: Readonly<Partial<Record<Target, string>>>;
   /** Writes exactly what is declared, for one target: no default, no safeguard and nothing inferred. `lanewright import` sets it. */
@@ -63,6 +66,7 @@ export const pipelineSchema = optionsOf<PipelineOptions>(
     permissions: is.permissions,
     env: is.environment,
     selection: selectionSchema,
+    cost: costSchema,
     files: optionsOf({
       github: z.string().regex(/^\.github\/workflows\/[^/\\]+\.ya?ml$/, "a .yml file in .github/workflows/"),
       buildkite: z

@@ -10,7 +10,7 @@ export interface Lane extends Targeted {
   readonly kind: "lane";
   readonly id: string;
   readonly name?: Value;
-  readonly role?: "all-green";
+  readonly role?: "all-green" | "cost";
   /** When the lane is wanted but kept from a fork, and the label that would let it run. */
   readonly heldBack?: { readonly when: Expression; readonly label?: string };
   /** Only those named outright; `dependenciesOf` adds the ones whose outputs it reads. */
@@ -24,6 +24,8 @@ export interface Lane extends Targeted {
   readonly routes: readonly Route[];
   readonly timeoutMinutes?: Value;
   readonly continueOnError?: Value;
+  /** How often it runs at most when it keeps losing its runner. */
+  readonly lostRunnerAttempts?: number;
   readonly matrix?: Matrix;
   readonly failFast?: Value;
   readonly maxParallel?: Value;

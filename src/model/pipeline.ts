@@ -3,6 +3,7 @@ import type { DataMap, Value } from "../expr/node";
 import type { Declared, Target } from "./declared";
 import type { GITHUB_PERMISSIONS } from "./github-schema";
 import type { PipelineNode } from "./nodes";
+import type { Cost } from "./retry";
 import type { Selection } from "./selection";
 import type { Trigger } from "./trigger";
 
@@ -22,6 +23,7 @@ export interface Pipeline extends Declared {
   readonly env?: Readonly<Record<string, Value>>;
   readonly nodes: readonly PipelineNode[];
   readonly selection?: Selection;
+  readonly cost?: Cost;
   /** Further keys, spelt as the platform spells them. */
   readonly github?: DataMap;
   readonly buildkite?: DataMap;

@@ -1,5 +1,6 @@
 import type { DataMap, Expression, Json, Value } from "../expr/node";
 import type { Targeted } from "./declared";
+import type { ScriptRetry } from "./retry";
 
 export type Step = StepFields & StepBody;
 
@@ -23,6 +24,7 @@ export interface RunBody {
   readonly script: Value;
   readonly shell?: string;
   readonly workingDirectory?: Value;
+  readonly retry?: ScriptRetry;
 }
 
 export interface ActionBody {

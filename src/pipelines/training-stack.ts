@@ -1,6 +1,7 @@
 import {
   allGreen,
   checkout,
+  type CostOptions,
   docker,
   type Duration,
   event,
@@ -8,6 +9,7 @@ import {
   gpuDiagnostics,
   type GpuFacts,
   lane,
+  type LaneRetryOptions,
   logsOnFailure,
   manual,
   mergeQueue,
@@ -28,6 +30,8 @@ import {
 } from "../core";
 import { readyPipeline } from "../builders/ready";
 import * as z from "zod";
+import { costSchema } from "../builders/cost";
+import { laneRetrySchema } from "../builders/retry";
 import { optionsOf } from "../builders/options/check";
 import * as is from "../builders/options/values";
 
@@ -41,6 +45,8 @@ export interface TrainingLaneOptions {
   readonly env?: Readonly<Record<string, string>>;
   /** The default is 30 minutes on CPUs and an hour on GPUs. */
   readonly timeout?: Duration;
+  /** Failures of its scripts that get another attempt. On your own machines `lostRunner` is on, unless this turns it off. */
+  readonly retry?: LaneRetryOptions | false;
 }
 
 /** Options of `trainingStack`. */
@@ -67,6 +73,8 @@ export interface TrainingStackOptions {
   readonly lint?: Step | false;
   /** Log files to keep after a failure. The default is every .log file in `directory`. */
   readonly logs?: readonly string[];
+  /** Puts each lane's queue time and GPU-minutes in the run's summary. It is on by default. */
+  readonly cost?: boolean | CostOptions;
   /** The lane that catches what needs no GPU. Its Dockerfile is Dockerfile.cpu unless told otherwise. */
   readonly cpu: TrainingLaneOptions;
   /** The lane that follows it, for a manual run or a pull request with the label. */
@@ -84,6 +92,7 @@ const laneShape = {
   checks: z.record(is.name, is.builtBy("$script", "a script, such as sh`pytest`")),
   env: z.record(is.variable, z.string()),
   timeout: is.duration,
+  retry: laneRetrySchema,
 };
 const schema = optionsOf<TrainingStackOptions>(
   {
@@ -98,6 +107,7 @@ const schema = optionsOf<TrainingStackOptions>(
     fleetSwitch: is.variable,
     lint: z.union([z.literal(false), is.builtBy("$step", "a step")]),
     logs: is.names,
+    cost: costSchema,
     cpu: optionsOf(laneShape, "checks"),
     gpu: optionsOf({ ...laneShape, label: is.name, runner: is.dataMap }, "checks"),
   },
@@ -130,6 +140,7 @@ function define(options: TrainingStackOptions, name: string): PipelineOptions {
     comment: "Catches lint, import and logic errors before they reach a GPU.",
     runsOn: fleet?.orElse(hosted, { when: vars(options.fleetSwitch ?? "FLEET_ONLINE").is("false") }) ?? hosted,
     timeout: cpu.timeout ?? "30m",
+    retry: fleet ? onOwnMachines(cpu) : cpu.retry,
     steps: [
       checkout().named("Check out"),
       options.lint ?? sh`pipx run ruff check ${directory}`.named("Lint"),
@@ -150,6 +161,7 @@ function define(options: TrainingStackOptions, name: string): PipelineOptions {
     when: pr.hasLabel(label).or(event.is("workflow_dispatch")),
     forks: { label },
     timeout: gpu.timeout ?? "1h",
+    retry: onOwnMachines(gpu),
     steps: [checkout().named("Check out"), gpuDiagnostics(), gpuImage, checks(gpuImage, gpu), logs],
   });
 
@@ -160,7 +172,12 @@ function define(options: TrainingStackOptions, name: string): PipelineOptions {
   return {
     on: [push({ branches: options.branches ?? ["main"], paths }), pullRequest({ paths }), mergeQueue(), manual()],
     concurrency: supersede(),
+    cost: options.cost ?? true,
     lanes: [smoke, gpuBuild, allGreen(`${name.replace(/^(?=\d)|\./g, "_")}-green`)],
     targets,
   };
+}
+
+function onOwnMachines({ retry }: TrainingLaneOptions): LaneRetryOptions | false {
+  return retry !== false && { lostRunner: true, ...retry };
 }

@@ -29,19 +29,19 @@ if succeeding; then (
 
 if succeeding; then (
   begin "Test the CUDA kernels"
-  export EXPR_VALUE="$(if [ -n "${BUILDKITE_PULL_REQUEST#false}" ] && from_fork; then printf %s "ro"; else printf %s "rw"; fi)"
-  export OUTPUT_IMAGE="trainer:${LANEWRIGHT_JOB}-c41e"
-  export CONTAINER_SCRIPT='pytest -x tests/kernels'
-  cd packages/trainer
-  gpus=${NVIDIA_VISIBLE_DEVICES:-all}
-  if [ "$gpus" = all ]; then gpus=${CUDA_VISIBLE_DEVICES-all}; fi
-  docker run --rm --init --label "lanewright.job=$LANEWRIGHT_JOB" \
-    --gpus "\"device=$gpus\"" --ulimit memlock=-1 \
-    --shm-size 8g \
-    --user "$(id -u):$(id -g)" --env HOME=/tmp --env USER=runner \
-    --volume "$GITHUB_WORKSPACE:$GITHUB_WORKSPACE" --workdir "$PWD" \
-    --volume "/mnt/cache/huggingface:/mnt/cache/huggingface:${EXPR_VALUE}" --env HF_HOME=/mnt/cache/huggingface \
-    --entrypoint bash -- "$OUTPUT_IMAGE" -eo pipefail -c "$CONTAINER_SCRIPT"
+export EXPR_VALUE="$(if [ -n "${BUILDKITE_PULL_REQUEST#false}" ] && from_fork; then printf %s "ro"; else printf %s "rw"; fi)"
+export OUTPUT_IMAGE="trainer:${LANEWRIGHT_JOB}-c41e"
+export CONTAINER_SCRIPT='pytest -x tests/kernels'
+export LANEWRIGHT_DIRECTORY=packages/trainer
+exec node "$LANEWRIGHT_HOME/runtime/retry/index.mjs" '--name=Test the CUDA kernels' --spec "$LANEWRIGHT_HOME/training-stack/gpu-build.retry.json" -- bash -eo pipefail -c 'gpus=${NVIDIA_VISIBLE_DEVICES:-all}
+if [ "$gpus" = all ]; then gpus=${CUDA_VISIBLE_DEVICES-all}; fi
+docker run --rm --init --label "lanewright.job=$LANEWRIGHT_JOB" \
+  --gpus "\"device=$gpus\"" --ulimit memlock=-1 \
+  --shm-size 8g \
+  --user "$(id -u):$(id -g)" --env HOME=/tmp --env USER=runner \
+  --volume "$GITHUB_WORKSPACE:$GITHUB_WORKSPACE" --workdir "$PWD" \
+  --volume "/mnt/cache/huggingface:/mnt/cache/huggingface:${EXPR_VALUE}" --env HF_HOME=/mnt/cache/huggingface \
+  --entrypoint bash -- "$OUTPUT_IMAGE" -eo pipefail -c "$CONTAINER_SCRIPT"'
 ); end; fi
 
 if failing; then (

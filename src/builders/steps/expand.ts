@@ -9,6 +9,7 @@ import type * as model from "../../model/step";
 import type { PipelineContext } from "../build-context";
 import { checkOptions, optionsOf } from "../options/check";
 import * as is from "../options/values";
+import { scriptRetryOf, stepRetrySchema } from "../retry";
 import type { Built, Draft, LaneFacts, Step, StepContext, StepDefinition, StepTraits } from "./step";
 
 /** A model step that still knows which of the user's values it came from. */
@@ -33,6 +34,7 @@ const schema = optionsOf<StepDefinition["options"]>({
   env: is.environment,
   timeout: is.timeout,
   continueOnError: is.flag,
+  retry: stepRetrySchema,
   workingDirectory: is.textValue,
   shell: is.name,
   github: optionsOf({ background: z.boolean() }),
@@ -96,14 +98,16 @@ interface Scope {
 
 function applyOptions(part: Expanded, definition: StepDefinition, { options, report }: StepContext): Expanded {
   const { step } = part;
-  const { when, only, env, timeout, outputs, shell, workingDirectory, ...plain } = options;
+  const { when, only, env, timeout, outputs, shell, workingDirectory, retry, ...plain } = options;
   const shared = compact({ only, when: both(is.conditionOf(when), step.when) });
   if (part.isHelper) return { ...part, step: { ...step, ...shared } };
   if (step.kind !== "run" && (shell ?? workingDirectory) !== undefined)
     report("Only a script takes shell and workingDirectory. Remove them from this step.");
+  if (step.kind !== "run" && retry)
+    report("Only a script or docker.run() can be retried. Remove retry from this step.");
   const own = compact({
     ...plain,
-    ...(step.kind === "run" && { shell, workingDirectory }),
+    ...(step.kind === "run" && { shell, workingDirectory, retry: scriptRetryOf(retry) }),
     env: env && { ...step.env, ...env },
     timeoutMinutes: is.minutesOf(timeout),
     outputs: (outputs ?? definition.values) && [

@@ -10,6 +10,7 @@ import type { Route } from "../../model/runner";
 import type * as model from "../../model/step";
 import type { PipelineContext } from "../build-context";
 import type { TargetOptions } from "../options/common";
+import type { RetryOptions } from "../retry";
 
 /** What any step can be given with `.with()`. */
 export interface StepOptions extends TargetOptions {
@@ -25,6 +26,8 @@ export interface StepOptions extends TargetOptions {
   readonly timeout?: Duration | Typed<unknown, Source>;
   /** Its failure does not fail the lane. */
   readonly continueOnError?: Given<boolean>;
+  /** Runs a script again after the failures that this names, within one `timeout`. `false` exempts it from its lane's `retry`. */
+  readonly retry?: RetryOptions | false;
   /** Where a script starts, from the workspace. */
   readonly workingDirectory?: Given<string>;
   /** What runs a script, in place of bash. GitHub only. */
@@ -69,6 +72,8 @@ export interface StepDefinition extends StepTraits {
 export interface StepTraits {
   /** The artifact that it uploads, so that a lane which downloads it can wait for this one. */
   readonly uploads?: string;
+  /** It runs a script of the user's, so its lane's `retry` applies to it. */
+  readonly wrapsScript?: boolean;
   /** Why its outputs mean nothing in another lane, if so. */
   readonly outputsStayInLane?: string;
   /** Outputs that are known without running it, and so need no step id. */

@@ -60,11 +60,14 @@ const OWNER_FLAGS = sh`--env "LANEWRIGHT_OWNER=$(id -u):$(id -g)" --env GITHUB_W
 const LABEL = sh`--label "lanewright.job=$LANEWRIGHT_JOB"`;
 
 export function run(image: Given<string>, inner: Script, options: DockerRunOptions = {}): Step {
-  const step = defineStep((context) => {
-    const command = containerCommand({ image, script: inner, options }, context);
-    const firstLine = command && String(command.env.CONTAINER_SCRIPT).split("\n")[options.asImageUser ? 1 : 0]!;
-    return command?.script.with({ name: `In a container: ${firstLine!.slice(0, 50)}`, env: command.env });
-  });
+  const step = defineStep(
+    (context) => {
+      const command = containerCommand({ image, script: inner, options }, context);
+      const firstLine = command && String(command.env.CONTAINER_SCRIPT).split("\n")[options.asImageUser ? 1 : 0]!;
+      return command?.script.with({ name: `In a container: ${firstLine!.slice(0, 50)}`, env: command.env });
+    },
+    { wrapsScript: true },
+  );
   containerRuns.set(step.$step.build, { image, script: inner, options });
   return step;
 }

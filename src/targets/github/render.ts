@@ -2,11 +2,15 @@ import type { Pipeline } from "../../model/pipeline";
 import type { Output } from "../output";
 import { printYaml } from "../yaml/print";
 import { lowerForGithub } from "./lower/lower";
+import { rerunPipeline } from "./lower/rerun";
 import { printWorkflow } from "./print";
 import { validateWorkflow } from "./validate";
 
 export function renderGithub(pipeline: Pipeline, output: Output): void {
-  const tree = printWorkflow(lowerForGithub(pipeline, output.report), output);
+  const workflow = lowerForGithub(pipeline, output.report);
+  const tree = printWorkflow(workflow, output);
   validateWorkflow(tree, output.report, { imported: pipeline.imported });
   output.addFile(pipeline.files.github!, printYaml(tree, output.header));
+  const companion = rerunPipeline(pipeline, workflow, output.report);
+  if (companion) renderGithub(companion, output);
 }

@@ -11,17 +11,21 @@ import {
   dependenciesOf,
   describeNode,
   type Group,
+  mapLanes,
   nodesFor,
   type PipelineNode,
 } from "../../../model/nodes";
 import type { Pipeline } from "../../../model/pipeline";
 import { inputsOf, pathFilterOf } from "../../../model/trigger";
 import { withAllGreenSteps } from "../../all-green";
+import { withCostLane } from "../../cost";
 import { attempt, type Output } from "../../output";
+import { withRetriedScripts } from "../../retry";
 import { atUpload, type Lowering } from "./context";
 import { isDeferred, uploaderSteps } from "./deferred";
 import { type Gate, gateOf, OPEN } from "./gates";
 import { commandSteps, conditionOf, takenRoutes } from "./lane";
+import { withLostAgentRetry } from "./lost-agent";
 import { plainVariables } from "./settings";
 import { triggerCondition } from "./triggers";
 import { type Triggered, variantsOf } from "./variants";
@@ -29,10 +33,12 @@ import { type Triggered, variantsOf } from "./variants";
 /** A pipeline of Buildkite's own steps alone, with every condition in its dialect. Scripts and later uploads go to `output`. */
 export function lowerForBuildkite(portable: Pipeline, output: Output): Pipeline {
   if (portable.imported) return portable;
+  const own = mapLanes(nodesFor("buildkite", portable.nodes), withLostAgentRetry);
+  const nodes = withAllGreenSteps(withRetriedScripts(own, portable, output.report));
   const pipeline = {
     ...portable,
     triggers: portable.triggers.filter(isFor("buildkite")),
-    nodes: withKeys(withAllGreenSteps(nodesFor("buildkite", portable.nodes))),
+    nodes: withKeys(withCostLane(nodes, portable, "buildkite")),
   };
   const graph = new Graph(pipeline, output);
   const keys = attempt(output.report, pipeline.origin, `Pipeline "${pipeline.name}"`, () => {
@@ -141,7 +147,7 @@ class Graph implements Lowering {
   }
 
   private laneSteps(lane: Lane, gate: Gate, late: boolean): BuildkiteStep[] {
-    const variants = variantsOf(this.triggered, gate.paths, lane.role !== "all-green");
+    const variants = variantsOf(this.triggered, gate.paths, lane.role === undefined);
     return late
       ? uploaderSteps(lane, gate, variants, this)
       : commandSteps(lane, takenRoutes(lane.routes), variants, gate.atUpload, this);

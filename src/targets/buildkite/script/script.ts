@@ -1,11 +1,12 @@
 import { shellQuote } from "../../../common/shell";
 import { allOf, checksStatus, knownTruth } from "../../../expr/logic";
-import { call, type DataMap, isExpression, nodeOf, type Value } from "../../../expr/node";
+import { call, isExpression, nodeOf, type Value } from "../../../expr/node";
 import { Unsupported } from "../../../expr/unsupported";
 import type { Lane } from "../../../model/lane";
 import type { Pipeline } from "../../../model/pipeline";
 import type { Step } from "../../../model/step";
 import { attempt, type Output, RUNTIME_ROOT } from "../../output";
+import { runDefaults } from "../../retry";
 import { outputKey, type ScriptScope, shellName } from "./scope";
 import { exportsOf, indent, PROVIDED, stepBody } from "./step";
 
@@ -13,7 +14,7 @@ const USES_LIBRARY = /\b(same|contains|starts_with|ends_with|numbers|truthy|has_
 
 /** A lane's steps as one bash script, each in a subshell so that `cd`, `export` and `exit` stay inside it as on GitHub. */
 export function laneScript(lane: Lane, pipeline: Pipeline, scope: ScriptScope, output: Output): string {
-  const defaults = { ...runDefaults(pipeline.github), ...runDefaults(lane.github) };
+  const defaults = { ...runDefaults(pipeline), ...runDefaults(lane) };
   if (defaults.shell !== undefined && defaults.shell !== "bash")
     throw new Unsupported('On Buildkite steps run in bash. Remove the default shell, or set only: "github".');
   const setting = { pipeline, output, scope, workingDirectory: defaults["working-directory"] as Value | undefined };
@@ -105,8 +106,4 @@ function commented({ comment }: Step, code: string): string {
         .split(/\r\n?|\n/)
         .map((line) => `# ${line}`.trimEnd())
         .join("\n")}\n${code}`;
-}
-
-function runDefaults(keys: DataMap | undefined): DataMap {
-  return ((keys?.defaults as DataMap | undefined)?.run as DataMap | undefined) ?? {};
 }

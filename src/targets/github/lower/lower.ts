@@ -7,6 +7,8 @@ import { lanesOf, nodesFor } from "../../../model/nodes";
 import type { Pipeline } from "../../../model/pipeline";
 import type { Trigger } from "../../../model/trigger";
 import { withAllGreenSteps } from "../../all-green";
+import { withCostLane } from "../../cost";
+import { withRetriedScripts } from "../../retry";
 import { toJobs } from "./jobs";
 import { filterPathsOnLanes } from "./paths";
 import { handlePullRequestEvents } from "./pull-request-events";
@@ -19,10 +21,11 @@ export interface Workflow extends Pipeline {
 
 export function lowerForGithub(pipeline: Pipeline, report: Report): Workflow {
   if (pipeline.imported) return { ...pipeline, nodes: lanesOf(pipeline.nodes) };
+  const jobs = toJobs(withRetriedScripts(nodesFor("github", pipeline.nodes), pipeline, report), report);
   const plain = {
     ...pipeline,
     triggers: pipeline.triggers.filter(isFor("github")).map(readOutputsFromJobs),
-    nodes: toJobs(nodesFor("github", pipeline.nodes), report),
+    nodes: lanesOf(withCostLane(jobs, pipeline, "github")),
   };
   const workflow = handlePullRequestEvents(filterPathsOnLanes(plain));
   return {

@@ -68,6 +68,6 @@ function mayEmptyWorkspace(outer: Step): boolean {
   return flattenSteps([outer]).some((step) =>
     step.kind === "action"
       ? !/^(docker|astral-sh)\/|^actions\/(?!checkout)/.test(step.uses)
-      : step.kind === "run" && /(?<!docker |image )\b(rm|mv|find)\b/.test(JSON.stringify(step.script)),
+      : "script" in step && /(?<!docker |image |--)\b(rm|mv|find)\b/.test(JSON.stringify(step.script ?? "")),
   );
 }

@@ -1,0 +1,37 @@
+import * as z from "zod";
+import { compact } from "../common/objects";
+import type { Cost } from "../model/retry";
+import type { PipelineContext } from "./build-context";
+import { optionsOf } from "./options/check";
+import * as is from "./options/values";
+import type { RunsOn } from "./runner";
+
+/** Options of the lane that reports a run's cost. */
+export interface CostOptions {
+  /** The default is the all-green lane's runner, or else a hosted one. On Buildkite it needs Node.js. */
+  readonly runsOn?: RunsOn;
+  /** The Buildkite secret that holds an API token with `read_builds`. The default is READ_BUILDS_TOKEN. */
+  readonly secret?: string;
+}
+
+export const costSchema = z.union([
+  z.boolean(),
+  optionsOf<CostOptions>({
+    runsOn: is.builtBy("$choose", "a runner"),
+    secret: z
+      .string()
+      .regex(/^(?!buildkite|bk)[a-z]\w*$/i, 'letters, digits and "_", not starting with buildkite or bk'),
+  }),
+]);
+
+export function costOf(
+  given: boolean | CostOptions | undefined,
+  pipeline: PipelineContext,
+  report: (message: string) => void,
+): Cost | undefined {
+  if (!given) return undefined;
+  const { runsOn, secret = "READ_BUILDS_TOKEN" } = given === true ? {} : given;
+  const routes = runsOn?.$choose(pipeline, "cost").routes;
+  if (routes?.some(({ runner }) => runner.gpu)) report("The cost lane only reads times. Give it a CPU runner.");
+  return compact({ routes, secret });
+}

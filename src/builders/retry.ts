@@ -1,0 +1,92 @@
+import * as z from "zod";
+import { type Duration, isDuration, toMilliseconds } from "../common/duration";
+import type { ScriptRetry } from "../model/retry";
+import { optionsOf, type ShapeOf } from "./options/check";
+import { type Step, StepValue } from "./steps/step";
+
+/** When a failed script runs again, on the same runner. Any other failure ends it at once. */
+export interface RetryOptions {
+  /** How often it runs at most, the first time included: from 2, the default, to 10. */
+  readonly attempts?: number;
+  /** It runs again after exiting with one of these. */
+  readonly exitCodes?: readonly number[];
+  /** It runs again after failing with a line of output that holds one of these texts, or matches one of these expressions. */
+  readonly patterns?: readonly (string | RegExp)[];
+  /** The pause before it runs again. The default is none. */
+  readonly delay?: Duration;
+}
+
+/** What runs again in a lane. `exitCodes` and `patterns` apply to each `sh` and `docker.run` in its list that has no `retry` of its own. */
+export interface LaneRetryOptions extends RetryOptions {
+  /** The whole lane runs again if its runner disappears. On GitHub a second workflow, `NAME-retry.yml`, sees to that. */
+  readonly lostRunner?: boolean;
+}
+
+const DEFAULT_ATTEMPTS = 2;
+
+const shape: ShapeOf<RetryOptions> = {
+  attempts: z.int().min(2).max(10),
+  exitCodes: z.array(z.int().min(1).max(255)).min(1),
+  patterns: z
+    .array(
+      z.custom(
+        (given) =>
+          given instanceof RegExp ? given.source !== "(?:)" : typeof given === "string" && /^.+$/.test(given),
+        "one line of text, or a regular expression",
+      ),
+    )
+    .min(1),
+  delay: z.custom(isDuration, 'a duration with its unit, such as "30s"'),
+};
+
+const namesFailure = (given: unknown): boolean => {
+  const { exitCodes, patterns } = given as RetryOptions;
+  return exitCodes !== undefined || patterns !== undefined;
+};
+
+const orOff = (schema: z.ZodType, namesCause: (given: unknown) => boolean, expected: string): z.ZodType =>
+  z.union([z.literal(false), schema]).refine((given) => given === false || namesCause(given), expected);
+
+export const stepRetrySchema = orOff(
+  optionsOf<RetryOptions>(shape),
+  namesFailure,
+  "an object with exitCodes or patterns, since only named failures are retried",
+);
+
+export const laneRetrySchema = orOff(
+  optionsOf<LaneRetryOptions>({ ...shape, lostRunner: z.boolean() }),
+  (given) => namesFailure(given) || (given as LaneRetryOptions).lostRunner !== undefined,
+  "an object with lostRunner, exitCodes or patterns, since only named failures are retried",
+);
+
+/** Undefined where the options name no failure of a script. */
+export function scriptRetryOf(options: RetryOptions | false | undefined): ScriptRetry | undefined {
+  if (!options || !namesFailure(options)) return undefined;
+  const { attempts = DEFAULT_ATTEMPTS, exitCodes = [], patterns = [], delay = "0s" } = options;
+  return {
+    attempts,
+    delayMs: toMilliseconds(delay),
+    exitCodes: [...exitCodes],
+    patterns: patterns.map((pattern) =>
+      typeof pattern === "string"
+        ? { source: pattern.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), flags: "" }
+        : // With g or y, a test would start where the last one stopped.
+          { source: pattern.source, flags: pattern.flags.replace(/[gy]/g, "") },
+    ),
+  };
+}
+
+export function lostRunnerAttemptsOf(options: LaneRetryOptions | false | undefined): number | undefined {
+  return options && options.lostRunner ? (options.attempts ?? DEFAULT_ATTEMPTS) : undefined;
+}
+
+/** The steps, with the lane's retry on each `sh` and `docker.run` that has none of its own. */
+export function withLaneRetry(steps: readonly Step[], given: LaneRetryOptions | false | undefined): readonly Step[] {
+  if (!given || !namesFailure(given)) return steps;
+  const { lostRunner: _, ...retry } = given;
+  return steps.map((step) => {
+    const { template, wrapsScript, options } = step.$step;
+    const applies = (template || wrapsScript) && options.retry === undefined && (options.shell ?? "bash") === "bash";
+    return applies ? new StepValue({ ...step.$step, options: { ...options, retry } }) : step;
+  });
+}

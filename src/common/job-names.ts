@@ -1,0 +1,37 @@
+/** A lane as a service's API shows its jobs, which carry a name and labels but not the lane's id. */
+export interface JobShape {
+  /** Patterns for a job's name on GitHub, or its step's key on Buildkite. "*" stands for any text. */
+  readonly names: readonly string[];
+  /** Labels that such a job has, if they tell it apart. */
+  readonly labels?: readonly string[];
+}
+
+/** The shape that fits a job most closely: by the most letters of its name, and then by the most labels. */
+export function closestShape<Shape extends JobShape>(
+  shapes: readonly Shape[],
+  name: string,
+  labels: readonly string[] = [],
+): Shape | undefined {
+  const held = new Set(labels.map((label) => label.toLowerCase()));
+  const fits = shapes.flatMap((shape) => {
+    const wanted = shape.labels ?? [];
+    if (!wanted.every((label) => held.has(label.toLowerCase()))) return [];
+    return shape.names
+      .filter((pattern) => matches(pattern, name))
+      .map((pattern) => ({ shape, letters: pattern.replaceAll("*", "").length, labels: wanted.length }));
+  });
+  return fits.toSorted((one, other) => other.letters - one.letters || other.labels - one.labels)[0]?.shape;
+}
+
+function matches(pattern: string, name: string): boolean {
+  const [first = "", ...rest] = pattern.split("*");
+  const last = rest.pop();
+  if (last === undefined) return name === first;
+  let position = first.length;
+  for (const piece of rest) {
+    const found = name.indexOf(piece, position);
+    if (found < 0) return false;
+    position = found + piece.length;
+  }
+  return name.startsWith(first) && name.endsWith(last) && name.length - last.length >= position;
+}

@@ -1,0 +1,50 @@
+import * as z from "zod/mini";
+import { dependencyClosure } from "../../common/closure";
+import { closestShape } from "../../common/job-names";
+import { apiPath } from "../clients/rest";
+import type { Run, Watch } from "./runs";
+
+// GitHub marks such a job in no other way. The first comes from the service, the second from a runner that is stopped.
+const LOST = /^The (self-hosted |hosted )?runner\b.*(lost communication with the server|received a shutdown signal)/;
+
+const job = z.object({ name: z.string(), conclusion: z.nullable(z.string()), check_run_url: z.string() });
+const annotation = z.object({ annotation_level: z.nullable(z.string()), message: z.nullable(z.string()) });
+
+/**
+ * The jobs that lost their runner, or why the run stays as it is. GitHub runs every failed job again,
+ * so each of the others has to follow from a loss: a real failure must not get a second chance.
+ */
+export async function lostJobs(run: Run, watch: Watch): Promise<{ lost: string[] } | { reason: string }> {
+  const { github, repository, spec } = watch;
+  const jobs = await github.list(
+    apiPath`/repos/${repository}/actions/runs/${run.id}/attempts/${run.run_attempt}/jobs`,
+    {
+      items: "jobs",
+      schema: job,
+    },
+  );
+  const failed = jobs
+    .filter(({ conclusion }) => ["failure", "cancelled", "timed_out"].includes(conclusion ?? ""))
+    .map((one) => ({ ...one, lane: closestShape(spec.lanes, one.name) }));
+  const lost: typeof failed = [];
+  for (const one of failed) if (one.lane?.attempts && (await lostItsRunner(one.check_run_url, watch))) lost.push(one);
+  if (lost.length === 0) return { reason: "no lane with retry.lostRunner lost its runner" };
+
+  const spent = lost.find(({ lane }) => run.run_attempt >= lane!.attempts!);
+  if (spent) return { reason: `${spent.name} lost its runner, and has had its ${spent.lane!.attempts} attempts` };
+  const needsOf = (id: string): string[] => spec.lanes.find((lane) => lane.id === id)?.needs ?? [];
+  const real = failed.find((one) => {
+    if (lost.includes(one) || one.lane?.mayFail) return false;
+    const upstream = dependencyClosure(one.lane?.needs ?? [], needsOf);
+    // A matrix cancels its other cells when one fails.
+    return !lost.some(({ lane }) => upstream.has(lane!.id) || (lane === one.lane && one.conclusion === "cancelled"));
+  });
+  if (real) return { reason: `${real.name} failed too, and not for a reason that it is retried for` };
+  return { lost: lost.map(({ name }) => name) };
+}
+
+async function lostItsRunner(checkRunUrl: string, { github, repository }: Watch): Promise<boolean> {
+  const path = apiPath`/repos/${repository}/check-runs/${checkRunUrl.split("/").at(-1)!}/annotations`;
+  const annotations = await github.list(path, { schema: annotation });
+  return annotations.some(({ annotation_level: level, message }) => level === "failure" && LOST.test(message ?? ""));
+}

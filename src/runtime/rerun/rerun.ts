@@ -1,0 +1,71 @@
+import { ApiError, ifStatus } from "../clients/api-error";
+import { apiPath } from "../clients/rest";
+import { lostJobs } from "./lost";
+import { type Run, type Watch, workflowRun } from "./runs";
+import { newestRival, whySuperseded } from "./superseded";
+
+export interface Outcome {
+  readonly restarted: boolean;
+  readonly message: string;
+}
+
+const POLL_MS = 5000;
+const POLLS = 24;
+
+/** Runs the failed jobs of `ended` again, if lost runners are all that went wrong and the run is still wanted. */
+export async function rerunIfLost(ended: Run, watch: Watch): Promise<Outcome> {
+  const leave = (reason: string): Outcome => ({
+    restarted: false,
+    message: `Run ${ended.run_number} is left as it is: ${reason}.`,
+  });
+  // The trigger goes by a workflow's name, which two files may share.
+  if (ended.path.split("@")[0] !== watch.spec.file) return leave(`it belongs to ${ended.path}`);
+  const run = await current(ended, watch);
+  if (run.run_attempt !== ended.run_attempt || run.status !== "completed") return leave("it has been started again");
+  if (run.conclusion !== "failure") return leave(`it ended as ${run.conclusion}`);
+  const verdict = await lostJobs(run, watch);
+  if ("reason" in verdict) return leave(verdict.reason);
+  const superseded = await whySuperseded(run, watch);
+  if (superseded !== undefined) return leave(superseded);
+
+  await restart(run, "rerun-failed-jobs", watch);
+  // GitHub has no conditional re-run, so a push can land between the check and the request.
+  const overtaken = await whySuperseded(run, watch);
+  if (overtaken === undefined) {
+    const message = `${verdict.lost.join(", ")} lost the runner, so run ${run.run_number} starts attempt ${run.run_attempt + 1}: ${run.html_url}`;
+    return { restarted: true, message };
+  }
+  await watch.github.request("POST", `${pathOf(run, watch)}/cancel`, { repeatable: true }).catch(ifStatus(409));
+  await restoreRival(run, watch);
+  return { restarted: false, message: `Run ${run.run_number} was started again and then cancelled: ${overtaken}.` };
+}
+
+/** By joining its concurrency group later, the re-run may have cancelled the run that superseded it. */
+async function restoreRival(run: Run, watch: Watch): Promise<void> {
+  for (let poll = 0; poll < POLLS; poll++) {
+    const rival = await newestRival(run, watch);
+    if (rival?.status === "completed") {
+      if (rival.conclusion === "cancelled" && (await whySuperseded(rival, watch)) === undefined)
+        await restart(rival, "rerun", watch);
+      return;
+    }
+    await watch.clock.sleep(POLL_MS);
+  }
+}
+
+async function restart(run: Run, how: "rerun" | "rerun-failed-jobs", watch: Watch): Promise<void> {
+  try {
+    await watch.github.request("POST", `${pathOf(run, watch)}/${how}`);
+  } catch (error) {
+    // The reply may have been lost, or someone may have pressed the button first.
+    if (!(error instanceof ApiError) || (await current(run, watch)).run_attempt === run.run_attempt) throw error;
+  }
+}
+
+function current(run: Run, watch: Watch): Promise<Run> {
+  return watch.github.request("GET", pathOf(run, watch), { schema: workflowRun });
+}
+
+function pathOf({ id }: Run, { repository }: Watch): string {
+  return apiPath`/repos/${repository}/actions/runs/${id}`;
+}

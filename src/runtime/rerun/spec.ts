@@ -1,0 +1,22 @@
+import * as z from "zod/mini";
+
+export const rerunSpec = z.strictObject({
+  version: z.literal(1),
+  /** The workflow that is watched, from the repository's root. */
+  file: z.string(),
+  /** Which newer runs take a run's place, beyond those of its own pull request or pushed branch. */
+  sharesGroupWith: z.optional(z.enum(["branch", "workflow"])),
+  lanes: z.array(
+    z.strictObject({
+      id: z.string(),
+      names: z.array(z.string()),
+      needs: z.array(z.string()),
+      /** Set if it runs again after losing its runner. */
+      attempts: z.optional(z.int()),
+      /** Its failure does not fail the run. */
+      mayFail: z.optional(z.boolean()),
+    }),
+  ),
+});
+
+export type RerunSpec = z.infer<typeof rerunSpec>;

@@ -1,0 +1,91 @@
+import { compact } from "../../../common/objects";
+import type { Report } from "../../../common/problem";
+import { allOf } from "../../../expr/logic";
+import { compare, expression, type Json, literal, ref } from "../../../expr/node";
+import { refsIn } from "../../../expr/walk";
+import type { Lane } from "../../../model/lane";
+import { lanesOf, nodesFor } from "../../../model/nodes";
+import type { Pipeline } from "../../../model/pipeline";
+import type { RerunSpec } from "../../../runtime/rerun/spec";
+import { githubJobNames, smallJobRoutes } from "../../job-shapes";
+import type { Workflow } from "./lower";
+
+const WAIVER = "zizmor: ignore[dangerous-triggers] It runs the default branch's code alone, and reads no artifact.";
+
+/** GitHub re-runs jobs only once their run has ended, so a second workflow has to ask for it. */
+export function rerunPipeline(pipeline: Pipeline, workflow: Workflow, report: Report): Pipeline | undefined {
+  const retried = workflow.nodes.filter(({ lostRunnerAttempts }) => lostRunnerAttempts !== undefined);
+  if (retried.length === 0) return undefined;
+  const { name, origin, title = name } = pipeline;
+  if (workflow.triggers.every(({ event }) => event === "workflow_call")) {
+    const message = `Lane "${retried[0]!.id}": a reusable workflow has no run of its own to start again. Remove retry.lostRunner.`;
+    return void report(retried[0]!.origin, message);
+  }
+  const file = pipeline.files.github!;
+  const declared = lanesOf(nodesFor("github", pipeline.nodes));
+  const content = compact({
+    version: 1,
+    file,
+    sharesGroupWith: groupReach(pipeline, declared),
+    lanes: workflow.nodes.map((lane) =>
+      compact({
+        id: lane.id,
+        // Lowering renames lanes for runs that do nothing.
+        names: githubJobNames({ ...lane, name: declared.find(({ id }) => id === lane.id)?.name }),
+        needs: [...lane.needs],
+        attempts: lane.lostRunnerAttempts,
+        mayFail: lane.continueOnError === true || undefined,
+      }),
+    ),
+  } satisfies RerunSpec) as Json;
+  const ended = (key: string) => ref("github", "event", "workflow_run", key);
+  const most = Math.max(...retried.map((lane) => lane.lostRunnerAttempts!));
+  const lane: Lane = {
+    kind: "lane",
+    id: "rerun",
+    origin,
+    needs: [],
+    when: expression(
+      allOf(compare(ended("conclusion"), "==", literal("failure")), compare(ended("run_attempt"), "<", literal(most))),
+    ),
+    routes: smallJobRoutes(declared).filter(({ when }) => !refsIn(when).some(([context]) => context === "needs")),
+    timeoutMinutes: 10,
+    permissions: { actions: "write", checks: "read", contents: "read", "pull-requests": "read" },
+    steps: [
+      {
+        kind: "runtime",
+        origin,
+        name: "Run the lanes that lost their runner again",
+        command: "rerun",
+        args: [],
+        spec: { name: "rerun", content },
+        env: { GITHUB_TOKEN: expression(ref("github", "token")) },
+      },
+    ],
+  };
+  // The trigger takes a pattern.
+  const workflows = [title.replace(/[\\*?+[\]!]/g, "\\$&")];
+  return {
+    name,
+    origin,
+    title: `${title} retry`,
+    targets: ["github"],
+    files: { github: file.replace(/\.ya?ml$/, "-retry$&") },
+    triggers: [{ event: "workflow_run", origin, workflows, types: ["completed"], comments: { workflows: WAIVER } }],
+    permissions: {},
+    github: { defaults: { run: { shell: "bash" } } },
+    nodes: [lane],
+    problems: [],
+  };
+}
+
+/** A re-run joins its concurrency groups again, where it can cancel or displace a newer run. */
+function groupReach({ concurrency }: Pipeline, lanes: readonly Lane[]): RerunSpec["sharesGroupWith"] {
+  const groups = [concurrency, ...lanes.map((lane) => lane.concurrency)].flatMap((one) =>
+    one && !one.intent && one.queue !== "max" ? [one.group] : [],
+  );
+  if (groups.length === 0) return undefined;
+  const isPerBranch = (path: readonly string[]): boolean =>
+    /^github\.(ref|ref_name|head_ref|sha|run_id|event\.(pull_request\.)?number)$/.test(path.join("."));
+  return groups.every((group) => refsIn(group).some(isPerBranch)) ? "branch" : "workflow";
+}

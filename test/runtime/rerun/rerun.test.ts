@@ -1,0 +1,94 @@
+import { allGreen, lane, pipeline, pullRequest, push, runner, sh, supersede } from "lanewright";
+import { renderFiles } from "lanewright/testing";
+import { expect, test } from "vitest";
+import { createGitHubClient } from "../../../src/runtime/clients/github";
+import { rerunIfLost } from "../../../src/runtime/rerun/rerun";
+import { fakeClock } from "../../support/fakes/clock";
+import { fakeGitHub } from "../../support/fakes/github";
+import { LOST, runOf, withRuns } from "./fake-runs";
+
+const common = { runsOn: runner.selfHosted("fleet"), steps: [sh`make`], forks: "allow" };
+const ci = pipeline("ci", {
+  on: [pullRequest(), push()],
+  concurrency: supersede(),
+  lanes: [
+    lane("gpu", { ...common, matrix: { torch: ["2.12", "2.13"] }, retry: { lostRunner: true } }),
+    lane("deploy", common),
+    lane("extra", { ...common, continueOnError: true }),
+    allGreen(),
+  ],
+});
+const LOSS = [
+  ["gpu (2.12)", "failure", LOST],
+  ["deploy", "success"],
+  ["all-green", "failure"],
+];
+const newer = (changes) => runOf({ id: 101, run_number: 11, status: "in_progress", conclusion: null, ...changes });
+const pushed = runOf({ event: "push", head_branch: "main" });
+
+async function play({ run = runOf(), runs = [run], jobs = LOSS, concurrency, prepare, ...world } = {}) {
+  const clock = fakeClock();
+  const fake = await fakeGitHub({ clock });
+  const state = withRuns(fake, { runs, jobs, ...world });
+  prepare?.(fake, state);
+  const spec = JSON.parse(renderFiles(concurrency ? ci.with({ concurrency }) : ci)[".lanewright/ci/rerun.json"]);
+  const github = createGitHubClient({ env: fake.env, clock });
+  return { ...(await rerunIfLost(run, { github, repository: "acme/models", spec, clock })), writes: state.writes };
+}
+
+test.each([
+  ["a pull request's", {}],
+  ["a fork's", { run: runOf({ head_repository: { full_name: "guest/models" } }), pulls: { "guest:topic": "aaa" } }],
+  ["a branch's", { run: pushed, refs: { "heads/main": "aaa" } }],
+  ["a tag's", { run: runOf({ event: "push", head_branch: "v1" }), refs: { "tags/v1": "annotated" } }],
+  ["beside an unrelated label's, a", { runs: [runOf(), newer({ status: "completed", conclusion: "skipped" })] }],
+  ["beside a fork's branch of that name, a", { runs: [runOf(), newer({ head_repository: { full_name: "b/c" } })] }],
+  ["with a cancelled cell, a", { jobs: [...LOSS, ["gpu (2.13)", "cancelled"]] }],
+  ["with a failure that does not count, a", { jobs: [...LOSS, ["extra", "failure"]] }],
+  ["with a stopped runner, a", { jobs: [["gpu (2.12)", "failure", "The runner has received a shutdown signal."]] }],
+  ["with the reply lost, a", { prepare: (fake) => fake.fault("POST /repos/*", { drop: "reply" }) }],
+])("%s run starts again, once", async (_, world) => {
+  expect(await play(world)).toMatchObject({ restarted: true, writes: ["rerun-failed-jobs 100"] });
+});
+
+test.each([
+  ["no lane with retry.lostRunner lost", { jobs: [["gpu (2.12)", "failure"]] }],
+  ["no lane with retry.lostRunner lost", { jobs: [["deploy", "failure", LOST]] }],
+  ["deploy failed too", { jobs: [LOSS[0], ["deploy", "failure"]] }],
+  ["gpu (2.13) failed too", { jobs: [...LOSS, ["gpu (2.13)", "failure"]] }],
+  ["has had its 2 attempts", { run: runOf({ run_attempt: 2 }) }],
+  ["ended as cancelled", { run: runOf({ conclusion: "cancelled" }) }],
+  ["has been started again", { runs: [runOf({ run_attempt: 2 })] }],
+  ["belongs to .github/workflows/other.yml", { run: runOf({ path: ".github/workflows/other.yml" }) }],
+  ["pull request has a newer commit", { pulls: { "acme:topic": "bbb" } }],
+  ["pull request is closed", { pulls: {} }],
+  ["run 11 has taken its place", { runs: [runOf(), newer()] }],
+  ["main has a newer commit", { run: pushed, refs: { "heads/main": "bbb" } }],
+  ["main has been deleted", { run: pushed }],
+  ["left the merge queue", { run: runOf({ event: "merge_group", head_branch: "gh-readonly-queue/main/pr-7" }) }],
+  [
+    "run 11 has taken its place",
+    { runs: [runOf(), newer({ head_branch: "other" })], concurrency: { group: "one", cancelInProgress: true } },
+  ],
+])("a run is left alone: %s", async (reason, world) => {
+  expect(await play(world)).toEqual({ restarted: false, message: expect.stringContaining(reason), writes: [] });
+});
+
+test("a push just before the request wins: the old run is cancelled, and the run that it cancelled is restored", async () => {
+  const prepare = (fake, state) =>
+    fake.fault("POST /repos/*", {
+      before() {
+        state.pulls["acme:topic"] = "bbb";
+        state.runs.push(newer({ head_sha: "bbb", status: "completed", conclusion: "cancelled" }));
+      },
+    });
+  expect(await play({ prepare })).toMatchObject({
+    restarted: false,
+    writes: ["rerun-failed-jobs 100", "cancel 100", "rerun 101"],
+  });
+});
+
+test("a refused request is an error", async () => {
+  const prepare = (fake) => fake.fault("POST /repos/*", { status: 403, body: { message: "Resource not accessible" } });
+  await expect(play({ prepare })).rejects.toThrow("Resource not accessible");
+});
