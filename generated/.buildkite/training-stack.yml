@@ -167,7 +167,8 @@ steps:
 
       finish
 
-  - key: wait
+  - wait:
+    key: wait
     continue_on_failure: true
 
   - label: cost
