@@ -38,4 +38,5 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
     load: () => import("../runtime/runners/command"),
   },
   sweep: { summary: "Plan a benchmark sweep, or gather its results", load: () => import("../runtime/sweep/command") },
+  retry: { summary: "Run a command again after a named failure", load: () => import("../runtime/retry/command") },
 };
