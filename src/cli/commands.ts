@@ -39,4 +39,8 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
   },
   sweep: { summary: "Plan a benchmark sweep, or gather its results", load: () => import("../runtime/sweep/command") },
   retry: { summary: "Run a command again after a named failure", load: () => import("../runtime/retry/command") },
+  rerun: {
+    summary: "Run a workflow's lanes again after a lost runner",
+    load: () => import("../runtime/rerun/command"),
+  },
 };
