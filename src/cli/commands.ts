@@ -43,4 +43,5 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
     summary: "Run a workflow's lanes again after a lost runner",
     load: () => import("../runtime/rerun/command"),
   },
+  cost: { summary: "Report a run's queue times and GPU-minutes", load: () => import("../runtime/cost/command") },
 };
