@@ -50,7 +50,7 @@ export function readSource(
       originAt,
       declared: (path) => ({ origin: originAt(path), ...commentTree.take(path) }),
       repeats: walk.repeats.map(({ key, offset }) => ({ key, origin: originOf(offset) })),
-      merges: walk.merges.map(originOf),
+      merges: walk.merges.map((offset) => originOf(offset)),
     };
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
