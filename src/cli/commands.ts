@@ -10,6 +10,9 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
   init: { summary: "Set a repository up, with one small pipeline", load: () => import("./init/init") },
   synth: { summary: "Write the workflows, pipelines and runtime", load: () => import("./synth") },
   projenrc: { summary: "Run .projenrc.ts, as npx projen does", load: () => import("./projenrc") },
+  plan: { summary: "Say what an event would run, where and why", load: () => import("./plan") },
+  check: { summary: "Find the mistakes that linters miss", load: () => import("./check") },
+  graph: { summary: "Draw a pipeline's lanes in Mermaid", load: () => import("./graph") },
   changes: { summary: "Tell a workflow which path filters match", load: () => import("../runtime/changes/command") },
   matrix: { summary: "Upload a computed matrix to Buildkite", load: () => import("../runtime/matrix/command") },
   gpu: {

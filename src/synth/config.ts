@@ -1,16 +1,22 @@
 import * as z from "zod";
+import type { PipelineContext } from "../builders/build-context";
 import type { Config } from "../builders/config";
 import { checkOptions, optionsOf } from "../builders/options/check";
 import * as is from "../builders/options/values";
 import { InputError } from "../common/errors";
 import type { Pipeline } from "../model/pipeline";
+import type { Runner } from "../model/runner";
 
 export const CONFIG_FILE = "lanewright.config.ts";
 /** What `npx projen` runs in a project that init set up. */
 export const PROJENRC_COMMAND = "lanewright projenrc";
 
 const schema = optionsOf<Config>(
-  { pipelines: z.array(is.builtBy("model", "what pipeline() returns")), outdir: is.name },
+  {
+    pipelines: z.array(is.builtBy("model", "what pipeline() returns")),
+    runners: z.array(is.builtBy("orElse", "a runner")),
+    outdir: is.name,
+  },
   "pipelines",
 );
 
@@ -23,4 +29,12 @@ export function modelsOf(config: Config): Pipeline[] {
       `${mistakes.join("\n")}\n${CONFIG_FILE} should end in: export default defineConfig({ pipelines: [...] })`,
     );
   return config.pipelines.flat().map(({ model }) => model);
+}
+
+/** The runners that a config, already checked by `modelsOf`, declares. */
+export function runnersOf({ runners = [] }: Config): Runner[] {
+  const report: PipelineContext["report"] = (_, message) => {
+    throw new InputError(`The config's runners: ${message}`);
+  };
+  return runners.flatMap((one) => one.$choose({ report } as PipelineContext, "").routes.map(({ runner }) => runner));
 }

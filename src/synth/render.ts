@@ -2,10 +2,12 @@ import { uniqueBy } from "../common/objects";
 import { hasErrors, type Problem, reportInto } from "../common/problem";
 import { checkPipeline } from "../model/check/check";
 import type { Pipeline } from "../model/pipeline";
+import type { Runner } from "../model/runner";
 import { renderBuildkite } from "../targets/buildkite/render";
 import { renderGithub } from "../targets/github/render";
 import { type Output, RUNTIME_ROOT } from "../targets/output";
 import { type LintFacts, lintFacts } from "./actionlint";
+import { asProblem, findingsIn } from "./analyse";
 
 /** All that one pipeline makes. Its files are complete only if there is no error. */
 export interface Rendered {
@@ -16,7 +18,7 @@ export interface Rendered {
   readonly problems: readonly Problem[];
 }
 
-export function renderPipeline(pipeline: Pipeline, header: string): Rendered {
+export function renderPipeline(pipeline: Pipeline, header: string, runners: readonly Runner[] = []): Rendered {
   const problems = [...pipeline.problems];
   checkPipeline(pipeline, reportInto(problems));
   const files = new Map<string, string>();
@@ -40,6 +42,8 @@ export function renderPipeline(pipeline: Pipeline, header: string): Rendered {
   if (pipeline.targets.includes("buildkite")) renderBuildkite(pipeline, output);
   for (const [name, text] of Object.entries(pipeline.attachments ?? {}))
     output.addFile(`${RUNTIME_ROOT}/${pipeline.name}/${name}`, `# ${header}\n${text}`);
+  if (!hasErrors(problems))
+    problems.push(...findingsIn(pipeline, runners).map((finding) => asProblem(finding, pipeline)));
   const distinct = uniqueBy(problems, ({ origin, message }) => JSON.stringify([origin.locate(), message]));
   return { files, runtime: [...runtime], lint: lintFacts(pipeline), problems: distinct };
 }

@@ -5,7 +5,7 @@ import { hasErrors, type Problem, type Report, reportInto } from "../common/prob
 import type { Pipeline } from "../model/pipeline";
 import { ACTIONLINT_CONFIGS, actionlintConfig } from "./actionlint";
 import { type CacheEntry, digest, SynthCache } from "./cache";
-import { modelsOf } from "./config";
+import { modelsOf, runnersOf } from "./config";
 import { applyChanges, type Change, readExisting, staleFiles } from "./disk";
 import { hasHeader, headerFor } from "./header";
 import { refusalOf } from "./ownership";
@@ -29,6 +29,7 @@ export interface SynthResult {
 /** The one function behind `npx projen` and `lanewright synth`. On any error it changes no file. */
 export function synthesize(config: Config, { root, check = false }: SynthOptions): SynthResult {
   const pipelines = modelsOf(config);
+  const runners = runnersOf(config);
   const outdir = resolve(root, config.outdir ?? ".");
   const problems: Problem[] = [];
   const cache = new SynthCache(root, outdir);
@@ -36,7 +37,7 @@ export function synthesize(config: Config, { root, check = false }: SynthOptions
 
   const made = pipelines.map((pipeline) => {
     const header = headerFor(sourceOf(pipeline, root));
-    const key = digest(header + JSON.stringify(pipeline));
+    const key = digest(header + JSON.stringify([pipeline, runners]));
     const known = cache.get(key);
     if (
       known &&
@@ -46,7 +47,7 @@ export function synthesize(config: Config, { root, check = false }: SynthOptions
       cache.keep(key, known);
       return known;
     }
-    const { files, problems: found, runtime, lint } = renderPipeline(pipeline, header);
+    const { files, problems: found, runtime, lint } = renderPipeline(pipeline, header, runners);
     const entry: CacheEntry = {
       digests: Object.fromEntries([...files].map(([path, text]) => [path, digest(text)])),
       runtime,

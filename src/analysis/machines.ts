@@ -1,0 +1,117 @@
+import { isPlainObject, toList, uniqueBy } from "../common/objects";
+import type { Data, Json, Value } from "../expr/node";
+import type { Target } from "../model/declared";
+import type { Lane } from "../model/lane";
+import { isSelfHosted, type Route, type Runner } from "../model/runner";
+import { flattenSteps } from "../model/step";
+import type { Evaluation } from "./evaluate/evaluation";
+import { explore } from "./evaluate/explore";
+import type { Facts } from "./evaluate/facts";
+import { type Evaluated, show } from "./evaluate/unknown";
+
+/** A runner that a job may get, with its expressions worked out. */
+export interface Machine {
+  /** GitHub's labels with "group:NAME" for a runner group, or Buildkite's tags as "key=value". */
+  readonly labels: readonly string[];
+  readonly selfHosted: boolean;
+  readonly gpus: number;
+}
+
+/** What is known of the runners beyond the pipeline itself. */
+export interface Fleet {
+  readonly target: Target;
+  /** Every runner that exists, if the user has declared them. */
+  readonly runners: readonly Runner[];
+}
+
+const GPU_WORD =
+  /(?<![a-z])(x?gpus?|cuda|rocm|nvidia|[ahv]100|[bh][23]00|gb[23]00|a10g?|a6000|l40?s?|t4|mi\d{3}x?|g4dn|g[56]e?|p[45]d?)(?![a-z])/i;
+const GPU_COUNT = /(?<![a-z\d.])(\d{1,2})[-x]?gpus?(?![a-z])/i;
+
+/** Every runner that a lane may get. For a matrix, `facts` hold one cell. */
+export function machinesOf(lane: Pick<Lane, "routes" | "steps">, facts: Facts, fleet: Fleet): Machine[] {
+  if (lane.routes.length === 0) return [];
+  const { results, complete } = explore(facts, (evaluation) => {
+    const { runner } = lane.routes.find(({ when }) => !when || evaluation.holds(when.$node)) ?? lane.routes.at(-1)!;
+    return machineOf(runner, evaluation, fleet);
+  });
+  const unreached = complete ? [] : lane.routes.flatMap((route) => anyMachine(route, facts, fleet));
+  const proven = provenGpus(lane);
+  return uniqueBy([...results, ...unreached], ({ labels }) => labels.join("\n")).map((machine) =>
+    proven !== undefined && lane.routes[0]!.runner.gpu === undefined ? { ...machine, gpus: proven } : machine,
+  );
+}
+
+/** Whether the labels are all known. */
+export function isSettled({ labels }: Machine): boolean {
+  return !labels.some((label) => /\$[{A-Za-z]|\{\{/.test(label));
+}
+
+/** The declared runners that have every one of the labels. */
+export function runnersWith(labels: readonly string[], { runners, target }: Fleet): Runner[] {
+  return runners.filter((runner) => {
+    const own = declaredLabels(runner, target).map((label) => label.toLowerCase());
+    return labels.every((label) => own.includes(label.toLowerCase()));
+  });
+}
+
+export function declaredLabels(runner: Runner, target: Target): string[] {
+  return labelsOf(runner, target, (value) => (typeof value === "object" ? "" : value)).filter(Boolean);
+}
+
+function labelsOf(runner: Runner, target: Target, valueOf: (value: Value) => Evaluated): string[] {
+  if (target === "buildkite")
+    return Object.entries(runner.agents ?? {}).map(([tag, value]) => `${tag}=${show(valueOf(value))}`);
+  const labels = runner.labels.flatMap((label) => spread(valueOf(label)));
+  return runner.group === undefined ? labels : [`group:${show(valueOf(runner.group))}`, ...labels];
+}
+
+/** A step's `agents`, which is a map or a list of "key=value", as a route. */
+export function routeOfAgents(agents: Data | undefined): Route {
+  const pairs = Array.isArray(agents)
+    ? agents.map((pair) => String(pair).split(/=(.*)/s))
+    : Object.entries(agents ?? {});
+  return {
+    runner: { kind: "unknown", labels: [], agents: Object.fromEntries(pairs.filter(([, value]) => value !== null)) },
+  };
+}
+
+function anyMachine({ runner }: Route, facts: Facts, fleet: Fleet): readonly Machine[] {
+  return explore(facts, (evaluation) => machineOf(runner, evaluation, fleet)).results;
+}
+
+function machineOf(runner: Runner, evaluation: Evaluation, fleet: Fleet): Machine {
+  const labels = labelsOf(runner, fleet.target, (value) => evaluation.valueOf(value));
+  const declared = labels.length > 0 ? runnersWith(labels, fleet) : [];
+  const known = [runner, ...declared];
+  const stated = Math.max(...known.map(({ gpu }) => gpu?.count ?? 0));
+  return {
+    labels,
+    selfHosted: known.some(isSelfHosted) || labels.some((label) => label.toLowerCase() === "self-hosted"),
+    gpus: stated || (runner.kind === "hosted" ? 0 : gpusByName(labels)),
+  };
+}
+
+/** Plain YAML does not say which runners have GPUs, but their names nearly always do. */
+function gpusByName(labels: readonly string[]): number {
+  const names = labels
+    .filter((label) => !/cpu|no-?gpu|=(false|0)$/i.test(label))
+    .join(" ")
+    .replace(/\$\{\{.*?\}\}/g, "");
+  return Number(GPU_COUNT.exec(names)?.[1] ?? /gpus=(\d+)/.exec(names)?.[1] ?? GPU_WORD.test(names));
+}
+
+function provenGpus({ steps }: Pick<Lane, "steps">): number | undefined {
+  const args = flattenSteps(steps).flatMap((step) =>
+    step.kind === "runtime" && step.command === "gpu" ? step.args : [],
+  );
+  const count = args.find((arg) => arg.startsWith("--count="));
+  return count === undefined ? undefined : Number(count.split("=")[1]);
+}
+
+/** An expression may give one label, a list, or a group with labels. */
+function spread(value: Evaluated): string[] {
+  if (!isPlainObject(value)) return toList<Evaluated>(value).map(show);
+  const { group, labels } = value as { readonly group?: Json; readonly labels?: Json };
+  return [...toList(group).map((name) => `group:${show(name)}`), ...toList(labels).map(show)];
+}

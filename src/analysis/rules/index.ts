@@ -1,0 +1,26 @@
+import { cancelsProtectedRun } from "./cancels-protected-run";
+import { deadCondition } from "./dead-condition";
+import { falsyTernary } from "./falsy-ternary";
+import { forkOnSelfHosted } from "./fork-on-self-hosted";
+import { labelNeedsTrigger } from "./label-needs-trigger";
+import { missingTimeout } from "./missing-timeout";
+import { neverSupersedes } from "./never-supersedes";
+import { skippedGate } from "./skipped-gate";
+import { uncancellableJob } from "./uncancellable-job";
+import { unknownRunner } from "./unknown-runner";
+
+export const RULES = [
+  deadCondition,
+  labelNeedsTrigger,
+  neverSupersedes,
+  cancelsProtectedRun,
+  uncancellableJob,
+  missingTimeout,
+  forkOnSelfHosted,
+  skippedGate,
+  falsyTernary,
+  unknownRunner,
+] as const;
+
+/** The name of one of the checks. */
+export type RuleId = (typeof RULES)[number]["id"];

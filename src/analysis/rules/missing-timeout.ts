@@ -1,0 +1,39 @@
+import { allNodes, describeNode } from "../../model/nodes";
+import { Facts } from "../evaluate/facts";
+import type { Rule } from "../rule";
+import { workOf } from "../step-work";
+import { describeMachine, everyMachine } from "../subject";
+
+export const missingTimeout: Rule<"missing-timeout"> = {
+  id: "missing-timeout",
+  summary: "A self-hosted job without a timeout",
+  *find(subject) {
+    for (const lane of subject.jobs) {
+      const eachStepHasOne = lane.steps.every(({ timeoutMinutes }) => timeoutMinutes !== undefined);
+      const machine = lane.timeoutMinutes === undefined && !eachStepHasOne && subject.scarceMachineOf(lane);
+      if (!machine) continue;
+      yield {
+        severity: "warning",
+        within: [lane],
+        key: ["runs-on"],
+        message: `Lane "${lane.id}" has no timeout, so a hang holds ${describeMachine(machine)} for six hours.`,
+        fix: "Give it timeout-minutes, or timeout in a definition.",
+      };
+    }
+
+    const { declared, runners } = subject;
+    for (const node of allNodes(declared.nodes)) {
+      if (node.kind !== "command" || node.attributes.timeout_in_minutes !== undefined) continue;
+      const machines = everyMachine(workOf("", node, declared), new Facts(), { target: "buildkite", runners });
+      const machine = machines.find(({ selfHosted, gpus }) => selfHosted || gpus > 0);
+      if (!machine) continue;
+      yield {
+        severity: "warning",
+        within: [node],
+        key: ["agents"],
+        message: `${describeNode(node)} has no timeout, so a hang holds ${describeMachine(machine)} until someone cancels it, unless the pipeline's settings give a default.`,
+        fix: "Give it timeout_in_minutes.",
+      };
+    }
+  },
+};

@@ -1,0 +1,60 @@
+import { uniqueBy } from "../common/objects";
+import { refsIn } from "../expr/walk";
+import type { Lane } from "../model/lane";
+import { lanesOf } from "../model/nodes";
+import type { Concurrency, Pipeline } from "../model/pipeline";
+import type { Runner } from "../model/runner";
+import { factsPerCell } from "./cells";
+import { Facts } from "./evaluate/facts";
+import { type Fleet, type Machine, machinesOf } from "./machines";
+
+/** A concurrency group, and the lane that has it unless it is the whole workflow's. */
+export interface Grouping {
+  readonly concurrency: Concurrency;
+  readonly lane?: Lane;
+}
+
+/** What the rules look at. */
+export class Subject {
+  /** The jobs that GitHub gets. */
+  readonly jobs: readonly Lane[];
+  private readonly machines = new Map<Lane, Machine[]>();
+
+  constructor(
+    /** As its author wrote it. */
+    readonly declared: Pipeline,
+    /** As GitHub gets it, if it does. */
+    readonly workflow: Pipeline | undefined,
+    readonly runners: readonly Runner[] = [],
+  ) {
+    this.jobs = lanesOf(workflow?.nodes ?? []);
+  }
+
+  get groupings(): Grouping[] {
+    const whole = this.workflow?.concurrency;
+    const own = this.jobs.flatMap((lane) => (lane.concurrency ? [{ concurrency: lane.concurrency, lane }] : []));
+    return whole ? [{ concurrency: whole }, ...own] : own;
+  }
+
+  /** Every runner that a job may get on GitHub, in any run or in one with these facts. */
+  machinesOf(lane: Lane, facts?: Facts): Machine[] {
+    if (facts) return everyMachine(lane, facts, { target: "github", runners: this.runners });
+    if (!this.machines.has(lane)) this.machines.set(lane, this.machinesOf(lane, new Facts()));
+    return this.machines.get(lane)!;
+  }
+
+  /** A runner of the job's that others have to wait for. */
+  scarceMachineOf(lane: Lane): Machine | undefined {
+    return this.machinesOf(lane).find(({ selfHosted, gpus }) => selfHosted || gpus > 0);
+  }
+}
+
+export function everyMachine(lane: Pick<Lane, "routes" | "steps" | "matrix">, facts: Facts, fleet: Fleet): Machine[] {
+  const variesByCell = refsIn(lane.routes).some(([context]) => context === "matrix");
+  const all = (variesByCell ? factsPerCell(lane, facts) : [facts]).flatMap((own) => machinesOf(lane, own, fleet));
+  return uniqueBy(all, ({ labels }) => labels.join("\n"));
+}
+
+export function describeMachine({ labels, selfHosted }: Machine): string {
+  return `the ${selfHosted ? "self-hosted" : "GPU"} runner [${labels.join(", ")}]`;
+}

@@ -1,0 +1,90 @@
+import { pathToFileURL } from "node:url";
+import { isAbsolute, relative, resolve, sep } from "node:path";
+import { version } from "../../../package.json";
+import type { Finding } from "../../analysis/check";
+import { RULES } from "../../analysis/rules/index";
+import { githubChannel } from "../../runtime/host/github";
+import { formatProblems } from "../../synth/report";
+
+export const FORMATS = ["text", "json", "sarif", "github"] as const;
+
+type Placed = Finding & { readonly file: string; readonly line: number; readonly column: number };
+
+export function printFindings(findings: readonly Finding[], format: (typeof FORMATS)[number]): string {
+  const placed = findings
+    .map(withPlace)
+    .sort((one, other) => one.file.localeCompare(other.file) || one.line - other.line || one.column - other.column);
+  return { text: asText, json: asJson, sarif: asSarif, github: asAnnotations }[format](placed);
+}
+
+/** A YAML file is named as the user named it, and a definition from the current folder. */
+function withPlace(finding: Finding): Placed {
+  const { file = "", line = 1, column = 1 } = finding.origin.locate() ?? {};
+  const near = relative(process.cwd(), file);
+  return {
+    ...finding,
+    file: (isAbsolute(file) && !near.startsWith("..") ? near : file).replaceAll(sep, "/"),
+    line,
+    column,
+  };
+}
+
+function asText(findings: readonly Placed[]): string {
+  const blocks = findings.map(({ severity, message, rule, fix, origin }) => {
+    const head = formatProblems([{ severity, message: `${message} [${rule}]`, origin }], process.cwd());
+    return `${head}\n${fix && `  fix: ${fix}\n`}`;
+  });
+  return [...new Set(blocks)].join("\n");
+}
+
+function asJson(findings: readonly Placed[]): string {
+  return json(
+    findings.map(({ rule, severity, file, line, column, message, fix }) => ({
+      rule,
+      severity,
+      file,
+      line,
+      column,
+      message,
+      fix,
+    })),
+  );
+}
+
+function asSarif(findings: readonly Placed[]): string {
+  const summaries = new Map<string, string>(RULES.map(({ id, summary }) => [id, summary]));
+  const ids = [...new Set([...summaries.keys(), ...findings.map(({ rule }) => rule)])];
+  const rules = ids.map((id) => ({ id, shortDescription: { text: summaries.get(id) ?? id } }));
+  const results = findings.map(({ rule, severity, message, fix, file, line, column }) => {
+    const uri = isAbsolute(file)
+      ? pathToFileURL(resolve(file)).href
+      : file.split("/").map(encodeURIComponent).join("/");
+    return {
+      ruleId: rule,
+      ruleIndex: ids.indexOf(rule),
+      level: severity,
+      // SARIF takes braces in a message for placeholders unless they are doubled.
+      message: { text: `${message} ${fix}`.trim().replace(/[{}]/g, "$&$&") },
+      locations: [
+        { physicalLocation: { artifactLocation: { uri }, region: { startLine: line, startColumn: column } } },
+      ],
+    };
+  });
+  return json({
+    $schema: "https://json.schemastore.org/sarif-2.1.0.json",
+    version: "2.1.0",
+    runs: [{ tool: { driver: { name: "lanewright", version, rules } }, results }],
+  });
+}
+
+function asAnnotations(findings: readonly Placed[]): string {
+  let text = "";
+  const channel = githubChannel({}, (line) => void (text += `${line}\n`));
+  for (const { severity, message, fix, rule, file, line } of findings)
+    void channel.annotate(severity, `${message} ${fix}`.trim(), { title: rule, file, line });
+  return text;
+}
+
+function json(value: unknown): string {
+  return `${JSON.stringify(value, undefined, 2)}\n`;
+}

@@ -1,0 +1,100 @@
+import { existsSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import { InputError } from "../../common/errors";
+import { didYouMean } from "../../common/suggest";
+import type { Pipeline } from "../../model/pipeline";
+import type { Runner } from "../../model/runner";
+import { hasHeader } from "../../synth/header";
+import { formatProblems } from "../../synth/report";
+import { isYaml, type Loaded, loadPaths, loadYaml, PIPELINE_FOLDERS, readIfThere, yamlIn } from "./yaml-files";
+
+export interface Sources extends Loaded {
+  readonly runners: readonly Runner[];
+}
+
+export const SOURCE_FLAGS = { config: { type: "string" }, runner: { type: "string", multiple: true } } as const;
+
+export const SOURCE_USAGE = `  --runner LABELS  Declares a self-hosted runner by its labels, or its tags as key=value, with commas. Repeatable.
+  --config FILE    Another config. The current folder is then the project's root.`;
+
+interface SourceFlags {
+  readonly config?: string;
+  readonly runner?: readonly string[];
+}
+
+/** The named files and folders, or else the whole project: its definitions and its hand-written YAML. */
+export async function loadSources(paths: readonly string[], flags: SourceFlags): Promise<Sources> {
+  const runners = (flags.runner ?? []).map(runnerOf);
+  if (paths.length > 0) return { ...loadPaths(paths), runners };
+  const root = flags.config === undefined ? projectRoot() : process.cwd();
+  const config = resolve(flags.config ?? join(root, "lanewright.config.ts"));
+  // Loading definitions takes libraries that plain YAML has no use for.
+  const defined =
+    flags.config !== undefined || existsSync(config)
+      ? await (await import("./definitions")).loadDefinitions(config, root)
+      : undefined;
+  const outdir = defined?.outdir ?? root;
+  const taken = new Set(
+    defined?.pipelines.flatMap(({ files }) => Object.values(files).map((file) => join(outdir, file))),
+  );
+  const files = PIPELINE_FOLDERS.flatMap((folder) => yamlIn(join(outdir, folder)))
+    .filter((file) => !defined || (!taken.has(file) && !hasHeader(readIfThere(file) ?? "")))
+    .map((file) => relative(process.cwd(), file));
+  if (!defined && files.length === 0)
+    throw new InputError(
+      `${root} has no lanewright.config.ts, and no YAML in ${PIPELINE_FOLDERS.join(" or ")}. Name a file.`,
+    );
+  const { pipelines, errors } = loadYaml(files);
+  return {
+    pipelines: [...(defined?.pipelines ?? []), ...pipelines],
+    errors,
+    runners: [...runners, ...(defined?.runners ?? [])],
+  };
+}
+
+/** One pipeline, by its file or its name. Without either, the project's only one. */
+export async function loadOne(
+  wanted: string | undefined,
+  flags: SourceFlags,
+): Promise<{ pipeline: Pipeline; runners: readonly Runner[] }> {
+  const isFile = wanted !== undefined && (isYaml(wanted) || /[\\/]/.test(wanted));
+  const { pipelines, errors, runners } = await loadSources(isFile ? [wanted] : [], flags);
+  const found = isFile || wanted === undefined ? pipelines : pipelines.filter(({ name }) => name === wanted);
+  if (found.length === 1) return { pipeline: found[0]!, runners };
+  if (
+    found.length === 0 &&
+    errors.length > 0 &&
+    (isFile || wanted === undefined || errors.some(({ origin }) => origin.locate()?.file.includes(wanted)))
+  )
+    throw new InputError(`The file cannot be read.\n\n${formatProblems(errors, process.cwd())}`);
+  if (found.length === 0)
+    throw new InputError(
+      `There is no pipeline "${wanted ?? ""}".${didYouMean(
+        wanted ?? "",
+        pipelines.map(({ name }) => name),
+      )}`,
+    );
+  const choices = found.map(({ name, files }) => (wanted === undefined ? name : Object.values(files)[0]));
+  throw new InputError(`Name one pipeline, or its file: ${choices.join(", ")}.`);
+}
+
+function projectRoot(): string {
+  for (let folder = process.cwd(); folder !== dirname(folder); folder = dirname(folder))
+    if (["lanewright.config.ts", ".git", ...PIPELINE_FOLDERS].some((name) => existsSync(join(folder, name))))
+      return folder;
+  return process.cwd();
+}
+
+function runnerOf(flag: string): Runner {
+  const words = flag
+    .split(",")
+    .map((word) => word.trim())
+    .filter(Boolean);
+  if (words.length === 0) throw new InputError("--runner takes labels with commas between them, such as gpu,a100.");
+  const tags = words.filter((word) => word.includes("="));
+  return {
+    kind: "self-hosted",
+    labels: tags.length > 0 ? [] : ["self-hosted", ...words],
+    agents: Object.fromEntries(tags.map((tag) => tag.split(/=(.*)/s))),
+  };
+}

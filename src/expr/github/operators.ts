@@ -1,0 +1,39 @@
+import { wellKnownFunctions } from "@actions/expressions";
+import { equals, greaterThan, lessThan } from "@actions/expressions/result";
+import { type Json, literal, type Node, type Operator, ref } from "../node";
+import { fromJson, toJson } from "./data";
+import { evaluateGithub } from "./evaluate";
+
+// Single operations of GitHub's evaluator, for callers that walk a tree themselves.
+
+export function compareGithub(left: Json, operator: Operator, right: Json): boolean {
+  const [one, other] = [fromJson(left), fromJson(right)];
+  if (operator === "!=") return !equals(one, other);
+  if (operator.endsWith("=") && equals(one, other)) return true;
+  return operator.startsWith("<") ? lessThan(one, other) : operator.startsWith(">") && greaterThan(one, other);
+}
+
+/** Whether the function's result follows from its arguments alone. */
+export function isPureFunction(name: string): boolean {
+  return Object.hasOwn(wellKnownFunctions, name.toLowerCase());
+}
+
+/** Throws where GitHub would, as on `fromJSON('')`. */
+export function callGithub(name: string, args: readonly Json[]): Json {
+  return toJson(wellKnownFunctions[name.toLowerCase()]!.call(...args.map(fromJson)));
+}
+
+/** Follows keys into a value. A "*" is the object filter. */
+export function indexGithub(value: Json, keys: readonly Json[]): Json {
+  if (keys.length === 0 || (value === null && !keys.includes("*"))) return value;
+  const access = keys.reduce<Node>(
+    (target, key) => ({ kind: "index", target, key: key === "*" ? key : literal(key) }),
+    ref("env"),
+  );
+  return evaluateGithub(access, { env: value });
+}
+
+/** A value as GitHub writes it into text. */
+export function textOf(value: Json): string {
+  return typeof value === "string" ? value : fromJson(value).coerceString();
+}

@@ -1,0 +1,35 @@
+import { compact } from "../../common/objects";
+import type { Json } from "../../expr/node";
+import { mapLanes } from "../../model/nodes";
+import type { Pipeline } from "../../model/pipeline";
+import type { Step } from "../../model/step";
+import { RUNTIME_ROOT } from "../output";
+import { RUNTIME_ON_RUNNER } from "./lower/runtime";
+
+/** Turns a generated workflow's calls of the runtime back into runtime steps, with the specs that `read` finds. */
+export function withRuntimeRestored(workflow: Pipeline, read: (path: string) => string | undefined): Pipeline {
+  const restore = (step: Step): Step => {
+    if (step.kind !== "action" || !step.uses.startsWith(`${RUNTIME_ON_RUNNER}/runtime/`)) return step;
+    const { uses, with: { args = "", spec: name, script } = {}, ...fields } = step;
+    const content = typeof name === "string" ? parse(read(`${RUNTIME_ROOT}/${name}`)) : undefined;
+    if (typeof args !== "string" || typeof script === "object" || (name !== undefined && !content)) return step;
+    return compact({
+      ...fields,
+      kind: "runtime",
+      command: uses.split("/").at(-1)!,
+      args: args.split("\n").filter(Boolean),
+      spec: content && { name: String(name), content },
+      script: script?.toString(),
+    });
+  };
+  return { ...workflow, nodes: mapLanes(workflow.nodes, (lane) => ({ ...lane, steps: lane.steps.map(restore) })) };
+}
+
+function parse(text = ""): Readonly<Record<string, Json>> | undefined {
+  try {
+    const { "//": _header, ...content } = JSON.parse(text);
+    return content;
+  } catch {
+    return undefined;
+  }
+}
