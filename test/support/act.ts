@@ -12,7 +12,18 @@ import { cleanEnv, scratch } from "./cli";
 export async function act(
   root,
   event,
-  { payload = {}, labels = [], vars = {}, secrets = {}, env = {}, inputs = {}, stubs = {}, workflow, args = [] } = {},
+  {
+    payload = {},
+    labels = [],
+    vars = {},
+    secrets = {},
+    env = {},
+    inputs = {},
+    stubs = {},
+    workflow,
+    args = [],
+    onStart,
+  } = {},
 ) {
   const state = scratch({
     "event.json": JSON.stringify(payload),
@@ -24,7 +35,7 @@ export async function act(
     ),
   });
   const pairs = (flag, values) => Object.entries(values).flatMap(([name, value]) => [flag, `${name}=${value}`]);
-  const { exitCode, all, code } = await execa(
+  const running = execa(
     "act",
     [
       event,
@@ -62,6 +73,7 @@ export async function act(
       },
     },
   );
+  const [{ exitCode, all, code }] = await Promise.all([running, onStart?.({ cancel: () => running.kill("SIGINT") })]);
   if (code === "ENOENT") throw new Error('act is not installed. Run "npm run test:engines".');
   const entries = all.split("\n").flatMap((line) => (line.startsWith("{") ? [JSON.parse(line)] : [{ msg: line }]));
   const jobs = {};

@@ -1,0 +1,345 @@
+import {
+  action,
+  allGreen,
+  always,
+  artifact,
+  backgroundControl,
+  buildkite,
+  callPipeline,
+  callWorkflow,
+  capture,
+  checkout,
+  event,
+  github,
+  group,
+  input,
+  lane,
+  manual,
+  mergeQueue,
+  parallel,
+  pipeline,
+  pr,
+  pullRequest,
+  push,
+  queue,
+  reusable,
+  runner,
+  schedule,
+  secrets,
+  sh,
+  supersede,
+  text,
+  trigger,
+  vars,
+} from "lanewright";
+import { render } from "lanewright/testing";
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { propertiesOf, renderTables, tablePath } from "../../scripts/github-schema";
+import { playWorkflow } from "../support/github-expressions";
+import { hosted, pipelineOf, simpleLane, workflowOf } from "../support/one-lane";
+
+const fleet = runner.selfHosted("fleet");
+const pullEvent = (action, { fork = false, label, labels = [] } = {}) => ({
+  github: {
+    event_name: "pull_request",
+    repository: "a/b",
+    run_id: 1,
+    event: {
+      action,
+      label: { name: label },
+      pull_request: {
+        number: 1,
+        labels: labels.map((name) => ({ name })),
+        head: { repo: fork === "deleted" ? null : { full_name: fork ? "x/b" : "a/b" } },
+      },
+    },
+  },
+});
+
+test("the defaults are a read-only token that is not kept, bash with pipefail, and a timeout on self-hosted lanes", () => {
+  const workflow = workflowOf([
+    simpleLane("own", { runsOn: fleet, steps: [checkout()] }),
+    simpleLane("pool", { runsOn: runner.scaleSet("arc") }),
+    simpleLane("rented"),
+  ]);
+  expect(workflow).toMatchObject({ permissions: { contents: "read" }, defaults: { run: { shell: "bash" } } });
+  expect(workflow.jobs.own.steps).toEqual([
+    { uses: expect.stringMatching(/^actions\/checkout@[0-9a-f]{40}$/), with: { "persist-credentials": false } },
+  ]);
+  expect(Object.values(workflow.jobs).map((job) => [job["runs-on"], job["timeout-minutes"]])).toEqual([
+    [["self-hosted", "fleet"], 60],
+    ["arc", 60],
+    ["ubuntu-24.04", undefined],
+  ]);
+});
+
+test("needs follow from outputs, results, artifacts and groups", () => {
+  const wheel = artifact("wheel", { folder: "dist" });
+  const a = simpleLane("a", { outputs: { x: "1" } });
+  const [b, c] = [simpleLane("b"), simpleLane("c", { steps: [wheel.upload()] })];
+  const tests = group("Tests", [simpleLane("d"), simpleLane("e")], { key: "tests", when: event.is("push") });
+  const { jobs } = workflowOf([
+    a,
+    b,
+    c,
+    tests,
+    simpleLane("last", {
+      needs: [tests],
+      when: b.result.is("success"),
+      steps: [wheel.download(), sh`echo ${a.outputs.x}`],
+    }),
+  ]);
+  expect([jobs.last.needs.toSorted(), jobs.e.if]).toEqual([["a", "b", "c", "d", "e"], "github.event_name == 'push'"]);
+});
+
+test.each([
+  [undefined, true, []],
+  [undefined, "deleted", []],
+  [undefined, false, ["a"]],
+  ["allow", true, ["a"]],
+  ["skip", true, []],
+])("with forks %j and fork %j, a self-hosted lane runs as %j", (forks, fork, running) => {
+  expect(
+    playWorkflow(workflowOf([simpleLane("a", { runsOn: fleet, forks })]), pullEvent("opened", { fork })).running,
+  ).toEqual(running);
+});
+
+test("a lane that a fork could not run fails the all-green lane, unless it is meant to be skipped", () => {
+  const running = (forks) =>
+    playWorkflow(
+      workflowOf([simpleLane("a", { runsOn: fleet, forks }), allGreen()]),
+      pullEvent("opened", { fork: true }),
+    ).running;
+  expect([running(undefined), running("skip")]).toEqual([["a-approval", "all-green"], ["all-green"]]);
+});
+
+test("a label moves a fork from the fallback to the fleet for one commit", () => {
+  const workflow = workflowOf([
+    simpleLane("a", { runsOn: fleet.orElse(hosted, { when: vars("OFF") }), forks: { label: "safe" } }),
+  ]);
+  const runsOn = (...event) => playWorkflow(workflow, pullEvent(...event)).jobs.a.runsOn.at(-1);
+  expect([
+    runsOn("labeled", { fork: true, label: "safe" }),
+    runsOn("synchronize", { fork: true, labels: ["safe"] }),
+  ]).toEqual(["fleet", "ubuntu-24.04"]);
+});
+
+test("with no all-green lane, an unrelated label reports under no lane's name", () => {
+  const workflow = workflowOf(
+    [simpleLane("a"), simpleLane("b", { when: pr.hasLabel("gpu") }), simpleLane("c", { when: always() })],
+    { concurrency: supersede() },
+  );
+  expect(Object.values(playWorkflow(workflow, pullEvent("labeled", { label: "docs" })).jobs)).toMatchObject(
+    ["a", "b", "c"].map((id) => ({ runs: false, name: `${id} (not run)` })),
+  );
+});
+
+test("under supersede(), no other run shares a group with a push, or with another like it", () => {
+  const workflow = workflowOf([simpleLane("a")], {
+    on: [push(), pullRequest(), mergeQueue(), schedule("0 3 * * *"), manual(), trigger("pull_request_review")],
+    concurrency: supersede(),
+  });
+  const groupOf = (event_name, run_id) =>
+    playWorkflow(workflow, {
+      github: { event_name, run_id, ref: "refs/heads/main", event: { pull_request: { number: 1 } } },
+    }).group;
+  const groups = [
+    "push",
+    "pull_request",
+    "merge_group",
+    "schedule",
+    "workflow_dispatch",
+    "pull_request_review",
+  ].flatMap((name, place) => [groupOf(name, 2 * place), groupOf(name, 2 * place + 1)]);
+  expect(new Set(groups).size).toBe(10);
+  expect([groups[0], groups[2]]).toEqual([groups[1], groups[3]]);
+});
+
+test("a queue keeps every waiter", () => {
+  const job = workflowOf([
+    simpleLane("a", { matrix: { gpu: ["h100"] }, concurrency: ({ matrix }) => queue(text`rack-${matrix.gpu}`) }),
+  ]).jobs.a;
+  expect(job.concurrency).toEqual({ group: "rack-${{ matrix.gpu }}", queue: "max" });
+});
+
+test("a reusable pipeline is called with its inputs and permissions, and returns a lane's output", () => {
+  const call = reusable({ inputs: { model: input.string({ required: true }) }, secrets: { hub: { required: true } } });
+  const tag = capture("tag", sh`HUB=${call.secrets.hub} make ${call.inputs.model}`);
+  const build = simpleLane("build", {
+    steps: [tag],
+    outputs: { tag: tag.outputs.tag },
+    permissions: { packages: "write" },
+  });
+  const shared = pipeline("shared", { on: [call.returning({ tag: build.outputs.tag })], lanes: [build] });
+  expect(parse(render(shared)).on.workflow_call.outputs).toEqual({ tag: { value: "${{ jobs.build.outputs.tag }}" } });
+  const called = callPipeline("image", shared, { with: { model: "small" }, secrets: { hub: secrets("HUB") } });
+  const { jobs } = workflowOf([called, simpleLane("use", { steps: [sh`echo ${called.outputs.tag}`] })]);
+  expect(jobs.image).toEqual({
+    uses: "./.github/workflows/shared.yml",
+    with: { model: "small" },
+    secrets: { hub: "${{ secrets.HUB }}" },
+    permissions: { contents: "read", packages: "write" },
+  });
+  expect(() => workflowOf([callPipeline("image", shared)])).toThrow(
+    /needs the input "model"[^]*needs the secret "hub"/,
+  );
+});
+
+test("comments land above what they are about", () => {
+  const steps = [sh`make`.with({ comment: "Step.\nSecond line." })];
+  const printed = render(
+    pipeline("ci", {
+      comment: "File.",
+      on: [push({ comment: "Trigger." })],
+      lanes: [simpleLane("a", { comment: "Lane.", comments: { "runs-on#": "Inline." }, steps })],
+    }),
+  );
+  expect(printed).toMatch(
+    /\n# File\.\n[^]* {2}# Trigger\.\n {2}push:[^]* {2}# Lane\.\n {2}a:\n {4}runs-on: ubuntu-24.04 # Inline\.\n[^]*# Step\.\n {6}# Second line\.\n {6}- run: make/,
+  );
+});
+
+test("the runtime comes from the workflow's own commit, whatever the lane checks out", () => {
+  const gpu = runner.gpu("h100", { vendor: "nvidia", gpus: 1 });
+  const { steps } = workflowOf([simpleLane("a", { runsOn: gpu, steps: [checkout({ ref: "other" })] })]).jobs.a;
+  expect(steps.map(({ name }) => name).slice(0, 3)).toEqual([
+    "Fetch the Lanewright runtime",
+    "Keep it out of the way",
+    "Prove the GPUs",
+  ]);
+  expect(steps[0].with).not.toHaveProperty("ref");
+});
+
+test("what only Buildkite has is an error that names the way out", () => {
+  expect(() => render(pipelineOf([simpleLane("a"), buildkite.block("Ship?")]), "github")).toThrow(
+    'Give it only: "buildkite"',
+  );
+  expect(() => workflowOf([simpleLane("a", { when: buildkite.build.branch.is("main") })])).toThrow(
+    /Lane "a": GitHub cannot evaluate/,
+  );
+  expect(() => workflowOf([simpleLane("a")], { on: [schedule("every day")] })).toThrow(
+    /GitHub would refuse on\.schedule.*cron/,
+  );
+});
+
+test("the tables of events and permissions are those of GitHub's schema", async () => {
+  expect(readFileSync(tablePath, "utf8")).toBe(await renderTables());
+});
+
+test("every key of GitHub's schema can be written", () => {
+  const container = {
+    image: "python:3",
+    options: "--cpus 1",
+    env: { A: "1" },
+    ports: [80],
+    volumes: ["/a:/a"],
+    credentials: { username: "u", password: secrets("P") },
+  };
+  const common = {
+    name: "n",
+    when: pr.isDraft,
+    env: { A: 1 },
+    timeout: "1m",
+    continueOnError: true,
+    github: { background: true },
+  };
+  const defaults = { run: { shell: "bash", "working-directory": "ml" } };
+  const job = {
+    name: "n",
+    when: pr.isDraft,
+    permissions: "read-all",
+    matrix: { a: [1, 2], include: [{ b: 1 }], exclude: [{ a: 2 }] },
+    failFast: false,
+    maxParallel: 1,
+    concurrency: { group: "g", cancelInProgress: false, queue: "max" },
+  };
+  const first = simpleLane("first", { outputs: { x: "1" } });
+  const described = { description: "d", required: true };
+  const workflow = workflowOf(
+    [
+      first,
+      lane("all", {
+        ...job,
+        needs: [first],
+        runsOn: runner.hosted("big", { group: "g" }),
+        timeout: "1m",
+        continueOnError: true,
+        container,
+        services: { db: { ...container, entrypoint: "e", command: "c" } },
+        env: { A: 1 },
+        outputs: { x: "1" },
+        github: {
+          environment: { name: "e", url: github.server_url, deployment: false },
+          defaults,
+          "cancel-timeout-minutes": 1,
+          snapshot: { "image-name": "i", version: "1.*", if: pr.isDraft },
+        },
+        steps: [
+          sh`a`.with({ ...common, id: "a", shell: "bash", workingDirectory: "." }),
+          action("./local", { x: 1 }).with({ ...common, id: "b" }),
+          [{ wait: "a" }, { cancel: "b" }, { "wait-all": true }].map((control, place) =>
+            backgroundControl(control).with({ name: "n", id: `c${place}`, continueOnError: true }),
+          ),
+          parallel(sh`a`, sh`b`),
+        ],
+      }),
+      callWorkflow("call", "./.github/workflows/other.yml", {
+        ...job,
+        needs: [first],
+        with: { a: 1 },
+        secrets: "inherit",
+      }),
+    ],
+    {
+      on: [
+        schedule("0 3 * * *", { timezone: "Europe/Oslo" }),
+        manual({ inputs: { a: input.choice(["x"], { ...described, default: "x" }) } }),
+        reusable({ inputs: { b: input.number({ ...described, default: 1 }) }, secrets: { s: described } }).returning({
+          x: { value: first.outputs.x, description: "d" },
+        }),
+      ],
+      concurrency: queue("g"),
+      env: { A: 1 },
+      github: { "run-name": "r", description: "d", defaults },
+    },
+  );
+  const {
+    on,
+    jobs: { all, call },
+  } = workflow;
+  expect(Object.keys(all.strategy.matrix)).toEqual(["a", "include", "exclude"]);
+  const written = {
+    "workflow-root-strict": workflow,
+    "job-factory": all,
+    "workflow-job": call,
+    strategy: all.strategy,
+    "runs-on-mapping": all["runs-on"],
+    "concurrency-mapping": all.concurrency,
+    "container-mapping": all.container,
+    "service-container-mapping": all.services.db,
+    "job-environment-mapping": all.environment,
+    "snapshot-mapping": all.snapshot,
+    "job-defaults-run": all.defaults.run,
+    "workflow-defaults-run": workflow.defaults.run,
+    ...Object.fromEntries(
+      ["run", "regular", "wait", "cancel", "wait-all", "parallel"].map((kind, place) => [
+        `${kind}-step`,
+        all.steps[place],
+      ]),
+    ),
+    "cron-mapping": on.schedule[0],
+    "workflow-dispatch-input": on.workflow_dispatch.inputs.a,
+    "workflow-call-mapping": on.workflow_call,
+    "workflow-call-input-definition": on.workflow_call.inputs.b,
+    "workflow-call-secret-mapping-definition": on.workflow_call.secrets.s,
+    "workflow-call-output-definition": on.workflow_call.outputs.x,
+  };
+  for (const [name, value] of Object.entries(written))
+    expect.soft(Object.keys(value).toSorted(), name).toEqual(
+      propertiesOf(name)
+        .map(([key]) => key)
+        .toSorted(),
+    );
+});
