@@ -70,7 +70,7 @@ steps:
       ); end
 
       (
-        begin "Remove this job's trainer image"
+        begin "Remove this job's tag of trainer"
         docker image rm --force "trainer:$$LANEWRIGHT_JOB-17c3"
       ); end
 

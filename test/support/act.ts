@@ -34,7 +34,8 @@ export async function act(
       ]),
     ),
   });
-  const pairs = (flag, values) => Object.entries(values).flatMap(([name, value]) => [flag, `${name}=${value}`]);
+  const pairs = (flag, values) =>
+    Object.entries(values).flatMap(([name, value]) => (value === undefined ? [] : [flag, `${name}=${value}`]));
   const running = execa(
     "act",
     [

@@ -20,7 +20,7 @@ const fleet = runner.selfHosted("fleet");
 const version = capture("version", sh`cat VERSION`);
 const cells = capture(
   "cells",
-  sh`echo '[{"model":"small","size":{"gb":1}},{"model":"it'"'"'s $(big)","size":{"gb":80}}]'`,
+  sh`echo "${'[{"model":"small","size":{"gb":1}},{"model":"it\'s $(big)","size":{"gb":80}}]'}"`,
 );
 const plan = lane("plan", {
   runsOn: fleet.orElse(hosted, { when: vars("FLEET_ONLINE").is("false") }),

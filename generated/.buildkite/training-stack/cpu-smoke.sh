@@ -72,7 +72,7 @@ if failing; then (
 ); end
 
 (
-  begin "Remove this job's trainer-cpu image"
+  begin "Remove this job's tag of trainer-cpu"
   docker image rm --force "trainer-cpu:$LANEWRIGHT_JOB-ded0"
 ); end
 

@@ -55,7 +55,7 @@ if failing; then (
 ); end
 
 (
-  begin "Remove this job's trainer image"
+  begin "Remove this job's tag of trainer"
   docker image rm --force "trainer:$LANEWRIGHT_JOB-c41e"
 ); end
 

@@ -97,6 +97,6 @@ jobs:
         if: always()
         run: docker ps --all --quiet --filter "label=lanewright.job=$LANEWRIGHT_JOB" | xargs -r docker rm --force
 
-      - name: Remove this job's trainer image
+      - name: Remove this job's tag of trainer
         if: always()
         run: docker image rm --force "trainer:$LANEWRIGHT_JOB-17c3"

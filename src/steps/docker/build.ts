@@ -93,9 +93,9 @@ export function build(options: DockerBuildOptions): Step<"image"> {
     (step) => {
       if (!checkOptions(schema, options, "docker.build()", step.report).usable) return undefined;
       useJobId(step);
-      step.cleanUp(sh`docker image rm --force ${tag}`.named(`Remove this job's ${words} image`));
+      step.cleanUp(sh`docker image rm --force ${tag}`.named(`Remove this job's tag of ${words}`));
       const shared = {
-        name: `Build the ${words} image`,
+        name: `Build ${words}`,
         env: nonEmpty(
           options.secrets &&
             Object.fromEntries(Object.entries(options.secrets).map(([name, value]) => [`BUILD_SECRET_${name}`, value])),
@@ -106,7 +106,7 @@ export function build(options: DockerBuildOptions): Step<"image"> {
       if (options.cache !== "github") return inShell;
       return [
         withGithubCache(options, image, `${step.lane.id}-${variant}`, shared),
-        push && { helper: push.with({ name: `Push the ${words} image`, only: "github" }) },
+        push && { helper: push.with({ name: `Push ${words}`, only: "github" }) },
         inShell.with({ only: "buildkite" }),
       ];
     },
