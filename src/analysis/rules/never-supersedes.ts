@@ -18,9 +18,8 @@ export const neverSupersedes: Rule<"never-supersedes"> = {
         return first && second?.cancels && first.group !== second.group;
       });
       const group = nodeOf(concurrency.group);
-      // A group that tests the branch or the event spares some pushes on purpose.
-      if (stranded.length === 0 || someNode(group, ({ kind }) => kind === "compare" || kind === "conditional"))
-        continue;
+      // A group that is chosen by the branch or the event spares some pushes on purpose.
+      if (stranded.length === 0 || someNode(group, ({ kind }) => kind === "and" || kind === "conditional")) continue;
       yield {
         severity: !lane && alwaysNamesTheRun(group) ? "error" : "warning",
         within: lane ? [lane] : [],

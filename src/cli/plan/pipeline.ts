@@ -1,13 +1,13 @@
-import { planBuildkite, type Uploads } from "../analysis/plan/buildkite";
-import { planGithub } from "../analysis/plan/github";
-import { checkPlanOptions } from "../analysis/plan/options";
-import type { Plan, PlanOptions } from "../analysis/plan/types";
-import type { Pipeline } from "../model/pipeline";
-import type { Runner } from "../model/runner";
-import { behindSelectionStep } from "../targets/buildkite/selection";
-import { lowerForGithub } from "../targets/github/lower/lower";
-import { buildkiteSteps, NOWHERE } from "./lowered";
-import { selectorFor } from "./plan-selection";
+import { planBuildkite, type Uploads } from "../../analysis/plan/buildkite";
+import { planGithub } from "../../analysis/plan/github";
+import { checkPlanOptions } from "../../analysis/plan/options";
+import type { Plan, PlanOptions } from "../../analysis/plan/types";
+import type { Pipeline } from "../../model/pipeline";
+import type { Runner } from "../../model/runner";
+import { behindSelectionStep } from "../../targets/buildkite/selection";
+import { lowerForGithub } from "../../targets/github/lower/lower";
+import { buildkiteSteps, NOWHERE } from "../../synth/lowered";
+import { selectorFor } from "./selection";
 
 /** Plans what a pipeline with no error comes to on one target. */
 export function planPipeline(pipeline: Pipeline, options: PlanOptions, runners: readonly Runner[] = []): Plan {

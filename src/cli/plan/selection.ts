@@ -1,9 +1,9 @@
-import type { Uploads } from "../analysis/plan/buildkite";
-import { skipped } from "../analysis/plan/verdict";
-import { choose } from "../runtime/select/choose";
-import { toGraph } from "../runtime/select/graph";
-import { requestOf } from "../runtime/select/request";
-import type { SelectSpec } from "../runtime/select/spec";
+import type { Uploads } from "../../analysis/plan/buildkite";
+import { skipped } from "../../analysis/plan/verdict";
+import { choose } from "../../runtime/select/choose";
+import { toGraph } from "../../runtime/select/graph";
+import { requestOf } from "../../runtime/select/request";
+import type { SelectSpec } from "../../runtime/select/spec";
 
 /** Asks the selection step's own code which steps it would upload. */
 export function selectorFor(spec: SelectSpec): Uploads["select"] {

@@ -1,9 +1,9 @@
-import type { Plan, PlanOptions } from "../analysis/plan/types";
-import type { Pipeline } from "../builders/pipeline";
-import { InputError } from "../common/errors";
-import { errorsIn } from "./lowered";
-import { planPipeline } from "./plan";
-import { formatProblems } from "./report";
+import type { Plan, PlanOptions } from "../../analysis/plan/types";
+import type { Pipeline } from "../../builders/pipeline";
+import { InputError } from "../../common/errors";
+import { errorsIn } from "../../synth/lowered";
+import { planPipeline } from "./pipeline";
+import { formatProblems } from "../../synth/report";
 
 /**
  * What an event would run, and why: `expect(plan(ci, { event: "pull_request", labels: ["gpu-ci"] }).running).toEqual([...])`.

@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { posix } from "node:path";
-import type { PlanOptions } from "../analysis/plan/types";
-import { parseFlags } from "../common/command";
-import { InputError, messageOf } from "../common/errors";
-import { compact, isPlainObject } from "../common/objects";
-import { planPipeline } from "../synth/plan";
-import { choiceOf, pairsOf } from "./analysis/flags";
-import { printPlan } from "./analysis/print-plan";
-import { loadOne, SOURCE_FLAGS, SOURCE_USAGE } from "./analysis/sources";
+import type { PlanOptions } from "../../analysis/plan/types";
+import { parseFlags } from "../../common/command";
+import { InputError, messageOf } from "../../common/errors";
+import { compact, isPlainObject } from "../../common/objects";
+import { planPipeline } from "./pipeline";
+import { choiceOf, pairsOf } from "../analysis/flags";
+import { printPlan } from "./print";
+import { loadOne, SOURCE_FLAGS, SOURCE_USAGE } from "../analysis/sources";
 
 export const usage = `
 Usage: lanewright plan FILE|NAME --event EVENT [options]
