@@ -38,7 +38,7 @@ let edits = 0;
 
 /** Lays out `count` workflows, runs the tool once to fill its caches, and returns a timer for runs after one edit. */
 function prepare(cwd: string, tool: Tool, count: number, warmUp: string): (command: string) => number {
-  rmSync(join(cwd, "ci"), { recursive: true, force: true });
+  shell(cwd, "rm -f ci/*.ts");
   if (tool === ghaTs || tool === gagen) shell(cwd, "rm -rf .github && mkdir -p .github/workflows");
   write(cwd, {
     ...tool.entries(count),
