@@ -3,6 +3,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# micromamba makes .tools only where nothing is in its way, so that comes first.
+bash scripts/install-engines.sh
+
 # A prefix of their own, so that installing them never changes the other tools.
 prefix=$PWD/.tools/kubernetes
 if [[ ! -x $prefix/bin/etcd || ! -x $prefix/bin/kube-apiserver || ! -x $prefix/bin/kubectl ]]; then
