@@ -41,12 +41,13 @@ export type { CostOptions } from "./builders/cost";
 export { matrixFrom } from "./builders/matrix";
 export { allGreen } from "./builders/all-green";
 export { callPipeline, callWorkflow } from "./builders/call";
+export { defineWorkflow, type WorkflowBuilder } from "./builders/define-workflow";
 export { group, type Lanes } from "./builders/buildkite/nodes";
 export { buildkite } from "./builders/buildkite/buildkite";
 
 export type { Step, StepOptions, Steps } from "./builders/steps/step";
 export { type Script, script, sh, unsafeScript } from "./builders/steps/sh";
-export { action, defineAction } from "./builders/steps/action";
+export { action, type ActionInput, defineAction } from "./builders/steps/action";
 export { cache, setupNode, setupPython, setupUv } from "./steps/actions";
 export { type Artifact, artifact, logsOnFailure } from "./steps/artifacts";
 export { capture } from "./steps/capture";

@@ -3,6 +3,8 @@ import { hasErrors, type Problem, reportInto } from "../common/problem";
 import { checkPipeline } from "../model/check/check";
 import type { Pipeline } from "../model/pipeline";
 import type { Runner } from "../model/runner";
+import { applyLock, takesPins, unpinnedWarning, type Use } from "../pins/apply";
+import { EMPTY_LOCK, type Lock } from "../pins/lock";
 import { renderBuildkite } from "../targets/buildkite/render";
 import { renderGithub } from "../targets/github/render";
 import { type Output, RUNTIME_ROOT } from "../targets/output";
@@ -15,14 +17,22 @@ export interface Rendered {
   /** The folders of the runtime that it calls. */
   readonly runtime: readonly string[];
   readonly lint: LintFacts;
+  /** The references of each workflow file, in order. */
+  readonly uses: ReadonlyMap<string, readonly Use[]>;
   readonly problems: readonly Problem[];
 }
 
-export function renderPipeline(pipeline: Pipeline, header: string, runners: readonly Runner[] = []): Rendered {
+export function renderPipeline(
+  pipeline: Pipeline,
+  header: string,
+  runners: readonly Runner[] = [],
+  lock: Lock = EMPTY_LOCK,
+): Rendered {
   const problems = [...pipeline.problems];
   checkPipeline(pipeline, reportInto(problems));
   const files = new Map<string, string>();
   const runtime = new Set<string>();
+  const uses = new Map<string, Use[]>();
   const echoes = echoTest(problems);
   const output: Output = {
     header,
@@ -37,6 +47,15 @@ export function renderPipeline(pipeline: Pipeline, header: string, runners: read
       files.set(path, text);
     },
     useRuntime: (name) => (runtime.add(name), `runtime/${name}`),
+    pin(workflow) {
+      const found: Use[] = [];
+      uses.set(workflow.files.github!, found);
+      return applyLock(workflow, lock, (use) => {
+        found.push(use);
+        const warning = takesPins(pipeline, lock) && unpinnedWarning(use);
+        if (warning) output.report(use.origin, warning, "warning");
+      });
+    },
   };
   if (pipeline.targets.includes("github")) renderGithub(pipeline, output);
   if (pipeline.targets.includes("buildkite")) renderBuildkite(pipeline, output);
@@ -45,7 +64,7 @@ export function renderPipeline(pipeline: Pipeline, header: string, runners: read
   if (!hasErrors(problems))
     problems.push(...findingsIn(pipeline, runners).map((finding) => asProblem(finding, pipeline)));
   const distinct = uniqueBy(problems, ({ origin, message }) => JSON.stringify([origin.locate(), message]));
-  return { files, runtime: [...runtime], lint: lintFacts(pipeline), problems: distinct };
+  return { files, runtime: [...runtime], lint: lintFacts(pipeline), uses, problems: distinct };
 }
 
 /** A part with a mistake is left incomplete, and what a target then says about it would only mislead. */

@@ -3,6 +3,7 @@ import type { Config } from "../builders/config";
 import { Origin } from "../common/origin";
 import { hasErrors, type Problem, type Report, reportInto } from "../common/problem";
 import type { Pipeline } from "../model/pipeline";
+import { readLock } from "../pins/lock";
 import { ACTIONLINT_CONFIGS, actionlintConfig } from "./actionlint";
 import { type CacheEntry, digest, SynthCache } from "./cache";
 import { modelsOf, runnersOf } from "./config";
@@ -11,12 +12,15 @@ import { hasHeader, headerFor } from "./header";
 import { refusalOf } from "./ownership";
 import { renderPipeline } from "./render";
 import { vendoredFiles } from "./vendor";
+import { refuseReverts, WRITTEN_ACTIONS, writtenActionsText } from "./written-actions";
 
 export interface SynthOptions {
   /** The project's root. Headers name sources from here. */
   readonly root: string;
   /** Works out the changes and makes none. */
   readonly check?: boolean;
+  /** The caller has seen to whatever a bot has moved in the workflows. */
+  readonly bumpsAreTaken?: boolean;
 }
 
 export interface SynthResult {
@@ -27,17 +31,19 @@ export interface SynthResult {
 }
 
 /** The one function behind `npx projen` and `lanewright synth`. On any error it changes no file. */
-export function synthesize(config: Config, { root, check = false }: SynthOptions): SynthResult {
+export function synthesize(config: Config, { root, check = false, bumpsAreTaken }: SynthOptions): SynthResult {
   const pipelines = modelsOf(config);
   const runners = runnersOf(config);
   const outdir = resolve(root, config.outdir ?? ".");
   const problems: Problem[] = [];
   const cache = new SynthCache(root, outdir);
+  const lock = readLock(root);
+  const lockDigest = digest(JSON.stringify(lock));
   const plan = new Plan(outdir, reportInto(problems));
 
   const made = pipelines.map((pipeline) => {
     const header = headerFor(sourceOf(pipeline, root));
-    const key = digest(header + JSON.stringify([pipeline, runners]));
+    const key = digest(header + lockDigest + JSON.stringify([pipeline, runners]));
     const known = cache.get(key);
     if (
       known &&
@@ -47,7 +53,7 @@ export function synthesize(config: Config, { root, check = false }: SynthOptions
       cache.keep(key, known);
       return known;
     }
-    const { files, problems: found, runtime, lint } = renderPipeline(pipeline, header, runners);
+    const { files, problems: found, runtime, lint } = renderPipeline(pipeline, header, runners, lock);
     const entry: CacheEntry = {
       digests: Object.fromEntries([...files].map(([path, text]) => [path, digest(text)])),
       runtime,
@@ -66,6 +72,9 @@ export function synthesize(config: Config, { root, check = false }: SynthOptions
     (path) => !hasHeader(readExisting(outdir, path) ?? headerFor(undefined)),
   );
   if (lintConfig !== undefined && !hasOwnLintConfig) plan.write(ACTIONLINT_CONFIGS[0], lintConfig, undefined);
+  if (!bumpsAreTaken) refuseReverts(plan.changes, outdir, reportInto(problems));
+  const written = writtenActionsText(plan.paths, plan.changes, outdir);
+  if (written !== undefined) plan.write(WRITTEN_ACTIONS, written, undefined);
 
   if (hasErrors(problems)) return { problems, changes: [], outdir };
   const changes = [...plan.changes, ...staleFiles(outdir, plan.paths)];

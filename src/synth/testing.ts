@@ -2,6 +2,7 @@ import type { Pipeline } from "../builders/pipeline";
 import { InputError } from "../common/errors";
 import { hasErrors } from "../common/problem";
 import type { Target } from "../model/declared";
+import { readLock } from "../pins/lock";
 import { headerFor } from "./header";
 import { renderPipeline } from "./render";
 import { formatProblems } from "./report";
@@ -18,6 +19,8 @@ export function renderFiles({ model }: Pipeline, target?: Target): Record<string
   const { files, problems } = renderPipeline(
     target ? { ...model, targets: [target] } : model,
     headerFor(sourceOf(model, process.cwd())),
+    [],
+    readLock(process.cwd()),
   );
   if (hasErrors(problems)) throw new InputError(formatProblems(problems, process.cwd()));
   return Object.fromEntries(files);

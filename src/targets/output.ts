@@ -17,6 +17,8 @@ export interface Output {
   addFile(path: string, text: string): void;
   /** Vendors a folder of the runtime, and returns its path below RUNTIME_ROOT. */
   useRuntime(name: string): string;
+  /** Puts locked commits in place of a lowered workflow's references. */
+  pin?<Workflow extends Pipeline>(workflow: Workflow): Workflow;
 }
 
 /** Writes a step's spec, and returns its path below RUNTIME_ROOT. */

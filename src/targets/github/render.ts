@@ -8,7 +8,7 @@ import { validateWorkflow } from "./validate";
 
 export function renderGithub(pipeline: Pipeline, output: Output): void {
   const workflow = lowerForGithub(pipeline, output.report);
-  const tree = printWorkflow(workflow, output);
+  const tree = printWorkflow(output.pin?.(workflow) ?? workflow, output);
   validateWorkflow(tree, output.report, { imported: pipeline.imported });
   output.addFile(pipeline.files.github!, printYaml(tree, output.header));
   const companion = rerunPipeline(pipeline, workflow, output.report);

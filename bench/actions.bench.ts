@@ -1,0 +1,52 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { cliPath, fairEnv, printTable, timeProcess } from "./measure";
+
+const folder = mkdtempSync(join(tmpdir(), "lanewright-bench-"));
+const source = join(folder, "source");
+mkdirSync(source);
+mkdirSync(join(folder, "acme"));
+const inputs = Array.from({ length: 20 }, (_, place) => `  input-${place}:\n    description: An input\n`);
+writeFileSync(join(source, "action.yml"), `inputs:\n${inputs.join("")}`);
+for (const command of ["init -q", "add -A", "-c user.name=B -c user.email=b@example.test commit -qm x", "tag v1"])
+  execFileSync("git", command.split(" "), { cwd: source });
+
+function measure(count: number): Record<string, number> {
+  const cwd = join(folder, `project-${count}`);
+  mkdirSync(cwd);
+  const steps = Array.from({ length: count }, (_, place) => {
+    symlinkSync(source, join(folder, `acme/action-${count}-${place}`));
+    return `action("acme/action-${count}-${place}@v1")`;
+  });
+  writeFileSync(
+    join(cwd, "lanewright.config.ts"),
+    `import { action, defineConfig, lane, pipeline, push, runner } from "lanewright";
+const all = lane("all", { runsOn: runner.hosted("ubuntu-24.04"), steps: [${steps.join(", ")}] });
+export default defineConfig({ pipelines: [pipeline("ci", { on: [push()], lanes: [all] })] });`,
+  );
+  const time = (args: string[], before?: () => void): number =>
+    timeProcess([process.execPath, cliPath, ...args], {
+      cwd,
+      env: { ...fairEnv, GITHUB_SERVER_URL: `file://${folder}` },
+      before,
+    });
+  const forget = (): void =>
+    ["node_modules", "lanewright.lock.json"].forEach((path) =>
+      rmSync(join(cwd, path), { recursive: true, force: true }),
+    );
+  return {
+    Actions: count,
+    "First `pin`": time(["pin"], forget),
+    "`pin` again": time(["pin"]),
+    "`pin --update`": time(["pin", "--update"]),
+    "`synth`": time(["synth"]),
+  };
+}
+
+try {
+  printTable([20, 200].map(measure));
+} finally {
+  rmSync(folder, { recursive: true, force: true });
+}

@@ -1,0 +1,112 @@
+import { join, resolve } from "node:path";
+import type { Config } from "../../builders/config";
+import { parseFlags } from "../../common/command";
+import { InputError } from "../../common/errors";
+import { hasErrors } from "../../common/problem";
+import type { Pipeline } from "../../model/pipeline";
+import { Repositories } from "../../pins/git";
+import { type Lock, LOCK_FILE, printLock, readLock } from "../../pins/lock";
+import { isLocal, parseRemote } from "../../pins/reference";
+import { relock } from "../../pins/relock";
+import { cacheFolder } from "../../synth/cache";
+import { CONFIG_FILE, modelsOf } from "../../synth/config";
+import { applyChanges, readExisting } from "../../synth/disk";
+import { hasHeader } from "../../synth/header";
+import { findRoot, loadConfig } from "../../synth/load";
+import { announce, DefinitionError, formatProblems } from "../../synth/report";
+import { synthesize } from "../../synth/synthesize";
+import { findBumps } from "./bumps";
+import { referencesInUse } from "./in-use";
+import { describeMoves } from "./moves";
+import { TYPES_FILE, typesChanges, typesAreLost } from "./types";
+
+export const usage = `
+Usage: lanewright pin [REFERENCE...] [--from-yaml] [--prune]
+       lanewright pin --update [ACTION[@REF]...]
+
+Resolves every action and reusable workflow to a commit in ${LOCK_FILE}, writes a typed builder for each
+to ${TYPES_FILE}, and synthesizes. A REFERENCE, such as actions/setup-go@v6 or ./.github/actions/build, adds one
+that no pipeline uses yet.
+
+  --update       Move pins, or those named, to what their tag or branch is now. With @REF, follow that from now on.
+  --from-yaml    Take what Dependabot or Renovate has bumped in the generated workflows into the lock.
+  --prune        Forget what no pipeline uses.
+  --config FILE  Another config. The current folder is then the project's root.
+
+Repositories are read with git, from GITHUB_SERVER_URL or else github.com.
+
+Example: lanewright pin actions/setup-go@v6
+`;
+
+export async function run(args: string[]): Promise<number> {
+  const { values, named } = readArguments(args);
+  const root = values.config === undefined ? findRoot(process.cwd()) : process.cwd();
+  const file = values.config === undefined ? join(root, CONFIG_FILE) : resolve(values.config);
+  process.chdir(root);
+  const old = readLock(root);
+  const repositories = new Repositories();
+  const sources = { repositories, outdir: root, cacheFolder: join(cacheFolder(root), "actions") };
+  const config = await loadConfig(file, root).catch(async (error: unknown) => {
+    // The config imports the typed actions, so it cannot load without them.
+    if (!typesAreLost(old, root)) throw error;
+    applyChanges(root, await typesChanges(old, root, sources));
+    return loadConfig(file, root);
+  });
+
+  const pipelines = modelsOf(config).filter(({ targets }) => targets.includes("github"));
+  const outdir = resolve(root, config.outdir ?? ".");
+  const inUse = referencesInUse(pipelines, old, outdir);
+  // A step with a mistake can be left out, and its action would look unused.
+  if (values.prune && inUse.errors.length > 0) throw new DefinitionError(formatProblems(inUse.errors, root));
+  const bumps = findBumps(inUse.byFile, outdir);
+  if (bumps.size > 0 && !values["from-yaml"]) {
+    const places = [...bumps.values()].map(({ place, uses }) => `  ${place}: ${uses}\n`).join("");
+    throw new InputError(
+      `These were moved in generated files:\n${places}Keep them with --from-yaml, or delete the files.`,
+    );
+  }
+
+  const wanted = [...inUse.keys, ...(values.update ? [] : named)];
+  const request = { wanted, prune: values.prune ?? false, update: values.update ? named : undefined, bumps };
+  const lock: Lock = {
+    version: 1,
+    actions: await relock(old.actions, request, repositories),
+    imported: pipelines.flatMap(({ imported, name }) => (imported ? [name] : [])),
+  };
+  const types = await typesChanges(lock, root, { ...sources, outdir });
+  replaceOriginals(pipelines, config, root, outdir);
+
+  const [before, after] = [readExisting(root, LOCK_FILE), printLock(lock)];
+  const changes = [...(before === after ? [] : [{ path: LOCK_FILE, before, after }]), ...types];
+  applyChanges(root, changes);
+  process.stdout.write(describeMoves(old, lock));
+  process.stderr.write(changes.map(({ path }) => `wrote ${path}\n`).join("") || "No pin has changed.\n");
+  const result = synthesize(types.length > 0 ? await loadConfig(file, root) : config, { root, bumpsAreTaken: true });
+  if (hasErrors(result.problems)) process.stderr.write("The pins are saved, but the workflows are not.\n");
+  announce(result, root);
+  return 0;
+}
+
+function readArguments(args: string[]) {
+  const flag = { type: "boolean" } as const;
+  const { values, positionals } = parseFlags({
+    args,
+    options: { update: flag, "from-yaml": flag, prune: flag, config: { type: "string" } },
+    allowPositionals: true,
+  });
+  if (values.update && values["from-yaml"])
+    throw new InputError("--from-yaml keeps a bot's versions and --update moves on from them. Give one at a time.");
+  for (const name of positionals) {
+    if (isLocal(name) || parseRemote(name) || (values.update && parseRemote(`${name}@any`))) continue;
+    throw new InputError(`"${name}" is not a reference such as actions/setup-go@v6 or ./.github/actions/build.`);
+  }
+  return { values, named: positionals };
+}
+
+/** Synth replaces an imported original only by a file that means the same, which a pinned one does not. */
+function replaceOriginals(pipelines: readonly Pipeline[], config: Config, root: string, outdir: string): void {
+  const texts = pipelines.map(({ imported, files }) => (imported ? readExisting(outdir, files.github!) : undefined));
+  if (texts.every((text) => text === undefined || hasHeader(text))) return;
+  const result = synthesize(config, { root, bumpsAreTaken: true });
+  if (hasErrors(result.problems)) announce(result, root);
+}

@@ -1,0 +1,80 @@
+import { PINNED_ACTIONS } from "../model/actions";
+import type { Comments, Declared } from "../model/declared";
+import { mapLanes } from "../model/nodes";
+import type { Pipeline } from "../model/pipeline";
+import type { Step } from "../model/step";
+import type { Entry, Lock } from "./lock";
+import { actionOf, isCommit, parseRemote } from "./reference";
+
+/** One `uses` of a workflow. */
+export interface Use extends Pick<Declared, "origin"> {
+  /** Its key in the lock. */
+  readonly key: string;
+  /** What the YAML gets. */
+  readonly uses: string;
+}
+
+interface Reference {
+  readonly uses: string;
+  readonly tag?: string;
+}
+
+/** The pipeline with each locked reference replaced by its commit. `onUse` hears of every reference, in order. */
+export function applyLock<Shape extends Pipeline>(pipeline: Shape, lock: Lock, onUse?: (use: Use) => void): Shape {
+  const applies = takesPins(pipeline, lock);
+  function pin<Part extends Reference>(part: Part, { origin, comments }: Declared): [Part, Comments | undefined] {
+    const key = keyOf(part);
+    const { commit, tag }: Entry = (applies && Object.hasOwn(lock.actions, key) && lock.actions[key]) || {};
+    const uses = commit === undefined ? part.uses : `${actionOf(part.uses)}@${commit}`;
+    onUse?.({ key, uses, origin });
+    if (uses !== part.uses) return [{ ...part, uses, tag }, withoutOldVersion(comments)];
+    const isUnlabelled = tag !== undefined && part.tag === undefined && comments?.["uses#"] === undefined;
+    return [isUnlabelled ? { ...part, tag } : part, comments];
+  }
+  function pinStep(step: Step): Step {
+    if (step.kind === "parallel") return { ...step, steps: step.steps.map(pinStep) };
+    if (step.kind !== "action") return step;
+    const [pinned, comments] = pin(step, step);
+    return pinned === step ? step : { ...pinned, comments };
+  }
+  const nodes = mapLanes(pipeline.nodes, (lane) => {
+    if (!lane.call) return { ...lane, steps: lane.steps.map(pinStep) };
+    const [call, comments] = pin(lane.call, lane);
+    return { ...lane, call, comments };
+  });
+  return { ...pipeline, nodes };
+}
+
+export function takesPins({ imported, name }: Pipeline, lock: Lock): boolean {
+  return !imported || (lock.imported ?? []).includes(name);
+}
+
+/** What to say about a reference that its owner can point at other code, if it is one. */
+export function unpinnedWarning({ uses }: Use): string | undefined {
+  const remote = parseRemote(uses);
+  return !remote || isCommit(remote.ref)
+    ? undefined
+    : `${uses} is not pinned, so whoever can move ${remote.ref} can change what this runs. Run "npx lanewright pin".`;
+}
+
+/** The commit that Lanewright ships for a built-in step's action. */
+export function shippedPin(key: string): { commit: string; tag: string } | undefined {
+  if (!Object.hasOwn(PINNED_ACTIONS, key)) return undefined;
+  const [commit, tag] = PINNED_ACTIONS[key as keyof typeof PINNED_ACTIONS];
+  return { commit, tag };
+}
+
+/** A built-in step's key names no version, so that its pin outlives an upgrade of Lanewright. */
+function keyOf({ uses, tag }: Reference): string {
+  const name = actionOf(uses);
+  const shipped = shippedPin(name);
+  return shipped && tag === shipped.tag && uses === `${name}@${shipped.commit}` ? name : uses;
+}
+
+/** An imported reference may have its version in a comment, which would now be wrong. */
+function withoutOldVersion(comments: Comments | undefined): Comments | undefined {
+  if (comments?.["uses#"] === undefined) return comments;
+  const { "uses#": comment, ...others } = comments;
+  const rest = comment!.replace(/^\s*(\w+[=:]\s*)?(\S+@)?v?\d+(\.\d+)*\S*\s*(#\s*)?/, "");
+  return rest === "" ? others : { ...others, "uses#": rest };
+}

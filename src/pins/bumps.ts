@@ -1,0 +1,44 @@
+import { isSameAction, parseRemote } from "./reference";
+
+/** A `uses` line of a workflow file. */
+export interface UsesLine {
+  readonly uses: string;
+  /** The first word of its comment. */
+  readonly tag: string | undefined;
+  readonly line: number;
+}
+
+// Bots change a line and keep its shape, so no parser is needed, and synth stays quick.
+const USES = /^\s*(?:- +)?uses: +["']?([^\s"']+)["']?(?: +# *(?:tag=)?(\S+))?/;
+
+/** The references to other repositories in a generated workflow, in order. */
+export function usesLines(text: string): UsesLine[] {
+  return text.split("\n").flatMap((content, place) => {
+    const [, uses, tag] = (content.includes("uses:") && USES.exec(content)) || [];
+    return uses !== undefined && parseRemote(uses) ? [{ uses, tag, line: place + 1 }] : [];
+  });
+}
+
+/**
+ * The lines that someone has changed since synth wrote `written`, and that writing `wanted` would change back.
+ * A line that is as synth left it is no bump: then it is the TypeScript or the lock that has moved.
+ */
+export function bumpsIn(lines: readonly UsesLine[], written: readonly string[], wanted: readonly string[]): UsesLine[] {
+  const present = new Set(lines.map(({ uses }) => uses));
+  // With two versions of an action in one file, a bump can make one the same as the other, and leave no new reference.
+  const vanished = wanted.filter((uses) => written.includes(uses) && !present.has(uses));
+  return lines.filter((line) => {
+    const { uses } = line;
+    if (!written.includes(uses) && !wanted.includes(uses)) return wanted.some((one) => isSameAction(one, uses));
+    if (!vanished.some((one) => isSameAction(one, uses))) return false;
+    const place = placeAmong(line, lines, wanted);
+    return place === undefined || vanished.includes(wanted[place]!);
+  });
+}
+
+/** Which of `wanted` a line stands for, by its order among its action's lines. Undefined if their numbers differ. */
+export function placeAmong(line: UsesLine, lines: readonly UsesLine[], wanted: readonly string[]): number | undefined {
+  const related = lines.filter(({ uses }) => isSameAction(uses, line.uses));
+  const places = wanted.flatMap((uses, place) => (isSameAction(uses, line.uses) ? [place] : []));
+  return related.length === places.length ? places[related.indexOf(line)] : undefined;
+}

@@ -1,0 +1,113 @@
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { parse } from "yaml";
+import * as z from "zod";
+import { InputError, messageOf } from "../common/errors";
+import { isPlainObject, mapValues } from "../common/objects";
+import { writeAtomically } from "../common/write-atomically";
+import type { Repositories } from "./git";
+import { actionOf, isWorkflow, parseRemote } from "./reference";
+
+/** An input, a secret or an output. */
+export interface Parameter {
+  readonly description?: string | undefined;
+  /** A caller has to give it: it is marked as required, and has no default. */
+  readonly required: boolean;
+  readonly default?: string | undefined;
+  readonly deprecationMessage?: string | undefined;
+  readonly type?: "string" | "number" | "boolean" | undefined;
+}
+
+/** What an action or a reusable workflow takes and gives. */
+export interface Definition {
+  readonly description: string | undefined;
+  readonly inputs: Readonly<Record<string, Parameter>>;
+  readonly secrets: Readonly<Record<string, Parameter>>;
+  readonly outputs: Readonly<Record<string, Parameter>>;
+}
+
+export interface Sources {
+  readonly repositories: Repositories;
+  /** Where local paths start. */
+  readonly outdir: string;
+  /** Keeps the files of commits, which never change. */
+  readonly cacheFolder: string;
+}
+
+const LARGEST_FILE = 1_000_000;
+
+// Every scalar is read as text, so a key with no value is the empty text.
+const orEmpty = <Schema extends z.ZodType>(schema: Schema) => z.preprocess((given) => given || {}, schema);
+const parameters = orEmpty(
+  z.record(
+    z.string(),
+    orEmpty(
+      z.object({
+        description: z.string().optional(),
+        required: z.string().optional(),
+        default: z.string().optional(),
+        deprecationMessage: z.string().optional(),
+        type: z.enum(["string", "number", "boolean"]).optional().catch(undefined),
+      }),
+    ),
+  ),
+);
+const signature = orEmpty(z.object({ inputs: parameters, secrets: parameters, outputs: parameters }));
+
+/** `commit` is undefined for a local path. */
+export async function loadDefinition(uses: string, commit: string | undefined, sources: Sources): Promise<Definition> {
+  const remote = parseRemote(uses);
+  const paths = definitionPaths(uses);
+  if (!remote) {
+    const file = paths.map((one) => join(sources.outdir, one)).find(existsSync);
+    return parseDefinition(file && readFileSync(file, "utf8"), uses);
+  }
+  const cached = join(sources.cacheFolder, encodeURIComponent(`${commit}/${remote.path}`));
+  if (existsSync(cached)) return parseDefinition(readFileSync(cached, "utf8"), uses);
+  // An action can be a bare Dockerfile.
+  const dockerfile = posix.join(remote.path, "Dockerfile");
+  const read = (wanted: readonly string[]) => sources.repositories.read(remote.repository, commit!, wanted);
+  const text = (await read(paths)) ?? ((await read([dockerfile])) === undefined ? undefined : "runs: {}");
+  if (text === undefined) throw new InputError(`${actionOf(uses)} has no ${paths[0]} at ${commit}. Check its path.`);
+  const definition = parseDefinition(text, uses);
+  mkdirSync(sources.cacheFolder, { recursive: true });
+  writeAtomically(cached, text);
+  return definition;
+}
+
+/** The files that may define it, from the root of its repository. */
+export function definitionPaths(uses: string): string[] {
+  const path = parseRemote(uses)?.path ?? uses;
+  return isWorkflow(uses) ? [path] : ["action.yml", "action.yaml"].map((name) => posix.join(path, name));
+}
+
+export function parseDefinition(text: string | undefined, uses: string): Definition {
+  const refuse = (cause: string): never => {
+    throw new InputError(`The definition of ${actionOf(uses)} ${cause}`);
+  };
+  if (text === undefined)
+    return refuse(`is not in this repository. Check its path or, if it is gone, run "npx lanewright pin --prune".`);
+  if (text.length > LARGEST_FILE) refuse("is larger than 1 MB.");
+  let file: unknown;
+  try {
+    file = parse(text, { schema: "failsafe", uniqueKeys: false, logLevel: "error" });
+  } catch (error) {
+    refuse(`is not valid YAML: ${messageOf(error)}`);
+  }
+  if (!isPlainObject(file)) return refuse("is not a YAML mapping.");
+  const events = isPlainObject(file.on) ? file.on : Object.fromEntries([file.on].flat().map((event) => [event, ""]));
+  if (isWorkflow(uses) && !("workflow_call" in events)) refuse("has no workflow_call trigger, so it cannot be called.");
+  const result = signature.safeParse(isWorkflow(uses) ? events.workflow_call : file);
+  if (!result.success) return refuse(`is not valid:\n${z.prettifyError(result.error)}`);
+  const settle = (declared: z.output<typeof parameters>): Record<string, Parameter> =>
+    mapValues(declared, (one) => ({
+      ...one,
+      required: /^true$/i.test(one.required ?? "") && one.default === undefined,
+    }));
+  return {
+    description: [file.description, file.name].find((one) => typeof one === "string"),
+    inputs: settle(result.data.inputs),
+    secrets: settle(result.data.secrets),
+    outputs: settle(result.data.outputs),
+  };
+}
