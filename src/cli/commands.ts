@@ -47,4 +47,5 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
     load: () => import("../runtime/rerun/command"),
   },
   cost: { summary: "Report a run's queue times and GPU-minutes", load: () => import("../runtime/cost/command") },
+  pin: { summary: "Pin actions to commits, and write typed builders for them", load: () => import("./pin/pin") },
 };
