@@ -16,6 +16,7 @@ import type { MatrixOption } from "./matrix";
 import { checkOptions, optionsOf } from "./options/check";
 import * as is from "./options/values";
 import type { Pipeline } from "./pipeline";
+import { splitReference } from "./steps/action";
 
 type Secret = Given<string, FromSecret | FromMatrix>;
 type Needed<Inputs> = {
@@ -79,13 +80,15 @@ export function callWorkflow<
   const { outputs, ...rest } = options;
   return declare(id, rest, (_, report) =>
     typeof uses === "string"
-      ? { uses, outputs }
+      ? { ...splitReference(uses), outputs }
       : void report('callWorkflow() takes a reference such as "owner/name/.github/workflows/file.yml@commit".'),
   );
 }
 
 type Handed = Pick<model.WorkflowCall, "with" | "secrets">;
-type Callee = Pick<model.WorkflowCall, "uses" | "outputs"> & { readonly permissions?: readonly PermissionScopes[] };
+type Callee = Pick<model.WorkflowCall, "uses" | "tag" | "outputs"> & {
+  readonly permissions?: readonly PermissionScopes[];
+};
 
 const schema = optionsOf({
   ...jobShape,

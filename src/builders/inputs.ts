@@ -34,12 +34,14 @@ type Exactly<Options, Known> = Options & { readonly [Key in Exclude<keyof Option
 const declarer =
   <Type extends string | number | boolean>(type: Input["type"]): Declarer<Type> =>
   (options) =>
-    Object.freeze({ type, ...options });
+    Object.freeze({ ...(type && { type }), ...options });
 
 /** Declares the inputs of `manual()` and `reusable()`. */
 export const input = {
   /** Any text. */
   string: declarer<string>("string"),
+  /** Any text, with no `type` in the YAML. Manual runs only. */
+  untyped: declarer<string>(undefined),
   /** A number. */
   number: declarer<number>("number"),
   /** True or false. */

@@ -9,6 +9,7 @@ import type { JobOptions, Resolved } from "./lane-options";
 import { type MatrixOption, matrixOf } from "./matrix";
 import * as is from "./options/values";
 import type { Result } from "./steps/step";
+import { withUnchecked } from "./unchecked";
 
 /** Something that later lanes can wait for and read. */
 export interface Job<Outputs extends string = never> extends Buildable {
@@ -69,7 +70,10 @@ export function buildJob(
     when: is.conditionOf(options.when),
     paths,
     optional: options.optional,
-    matrix: options.matrix === undefined ? undefined : matrixOf(options.matrix as MatrixOption),
+    matrix:
+      options.matrix === undefined
+        ? undefined
+        : matrixOf(withUnchecked(options.matrix as object, pipeline, report) as MatrixOption),
     failFast,
     maxParallel,
     permissions,

@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { isExpression, type DataMap, type Json } from "../expr/node";
-import type { Typed } from "../expr/typed";
+import { isExpression, type DataMap, type Json, ref } from "../expr/node";
+import type { Context, FromMatrix, Typed } from "../expr/typed";
+import { wrapContext } from "../expr/wrap";
 import type { Matrix } from "../model/matrix";
 import * as is from "./options/values";
 
@@ -28,7 +29,9 @@ type ItemOf<List> = List extends readonly (infer One)[]
   : List extends Typed<readonly (infer One)[]>
     ? One
     : Json;
-type Included<Listed> = Listed extends { readonly include: readonly (infer One)[] } ? One : never;
+type Included<Listed> = Listed extends { readonly include: readonly (infer One)[] | Typed<readonly (infer One)[]> }
+  ? One
+  : never;
 type KeysOf<Union> = Union extends unknown ? keyof Union : never;
 type ValuesAt<Union, Key> = Union extends unknown ? (Key extends keyof Union ? Unwrapped<Union[Key]> : never) : never;
 type Dimensions<Listed> = Exclude<keyof Listed, "include" | "exclude">;
@@ -82,6 +85,11 @@ export function matrixFrom<const Shape extends Readonly<Record<string, FieldType
   return Object.freeze({
     $matrix: { kind: "computed", cells, keys: Object.keys(fields ?? {}), ...options } satisfies Matrix,
   });
+}
+
+/** The values of one cell of this matrix, for a step that is declared outside its lane. */
+export function cellOf<const Option extends MatrixOption>(_matrix: Option): Context<CellOf<Option>, FromMatrix> {
+  return wrapContext(ref("matrix"));
 }
 
 const rows = z.union([z.array(is.dataMap), z.custom(isExpression, "an expression")]);

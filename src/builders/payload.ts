@@ -1,90 +1,93 @@
-import type { Json } from "../expr/node";
+import type { Shaped } from "../expr/shape";
 
-interface User {
-  readonly login: string;
-  readonly id: number;
-  readonly type: string;
-}
+const USER = {
+  login: "string",
+  id: "number",
+  type: "string",
+} as const;
 
-interface Repository {
-  readonly name: string;
-  readonly full_name: string;
-  readonly default_branch: string;
-  readonly fork: boolean;
-  readonly private: boolean;
-  readonly html_url: string;
-  readonly owner: User;
-}
+const REPOSITORY = {
+  name: "string",
+  full_name: "string",
+  default_branch: "string",
+  fork: "boolean",
+  private: "boolean",
+  html_url: "string",
+  owner: USER,
+} as const;
 
-interface Branch {
-  readonly ref: string;
-  readonly sha: string;
-  readonly label: string;
-  readonly repo: Repository;
-}
+const BRANCH = {
+  ref: "string",
+  sha: "string",
+  label: "string",
+  repo: REPOSITORY,
+} as const;
 
-interface Thread {
-  readonly number: number;
-  readonly title: string;
-  readonly body: string;
-  readonly state: string;
-  readonly html_url: string;
-  readonly author_association: string;
-  readonly labels: readonly Json[];
-  readonly user: User;
-}
+const THREAD = {
+  number: "number",
+  title: "string",
+  body: "string",
+  state: "string",
+  html_url: "string",
+  author_association: "string",
+  labels: "list",
+  user: USER,
+} as const;
 
-interface Remark {
-  readonly id: number;
-  readonly body: string;
-  readonly html_url: string;
-  readonly author_association: string;
-  readonly user: User;
-}
+const REMARK = {
+  id: "number",
+  body: "string",
+  html_url: "string",
+  author_association: "string",
+  user: USER,
+} as const;
 
 /** The parts of event payloads that workflows commonly read. `.get(...)` reaches the rest. */
-export interface EventPayload {
-  readonly action: string;
-  readonly number: number;
-  readonly ref: string;
-  readonly before: string;
-  readonly after: string;
-  readonly schedule: string;
-  readonly sender: User;
-  readonly repository: Repository;
-  readonly label: { readonly name: string };
-  readonly head_commit: { readonly id: string; readonly message: string };
-  readonly pull_request: Thread & {
-    readonly draft: boolean;
-    readonly merged: boolean;
-    readonly merge_commit_sha: string;
-    readonly head: Branch;
-    readonly base: Branch;
-  };
-  readonly issue: Thread & { readonly pull_request: { readonly url: string } };
-  readonly comment: Remark;
-  readonly review: Remark & { readonly state: string; readonly commit_id: string };
-  readonly merge_group: {
-    readonly head_sha: string;
-    readonly head_ref: string;
-    readonly base_sha: string;
-    readonly base_ref: string;
-  };
-  readonly release: {
-    readonly tag_name: string;
-    readonly name: string;
-    readonly prerelease: boolean;
-    readonly draft: boolean;
-  };
-  readonly workflow_run: {
-    readonly id: number;
-    readonly name: string;
-    readonly event: string;
-    readonly conclusion: string;
-    readonly run_attempt: number;
-    readonly head_sha: string;
-    readonly head_branch: string;
-    readonly head_repository: Repository;
-    readonly html_url: string;
-  };
-}
+export const EVENT_PAYLOAD = {
+  action: "string",
+  number: "number",
+  ref: "string",
+  before: "string",
+  after: "string",
+  schedule: "string",
+  sender: USER,
+  repository: REPOSITORY,
+  label: { name: "string" },
+  head_commit: { id: "string", message: "string" },
+  pull_request: {
+    ...THREAD,
+    draft: "boolean",
+    merged: "boolean",
+    merge_commit_sha: "string",
+    head: BRANCH,
+    base: BRANCH,
+  },
+  issue: { ...THREAD, pull_request: { url: "string" } },
+  comment: REMARK,
+  review: { ...REMARK, state: "string", commit_id: "string" },
+  merge_group: {
+    head_sha: "string",
+    head_ref: "string",
+    base_sha: "string",
+    base_ref: "string",
+  },
+  release: {
+    tag_name: "string",
+    name: "string",
+    prerelease: "boolean",
+    draft: "boolean",
+  },
+  workflow_run: {
+    id: "number",
+    name: "string",
+    event: "string",
+    conclusion: "string",
+    run_attempt: "number",
+    head_sha: "string",
+    head_branch: "string",
+    head_repository: REPOSITORY,
+    html_url: "string",
+  },
+} as const;
+
+export type EventPayload = Shaped<typeof EVENT_PAYLOAD>;

@@ -1,6 +1,7 @@
 import { messageOf } from "../common/errors";
+import { blockPieces, interleave } from "./block";
 import { parseGithub } from "./github/parse";
-import { call, conditional, type Json, type Node, template } from "./node";
+import { call, conditional, type Json, type Node } from "./node";
 import type { Expr, FromRunner, Ref, Scalar, Source, Typed } from "./typed";
 import { invalid, join as joinNodes, toNode, wrap } from "./wrap";
 
@@ -17,11 +18,25 @@ export function text<const Holes extends readonly Scalar[]>(
   strings: TemplateStringsArray,
   ...holes: Holes
 ): Expr<string, SourceOf<Holes>> {
-  const asPart = (hole: Scalar): string | Node =>
-    ["string", "number", "boolean"].includes(typeof hole) ? String(hole) : toNode(hole);
-  return wrap(
-    template(strings.flatMap((piece, place) => (place < holes.length ? [piece, asPart(holes[place]!)] : [piece]))),
-  );
+  return wrap(interleave(strings, holes.map(asPart)));
+}
+
+/**
+ * Text of several lines, indented with the TypeScript around it and read raw, as `sh` is.
+ * It ends in a line break if its closing backtick stands on a line of its own.
+ */
+export function multiline(strings: TemplateStringsArray): string;
+export function multiline<const Holes extends readonly Scalar[]>(
+  strings: TemplateStringsArray,
+  ...holes: Holes
+): Expr<string, SourceOf<Holes>>;
+export function multiline(strings: TemplateStringsArray, ...holes: readonly Scalar[]): string | Expr<string, Source> {
+  const pieces = blockPieces(strings.raw);
+  return holes.length === 0 ? pieces[0]! : wrap<string>(interleave(pieces, holes.map(asPart)));
+}
+
+function asPart(hole: Scalar): string | Node {
+  return ["string", "number", "boolean"].includes(typeof hole) ? String(hole) : toNode(hole);
 }
 
 /** One of two values. Unlike `a && b || c`, it is right when the first is empty, zero or false. */

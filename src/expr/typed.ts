@@ -54,6 +54,8 @@ export interface Expr<out Type = unknown, out From extends Source = never> exten
   ): Expr<Exclude<Type, null> | Next, From | NoInfer<Other>>;
   /** `!` */
   not(): Expr<boolean, From>;
+  /** The same value under another type, for where the platform converts it, such as a number compared with text. */
+  as<Other>(): Expr<Other, From>;
   /** A property that the types do not list, or one picked by an expression. `"*"` takes it from every item. */
   get<Result = Json, Other extends Source = never>(
     ...path: readonly Scalar<Other>[]

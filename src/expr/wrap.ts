@@ -115,6 +115,7 @@ const METHODS: Readonly<Record<Exclude<keyof Expr, `$${string}`>, Method>> = {
   and: (self, value) => join("and", [self, toNode(value)]),
   or: (self, value) => join("or", [self, toNode(value)]),
   not: (self) => ({ kind: "not", operand: self }),
+  as: (self) => self,
   get: (self, ...path) => path.reduce<Node>(step, self),
 };
 

@@ -1,34 +1,16 @@
-import { call, compare, literal, ref } from "../../expr/node";
+import { blockPieces } from "../../expr/block";
+import { parseUploadText } from "../../expr/buildkite/interpolation";
+import { call, compare, literal, type Node, ref } from "../../expr/node";
+import type { Shaped } from "../../expr/shape";
 import type { Context, Expr, Given, Source, Typed } from "../../expr/typed";
 import { closed, invalid, toNode, wrap, wrapContext } from "../../expr/wrap";
 import type { Buildable } from "../build-context";
 import { buildkiteStep, type BuildkiteStepOptions } from "./nodes";
+import type { BUILDKITE_VARIABLES } from "./variables";
 
-interface Person {
-  id: string;
-  name: string;
-  email: string;
-  teams: readonly string[];
-}
-
-interface Build {
-  id: string;
-  number: number;
-  branch: string;
-  tag: string;
-  commit: string;
-  message: string;
-  state: string;
-  source: "ui" | "api" | "webhook" | "trigger_job" | "schedule";
-  source_event: string;
-  source_action: string;
-  author: Person;
-  creator: Person;
-  merge_queue: { base_branch: string; base_commit: string };
-  pull_request: { id: string; base_branch: string; draft: boolean; label: string; labels: readonly string[] };
-}
-
-type Label = Given<string, never>;
+type Variables = Shaped<typeof BUILDKITE_VARIABLES>;
+/** Undefined leaves the key out, for an imported step that has `type` in its place. */
+type Label = Given<string, never> | undefined;
 
 /** What only Buildkite has. In a pipeline for both targets, give each of these steps `only: "buildkite"`. */
 export const buildkite = closed("buildkite", {
@@ -48,32 +30,39 @@ export const buildkite = closed("buildkite", {
 
   /** The `build` variables of Buildkite's conditions, which compare with regard to case. */
   build: wrapContext<
-    Context<Build> & { readonly pull_request: { readonly repository: Expr<string> & { readonly fork: Expr<boolean> } } }
+    Context<Variables["build"]> & {
+      readonly pull_request: { readonly repository: Expr<string> & { readonly fork: Expr<boolean> } };
+    }
   >(ref("build")),
   /** The `pipeline` variables of Buildkite's conditions. */
-  pipeline: wrapContext<
-    Context<{
-      id: string;
-      slug: string;
-      default_branch: string;
-      repository: string;
-      started_failing: boolean;
-      started_passing: boolean;
-    }>
-  >(ref("pipeline")),
+  pipeline: wrapContext<Context<Variables["pipeline"]>>(ref("pipeline")),
   /** The `organization` variables of Buildkite's conditions. */
-  organization: wrapContext<Context<{ id: string; slug: string }>>(ref("organization")),
+  organization: wrapContext<Context<Variables["organization"]>>(ref("organization")),
   /** The `step` variables, for a notification's condition. */
-  step: wrapContext<Context<{ id: string; key: string; label: string; type: string; state: string; outcome: string }>>(
-    ref("step"),
-  ),
+  step: wrapContext<Context<Variables["step"]>>(ref("step")),
   /** A variable of the build's environment, in a condition. */
   env: (name: string): Expr<string> => wrap(call("build.env", toNode(name))),
   /** A value of the build's meta-data, such as the answer to a block or input step's field. For scripts and their conditions. */
   metaData: (key: string): Expr<string> => wrap(call("meta-data", literal(key))),
   /** Buildkite's `=~`. */
   matches: <From extends Source = never>(value: Typed<unknown, From>, pattern: RegExp): Expr<boolean, NoInfer<From>> =>
-    wrap(compare(toNode(value), "=~", { kind: "regex", source: pattern.source, flags: pattern.flags }, "buildkite")),
+    wrap(matching(value, "=~", pattern)),
+  /** Buildkite's `!~`. */
+  doesNotMatch: <From extends Source = never>(
+    value: Typed<unknown, From>,
+    pattern: RegExp,
+  ): Expr<boolean, NoInfer<From>> => wrap(matching(value, "!~", pattern)),
+  /**
+   * Text exactly as a pipeline file holds it: `$NAME` is expanded at upload, and `$$` is a dollar sign.
+   * As a template tag it is read as `multiline` is.
+   */
+  interpolated(source: string | TemplateStringsArray, ...holes: readonly never[]): Expr<string> {
+    const given = Array.isArray(source) && "raw" in source ? blockPieces(source.raw as string[])[0] : source;
+    if (typeof given === "string" && holes.length === 0) return wrap(parseUploadText(given));
+    return wrap(
+      invalid("buildkite.interpolated takes plain text with no holes. Use text`...` with buildkite.atUpload()."),
+    );
+  },
   /** A variable that is expanded when the file is uploaded: a name, or Buildkite's own form such as "${NAME:-default}". */
   atUpload(variable: string): Expr<string> {
     if (/^[A-Za-z]\w*$/.test(variable)) return wrap({ kind: "upload-variable", source: `\${${variable}}` });
@@ -85,3 +74,7 @@ export const buildkite = closed("buildkite", {
     );
   },
 });
+
+function matching(value: unknown, operator: "=~" | "!~", { source, flags }: RegExp): Node {
+  return compare(toNode(value), operator, { kind: "regex", source, flags }, "buildkite");
+}

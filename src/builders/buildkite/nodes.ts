@@ -10,6 +10,7 @@ import { needsSchema } from "../lane-options";
 import { checkOptions, optionsOf } from "../options/check";
 import type { TargetOptions } from "../options/common";
 import * as is from "../options/values";
+import { withUnchecked } from "../unchecked";
 import { type BuildkiteKeys, STEP_KEYS } from "./keys";
 
 type Kind = keyof typeof STEP_KEYS;
@@ -34,7 +35,7 @@ export interface Group extends Buildable {
 
 /** Shows lanes under one heading on Buildkite. On GitHub they are ordinary jobs, with the group's `needs` and `when`. */
 export function group(
-  label: Given<string, never> | null,
+  label: Given<string, never> | null | undefined,
   lanes: Lanes,
   options: BuildkiteStepOptions<"group"> = {},
 ): Group {
@@ -98,7 +99,12 @@ function declare(kind: Kind, given: BuildkiteStepOptions<"wait"> | BuildkiteStep
       if (when !== undefined && attributes.if !== undefined) report(`A ${kind} step has both when and if. Keep one.`);
       if (needs && attributes.depends_on !== undefined)
         report(`A ${kind} step has both needs and depends_on. Keep one.`);
-      const own = compact({ ...attributes, key: id === undefined ? key : undefined }) as DataMap;
+      if (kind !== "command" && given?.[kind as never] === undefined && !pipeline.imported)
+        report(`A ${kind} step lacks its first argument. Give it one.`);
+      const own = compact({
+        key: id === undefined ? key : undefined,
+        ...withUnchecked(attributes, pipeline, report),
+      }) as DataMap;
       return compact({
         kind,
         id,

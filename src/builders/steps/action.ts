@@ -40,12 +40,12 @@ export type ActionBuilder<Input extends string, Required extends Input, Output e
   ? (inputs?: ActionInputs<Input>) => Step<Output>
   : (inputs: ActionInputs<Input, Required>) => Step<Output>;
 
-/** Any GitHub action, with inputs that nothing checks. Name the outputs that you read in `.with({ outputs })`. */
+/** Any GitHub action, such as "owner/name@commit # v1", with inputs that nothing checks. Name the outputs that you read in `.with({ outputs })`. */
 export function action(uses: string, inputs: Readonly<Record<string, ActionInput>> = {}): Step {
   return defineStep((context) => {
     if (typeof uses !== "string" || uses === "")
       return void context.report('action() takes a reference such as "owner/name@commit".');
-    return actionDraft({ uses }, inputs, context);
+    return actionDraft(splitReference(uses), inputs, context);
   });
 }
 
@@ -57,6 +57,12 @@ export function defineAction<
 >(signature: ActionSignature<Input, Required, Output>): ActionBuilder<Input, Required, Output> {
   return (inputs: object = {}) =>
     defineStep<Output>((context) => actionDraft({ outputs: [], ...signature }, inputs, context));
+}
+
+/** A reference may end in the tag that its commit stands for, as it does in YAML. */
+export function splitReference(reference: string): { uses: string; tag?: string } {
+  const [, uses, tag] = /^(\S+) # (\S+)$/.exec(reference) ?? [];
+  return uses === undefined ? { uses: reference } : { uses, tag };
 }
 
 const inputsSchema = z.record(is.name, z.union([is.scalar, z.array(is.scalar), z.undefined()]));

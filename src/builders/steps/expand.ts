@@ -10,6 +10,7 @@ import type { PipelineContext } from "../build-context";
 import { checkOptions, optionsOf } from "../options/check";
 import * as is from "../options/values";
 import { scriptRetryOf, stepRetrySchema } from "../retry";
+import { withUnchecked } from "../unchecked";
 import type { Built, Draft, LaneFacts, Step, StepContext, StepDefinition, StepTraits } from "./step";
 
 /** A model step that still knows which of the user's values it came from. */
@@ -96,7 +97,11 @@ interface Scope {
   readonly only: Target | undefined;
 }
 
-function applyOptions(part: Expanded, definition: StepDefinition, { options, report }: StepContext): Expanded {
+function applyOptions(
+  part: Expanded,
+  definition: StepDefinition,
+  { options, pipeline, report }: StepContext,
+): Expanded {
   const { step } = part;
   const { when, only, env, timeout, outputs, shell, workingDirectory, retry, ...plain } = options;
   const shared = compact({ only, when: both(is.conditionOf(when), step.when) });
@@ -108,6 +113,7 @@ function applyOptions(part: Expanded, definition: StepDefinition, { options, rep
   const own = compact({
     ...plain,
     ...(step.kind === "run" && { shell, workingDirectory, retry: scriptRetryOf(retry) }),
+    github: withUnchecked(plain.github, pipeline, report),
     env: env && { ...step.env, ...env },
     timeoutMinutes: is.minutesOf(timeout),
     outputs: (outputs ?? definition.values) && [

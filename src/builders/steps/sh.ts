@@ -1,6 +1,8 @@
 import { nonEmpty } from "../../common/objects";
 import { Origin } from "../../common/origin";
 import { HOLE } from "../../common/shell-scan";
+import { readBlock } from "../../expr/block";
+import { multiline } from "../../expr/functions";
 import { isExpression } from "../../expr/node";
 import { type CompiledScript, compileScript, type ShellTemplate } from "../../expr/shell/compile";
 import type { Scalar, Source, Typed } from "../../expr/typed";
@@ -29,8 +31,8 @@ export function sh(strings: TemplateStringsArray, ...holes: readonly ShellValue[
         ),
     ) as Script;
   }
-  const own = dedent(strings.raw.join(HOLE).replace(/\\(`|\$\{)/g, "$1"));
-  if (!holes.some(isScript)) return new ScriptValue({ code: own, holes });
+  const { text: own, closesBelow } = readBlock(strings.raw);
+  if (!holes.some(isScript)) return new ScriptValue({ code: own, holes }, closesBelow);
   const code = own.split(HOLE).reduce((before, after, place) => {
     const hole = holes[place - 1];
     return before + (isScript(hole) ? hole.$script.code : HOLE) + after;
@@ -48,10 +50,14 @@ export function script(code: string): Script {
 }
 
 /** A script into which GitHub pastes expressions as code, as imported workflows do. Prefer `sh`, which keeps them text. */
-export function unsafeScript(code: Typed<string, Source>): Step {
+export function unsafeScript(strings: TemplateStringsArray, ...holes: readonly Scalar[]): Step;
+export function unsafeScript(code: Typed<unknown, Source>): Step;
+export function unsafeScript(given: TemplateStringsArray | Typed<unknown, Source>, ...holes: readonly Scalar[]): Step {
+  const isTag = Array.isArray(given) && "raw" in given;
+  const code = isTag ? multiline(given as TemplateStringsArray, ...holes) : given;
   return defineStep(({ report }) =>
-    isExpression(code)
-      ? { kind: "run", script: code }
+    isTag || isExpression(code)
+      ? { kind: "run", script: code as Typed }
       : void report("unsafeScript() takes text`...` with expressions in it."),
   );
 }
@@ -86,8 +92,13 @@ export function compile({ $script }: Pick<Script, "$script">, { lane, options, r
 }
 
 class ScriptValue extends StepValue<never> implements Script {
-  constructor(template: ShellTemplate) {
-    super({ build: (context) => buildScript(template, context), options: {}, lineage: [new Origin()], template });
+  constructor(template: ShellTemplate, closesBelow = false) {
+    super({
+      build: (context) => buildScript(template, closesBelow, context),
+      options: {},
+      lineage: [new Origin()],
+      template,
+    });
   }
 
   get $script(): ShellTemplate {
@@ -95,10 +106,11 @@ class ScriptValue extends StepValue<never> implements Script {
   }
 }
 
-function buildScript(template: ShellTemplate, context: StepContext): Draft {
+function buildScript(template: ShellTemplate, closesBelow: boolean, context: StepContext): Draft {
   const { script: text, env } = compile({ $script: template }, context);
   const { shell } = context.options;
-  if (text.trim() === "") context.report("This script is empty. Write a command, or leave the step out.");
+  const { imported } = context.pipeline;
+  if (text.trim() === "" && !imported) context.report("This script is empty. Write a command, or leave the step out.");
   if (template.holes.length > 0 && shell !== undefined && !/^(ba)?sh\b/.test(shell)) {
     context.report(
       `sh quotes its values for bash, but this step's shell is "${shell}". Hand them over in env instead.`,
@@ -106,19 +118,9 @@ function buildScript(template: ShellTemplate, context: StepContext): Draft {
   }
   return {
     kind: "run",
-    script: text,
+    // Nothing is added to an imported script later, so here it gets the last line break that it shows.
+    script: imported && closesBelow ? `${text}\n` : text,
     ...(nonEmpty(env) && { env }),
-    ...(!context.pipeline.imported && { outputs: [] }),
+    ...(!imported && { outputs: [] }),
   };
-}
-
-/** A script that starts on its own line is indented with the TypeScript around it. */
-function dedent(code: string): string {
-  if (!/^[ \t]*\n/.test(code)) return code;
-  const lines = code.replace(/^[ \t]*\n|\n[ \t]*$/g, "").split("\n");
-  const indent = lines.reduce(
-    (least, line) => (line.trim() === "" ? least : Math.min(least, line.search(/[^ \t]/))),
-    Infinity,
-  );
-  return lines.map((line) => line.slice(indent)).join("\n");
 }

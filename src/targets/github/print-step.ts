@@ -10,6 +10,7 @@ import { printCondition, printData, printKeys, withTag } from "./values";
 export function printStep(step: Step, pipeline: Pipeline, output: Output): TreeMap {
   const tree = attempt(output.report, step.origin, "This step", () => {
     const { uses, inputs, ...rest } = printBody(step, pipeline, output);
+    const { with: wholeInputs, env: wholeEnv, ...keys } = printKeys(step.github) ?? {};
     return {
       name: printData(step.name),
       id: step.id,
@@ -17,9 +18,9 @@ export function printStep(step: Step, pipeline: Pipeline, output: Output): TreeM
       uses,
       "timeout-minutes": printData(step.timeoutMinutes),
       "continue-on-error": printData(step.continueOnError),
-      ...printKeys(step.github),
-      with: inputs,
-      env: printData(nonEmpty(step.env)),
+      ...keys,
+      with: inputs ?? wholeInputs,
+      env: printData(nonEmpty(step.env)) ?? wholeEnv,
       ...rest,
     };
   });

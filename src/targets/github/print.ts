@@ -13,14 +13,14 @@ import { printConcurrency, printCondition, printData, printKeys, withTag } from 
 /** The workflow's tree. It adds nothing to the lowered model. */
 export function printWorkflow(workflow: Workflow, output: Output): TreeMap {
   const head = attempt(output.report, workflow.origin, `Pipeline "${workflow.name}"`, () => {
-    const { defaults, ...titles } = printKeys(workflow.github) ?? {};
+    const { defaults, env, ...titles } = printKeys(workflow.github) ?? {};
     return {
       name: workflow.title,
       ...titles,
       on: printTriggers(workflow.triggers),
       concurrency: printConcurrency(workflow.concurrency),
       permissions: workflow.permissions,
-      env: printData(nonEmpty(workflow.env)),
+      env: printData(nonEmpty(workflow.env)) ?? env,
       defaults,
     };
   });
@@ -49,8 +49,8 @@ function printJob(lane: Lane, workflow: Workflow, output: Output): TreeMap {
     concurrency: printConcurrency(lane.concurrency),
     ...printKeys(lane.github),
     container: printData(lane.container),
-    services: printData(lane.services),
-    env: printData(nonEmpty(lane.env)),
+    services: printData(lane.services ?? lane.github?.services),
+    env: printData(nonEmpty(lane.env) ?? lane.github?.env),
     outputs: printData(nonEmpty(lane.outputs)),
     uses: lane.call?.uses,
     with: printData(lane.call?.with),

@@ -17,6 +17,7 @@ export function printKeys(keys: DataMap | undefined): TreeMap | undefined {
 
 export function printCondition(when: Expression | undefined): Tree | undefined {
   if (when?.$node.kind === "literal" && typeof when.$node.value === "boolean") return when.$node.value;
+  if (when?.$node.kind === "template") return printGithubValue(when);
   return when && printGithubCondition(when.$node);
 }
 

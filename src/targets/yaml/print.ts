@@ -99,6 +99,6 @@ function commentText(text: string | undefined): string | undefined {
 function commentString(text: string): string {
   return text
     .split("\n")
-    .map((line) => (line === "" || line.startsWith("#") ? `#${line}` : `# ${line}`).trimEnd())
+    .map((line) => (line === "" || /^ *#/.test(line) ? `#${line}` : `# ${line}`).trimEnd())
     .join("\n");
 }
