@@ -13,3 +13,4 @@ export { firstOnline, type FirstOnlineOptions } from "./steps/first-online";
 export { dispatched } from "./steps/priority/dispatched";
 export { type PriorityPolicy, priorityPolicy, type PriorityRule } from "./steps/priority/policy";
 export { byPriority, type MatrixFields, scoreMatrix } from "./steps/priority/score-matrix";
+export { cellOf, multiline, unchecked } from "./builders/for-import";
