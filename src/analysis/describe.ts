@@ -2,16 +2,35 @@ import { printBuildkite } from "../expr/buildkite/print";
 import { printGithub } from "../expr/github/print";
 import type { Node } from "../expr/node";
 
-/** An expression for a message, in whichever dialect can say it. */
-export function quote(node: Node): string {
+/** The YAML key of each field of the model that has another name there. */
+const KEYS: Readonly<Record<string, readonly string[] | undefined>> = {
+  when: ["if"],
+  script: ["run"],
+  routes: ["runs-on"],
+  matrix: ["strategy", "matrix"],
+  failFast: ["strategy", "fail-fast"],
+  maxParallel: ["strategy", "max-parallel"],
+  call: ["with"],
+};
+
+export function yamlKeyOf(field: string): readonly string[] {
+  return KEYS[field] ?? [field.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)];
+}
+
+/** An expression in whichever dialect can say it. */
+export function sourceOf(node: Node): string {
   for (const print of [printGithub, (tree: Node) => printBuildkite(tree).replaceAll("$$", "$")]) {
     try {
-      return `\`${print(node)}\``;
+      return print(node);
     } catch {
       // The other dialect may have it.
     }
   }
-  return "its condition";
+  return "...";
+}
+
+export function quote(node: Node): string {
+  return `\`${sourceOf(node)}\``;
 }
 
 /** "a", "a and b", "a, b and c". */

@@ -12,6 +12,7 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
   projenrc: { summary: "Run .projenrc.ts, as npx projen does", load: () => import("./projenrc") },
   plan: { summary: "Say what an event would run, where and why", load: () => import("./plan/command") },
   check: { summary: "Find the mistakes that linters miss", load: () => import("./check") },
+  diff: { summary: "Say what a change does to CI, for its reviewer", load: () => import("./diff/command") },
   graph: { summary: "Draw a pipeline's lanes in Mermaid", load: () => import("./graph") },
   changes: { summary: "Tell a workflow which path filters match", load: () => import("../runtime/changes/command") },
   matrix: { summary: "Upload a computed matrix to Buildkite", load: () => import("../runtime/matrix/command") },

@@ -1,7 +1,7 @@
 import { toMermaid } from "../analysis/graph";
 import { parseFlags } from "../common/command";
 import { InputError } from "../common/errors";
-import { codeBlock, escapeMarkdown } from "../runtime/host/markdown";
+import { codeBlock, escapeMarkdown } from "../common/markdown";
 import { formatProblems } from "../synth/report";
 import { loadOne, loadSources, SOURCE_FLAGS, SOURCE_USAGE } from "./analysis/sources";
 

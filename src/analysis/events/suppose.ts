@@ -7,6 +7,11 @@ import { changesLabel, type Occasion } from "./occasion";
 
 const USUAL_TYPES = ["opened", "synchronize", "created", "completed", "published"];
 
+export interface Said extends Occasion {
+  /** Variables and inputs may have any value, where otherwise they are unset or have their defaults. */
+  readonly leaveOpen?: boolean;
+}
+
 export interface Supposed {
   readonly occasion: Occasion;
   /** What was filled in, in words. */
@@ -14,7 +19,7 @@ export interface Supposed {
 }
 
 /** Completes what a user said of an event: from its payload, and then as the plainest one that the trigger takes. */
-export function suppose(said: Occasion, trigger: Filters = { event: said.event }): Supposed {
+export function suppose(said: Said, trigger: Filters = { event: said.event }): Supposed {
   const given = { ...fromPayload(said), ...compact(said) };
   const types: readonly string[] = typesOf(trigger) ?? GITHUB_EVENTS[given.event].types;
   const action = given.action ?? USUAL_TYPES.find((type) => types.includes(type)) ?? types[0];
@@ -27,7 +32,15 @@ export function suppose(said: Occasion, trigger: Filters = { event: said.event }
       `the ${filtered === "ref" ? "" : "base "}branch is ${branch}`,
   ];
   return {
-    occasion: { labels: [], fork: false, draft: false, vars: {}, inputs: {}, ...given, action, [filtered]: branch },
+    occasion: {
+      labels: [],
+      fork: false,
+      draft: false,
+      ...(!said.leaveOpen && { vars: {}, inputs: {} }),
+      ...given,
+      action,
+      [filtered]: branch,
+    },
     assumed: assumed.filter((sentence) => sentence !== false),
   };
 }

@@ -4,19 +4,8 @@ import { visitData } from "../../expr/walk";
 import type { Declared } from "../../model/declared";
 import { lanesOf } from "../../model/nodes";
 import { flattenSteps } from "../../model/step";
-import { quote } from "../describe";
+import { quote, yamlKeyOf } from "../describe";
 import type { Hit, Rule } from "../rule";
-
-/** The YAML key of each field of the model that has another name there. */
-const KEYS: Readonly<Record<string, readonly string[]>> = {
-  when: ["if"],
-  script: ["run"],
-  routes: ["runs-on"],
-  matrix: ["strategy", "matrix"],
-  failFast: ["strategy", "fail-fast"],
-  maxParallel: ["strategy", "max-parallel"],
-  call: ["with"],
-};
 
 export const falsyTernary: Rule<"falsy-ternary"> = {
   id: "falsy-ternary",
@@ -47,7 +36,7 @@ function hitsIn(part: object, within: readonly Declared[]): Hit[] {
     });
   for (const [field, data] of Object.entries(part)) {
     if (typeof data !== "object" || data === null) continue;
-    const key = KEYS[field] ?? [field.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)];
+    const key = yamlKeyOf(field);
     if (isExpression(data) || !["env", "with", "outputs"].includes(field)) search(data, key);
     else for (const [name, value] of Object.entries(data)) search(value, [...key, name]);
   }

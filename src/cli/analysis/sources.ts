@@ -6,6 +6,7 @@ import type { Pipeline } from "../../model/pipeline";
 import type { Runner } from "../../model/runner";
 import { hasHeader } from "../../synth/header";
 import { formatProblems } from "../../synth/report";
+import type { Project } from "./definitions";
 import { isYaml, type Loaded, loadPaths, loadYaml, PIPELINE_FOLDERS, readIfThere, yamlIn } from "./yaml-files";
 
 export interface Sources extends Loaded {
@@ -24,32 +25,28 @@ interface SourceFlags {
 
 /** The named files and folders, or else the whole project: its definitions and its hand-written YAML. */
 export async function loadSources(paths: readonly string[], flags: SourceFlags): Promise<Sources> {
-  const runners = (flags.runner ?? []).map(runnerOf);
-  if (paths.length > 0) return { ...loadPaths(paths), runners };
+  if (paths.length > 0) return { ...loadPaths(paths), runners: (flags.runner ?? []).map(runnerOf) };
+  const { definitions, runners, outdir } = await loadProject(flags);
+  const taken = new Set(definitions.flatMap(({ files }) => Object.values(files).map((file) => join(outdir, file))));
+  const files = PIPELINE_FOLDERS.flatMap((folder) => yamlIn(join(outdir, folder)))
+    .filter((file) => definitions.length === 0 || (!taken.has(file) && !hasHeader(readIfThere(file) ?? "")))
+    .map((file) => relative(process.cwd(), file));
+  if (definitions.length + files.length === 0)
+    throw new InputError(`${outdir} has no definitions, and no YAML in ${PIPELINE_FOLDERS.join(" or ")}. Name a file.`);
+  const { pipelines, errors } = loadYaml(files);
+  return { pipelines: [...definitions, ...pipelines], errors, runners };
+}
+
+/** The project around the current folder, which need not have a config. */
+export async function loadProject(flags: SourceFlags): Promise<Project> {
   const root = flags.config === undefined ? projectRoot() : process.cwd();
   const config = resolve(flags.config ?? join(root, "lanewright.config.ts"));
   // Loading definitions takes libraries that plain YAML has no use for.
-  const defined =
+  const project =
     flags.config !== undefined || existsSync(config)
       ? await (await import("./definitions")).loadDefinitions(config, root)
-      : undefined;
-  const outdir = defined?.outdir ?? root;
-  const taken = new Set(
-    defined?.pipelines.flatMap(({ files }) => Object.values(files).map((file) => join(outdir, file))),
-  );
-  const files = PIPELINE_FOLDERS.flatMap((folder) => yamlIn(join(outdir, folder)))
-    .filter((file) => !defined || (!taken.has(file) && !hasHeader(readIfThere(file) ?? "")))
-    .map((file) => relative(process.cwd(), file));
-  if (!defined && files.length === 0)
-    throw new InputError(
-      `${root} has no lanewright.config.ts, and no YAML in ${PIPELINE_FOLDERS.join(" or ")}. Name a file.`,
-    );
-  const { pipelines, errors } = loadYaml(files);
-  return {
-    pipelines: [...(defined?.pipelines ?? []), ...pipelines],
-    errors,
-    runners: [...runners, ...(defined?.runners ?? [])],
-  };
+      : { definitions: [], runners: [], outdir: root, unwritten: () => [] };
+  return { ...project, runners: [...project.runners, ...(flags.runner ?? []).map(runnerOf)] };
 }
 
 /** One pipeline, by its file or its name. Without either, the project's only one. */

@@ -1,0 +1,52 @@
+import { InputError } from "../common/errors";
+import * as z from "zod";
+import { checkOptions, optionsOf } from "../builders/options/check";
+import * as is from "../builders/options/values";
+import { checkout, event, lane, type Lane, pr, runner, type RunsOn, setupNode, sh, type Steps } from "../core";
+
+/** Options of `pipelineReview`. */
+export interface PipelineReviewOptions {
+  /** The default is "pipeline-review". */
+  readonly id?: string;
+  /** The default is a hosted Ubuntu runner on GitHub, and on Buildkite the default queue, which needs Node.js. */
+  readonly runsOn?: RunsOn;
+  /** Installs the project's packages. The default sets Node.js up on GitHub and runs `npm ci`. */
+  readonly install?: Steps;
+}
+
+const schema = optionsOf<PipelineReviewOptions>({
+  id: is.name,
+  runsOn: is.builtBy("$choose", "a runner"),
+  install: z.array(z.unknown()),
+});
+
+// With --no, npx never looks for a package of this name in the registry.
+const lanewright = sh`npx --no -- lanewright`;
+
+/** A lane that fails when the generated files are out of date, and tells a pull request's reviewer what it does to CI. */
+export function pipelineReview(options: PipelineReviewOptions = {}): Lane {
+  checkOptions(schema, options, "pipelineReview()", (message) => {
+    throw new InputError(message);
+  });
+  const summary = { name: "Say what the change does", when: event.is("pull_request") };
+  return lane(options.id ?? "pipeline-review", {
+    runsOn: options.runsOn ?? runner.hosted("ubuntu-24.04"),
+    timeout: "10m",
+    steps: [
+      checkout({ "fetch-depth": 2 }).named("Check out"),
+      options.install ?? [
+        setupNode({ "node-version": 24, "package-manager-cache": false }).with({ only: "github" }),
+        sh`npm ci`.named("Install"),
+      ],
+      // GitHub checks out the merge of the pull request into its base, and Buildkite the pull request itself.
+      sh`${lanewright} diff --base HEAD^1 | tee -a "$GITHUB_STEP_SUMMARY"`.with({ ...summary, only: "github" }),
+      sh`
+        git fetch --quiet -- origin ${pr.baseBranch}
+        ${lanewright} diff --base FETCH_HEAD | tee -a "$GITHUB_STEP_SUMMARY"
+      `.with({ ...summary, only: "buildkite" }),
+      sh`${lanewright} synth --check`.named("Check for drift"),
+      sh`${lanewright} check --fail-on error --format github`.with({ name: "Check the pipelines", only: "github" }),
+      sh`${lanewright} check --fail-on error`.with({ name: "Check the pipelines", only: "buildkite" }),
+    ],
+  });
+}
