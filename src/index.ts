@@ -14,3 +14,4 @@ export { dispatched } from "./steps/priority/dispatched";
 export { type PriorityPolicy, priorityPolicy, type PriorityRule } from "./steps/priority/policy";
 export { byPriority, type MatrixFields, scoreMatrix } from "./steps/priority/score-matrix";
 export { cellOf, multiline, unchecked } from "./builders/for-import";
+export { pipelineReview, type PipelineReviewOptions } from "./pipelines/pipeline-review";
