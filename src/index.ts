@@ -15,3 +15,4 @@ export { type PriorityPolicy, priorityPolicy, type PriorityRule } from "./steps/
 export { byPriority, type MatrixFields, scoreMatrix } from "./steps/priority/score-matrix";
 export { cellOf, multiline, unchecked } from "./builders/for-import";
 export { pipelineReview, type PipelineReviewOptions } from "./pipelines/pipeline-review";
+export { type RuleId, waive } from "./analysis/waive";
