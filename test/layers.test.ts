@@ -17,7 +17,7 @@ const MAY_IMPORT = {
   targets: BASE,
   analysis: BASE,
   pins: BASE,
-  importer: [...DSL, "targets", "analysis", "pins"],
+  importer: [...DSL, "core", "targets", "analysis", "pins"],
   synth: [...DSL, "targets", "analysis", "pins"],
   cli: [...DSL, "targets", "analysis", "pins", "synth", "importer", "runtime"],
 };

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { compact, nonEmpty, unique } from "../common/objects";
 import type { Origin } from "../common/origin";
-import type { DataMap } from "../expr/node";
 import type * as model from "../model/lane";
 import { type PermissionScopes, type Permissions, widenPermissions } from "../model/pipeline";
 import { isSelfHosted } from "../model/runner";
@@ -18,6 +17,7 @@ import { lostRunnerAttemptsOf, withLaneRetry } from "./retry";
 import { expandSteps } from "./steps/expand";
 import { linkSteps } from "./steps/link";
 import type { LaneFacts } from "./steps/step";
+import { withUnchecked } from "./unchecked";
 
 // Without a timeout, a hung job holds a self-hosted runner for hours on GitHub and for ever on Buildkite.
 const SELF_HOSTED_TIMEOUT_MINUTES = 60;
@@ -40,7 +40,7 @@ export function buildLane(id: string, given: FlatLaneOptions, origin: Origin, ou
       container: options.container as model.Container | undefined,
       services: options.services as model.Lane["services"],
       env: options.env,
-      buildkite: options.buildkite as DataMap | undefined,
+      buildkite: withUnchecked(options.buildkite, pipeline, report),
     }),
   };
   const lane = pipeline.imported ? declared : withDefaults(declared, options, pipeline);
@@ -52,7 +52,7 @@ export function buildLane(id: string, given: FlatLaneOptions, origin: Origin, ou
   );
   const linked = linkSteps(
     steps,
-    { outputs: options.outputs, github: options.github as DataMap | undefined },
+    { outputs: options.outputs, github: withUnchecked(options.github, pipeline, report) },
     (message) => report(`Lane "${id}": ${message}`),
   );
   const built = compact({

@@ -1,7 +1,6 @@
 import { compact, nonEmpty, unique } from "../common/objects";
 import type { Origin } from "../common/origin";
 import { type Problem, reportInto } from "../common/problem";
-import type { DataMap } from "../expr/node";
 import { lanesOf, type PipelineNode } from "../model/nodes";
 import { defaultFile, type Pipeline } from "../model/pipeline";
 import { flattenSteps } from "../model/step";
@@ -12,6 +11,7 @@ import { checkOptions } from "./options/check";
 import { has } from "./options/values";
 import { type PipelineOptions, pipelineSchema } from "./pipeline-options";
 import { buildSelection, startedByCommand } from "./selection";
+import { withUnchecked } from "./unchecked";
 
 /** What a ready pipeline with unusable options comes to: its mistakes, and nothing to write. */
 export function emptyPipeline(name: string, origin: Origin, mistakes: readonly string[]): Pipeline {
@@ -97,8 +97,8 @@ export function buildPipeline(
       nodes: watchAllLanes(nodes),
       selection: buildSelection(options.selection, nodes, origin, context),
       cost,
-      github: github as DataMap | undefined,
-      buildkite: options.buildkite as DataMap | undefined,
+      github: withUnchecked(github, context, complain),
+      buildkite: withUnchecked(options.buildkite, context, complain),
       attachments: nonEmpty(attachments),
       problems,
     }),

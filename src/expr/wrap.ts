@@ -41,6 +41,11 @@ export function closed<Members extends object>(name: string, members: Members): 
   return Object.freeze(Object.setPrototypeOf(members, onMissing));
 }
 
+/** Whether a key is taken by a method or a probe, and so does not give the property of that name. */
+export function isMember(key: string, of: "context" | "expression"): boolean {
+  return PROBES.test(key) || key in Object.prototype || (of === "expression" && Object.hasOwn(METHODS, key));
+}
+
 export function invalid(message: string): Node {
   return { kind: "invalid", message, origin: new Origin() };
 }

@@ -32,10 +32,14 @@ export async function run(args: string[]): Promise<number> {
     create(CONFIG_FILE, templates.config(name));
     create("ci/tsconfig.json", templates.TSCONFIG);
   }
-  const projenrc = readdirSync(".").find((file) => /^\.projenrc\.\w+$/.test(file));
-  const next = projenrc === undefined && !existsSync(".projen") ? startProjen() : joinProjen(projenrc);
-  say(`\n${next}\n${SETTINGS}`);
+  say(`\n${setUpProjen()}\n${SETTINGS}`);
   return 0;
+}
+
+/** Makes `npx projen` write the pipelines, and says what to do next. */
+export function setUpProjen(): string {
+  const projenrc = readdirSync(".").find((file) => /^\.projenrc\.\w+$/.test(file));
+  return projenrc === undefined && !existsSync(".projen") ? startProjen() : joinProjen(projenrc);
 }
 
 const RUN_PROJEN = 'Next, run "npx projen", and commit what it writes.';

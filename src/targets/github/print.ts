@@ -48,7 +48,7 @@ function printJob(lane: Lane, workflow: Workflow, output: Output): TreeMap {
     permissions: lane.permissions,
     concurrency: printConcurrency(lane.concurrency),
     ...printKeys(lane.github),
-    container: printData(lane.container),
+    container: printData(lane.container ?? lane.github?.container),
     services: printData(lane.services ?? lane.github?.services),
     env: printData(nonEmpty(lane.env) ?? lane.github?.env),
     outputs: printData(nonEmpty(lane.outputs)),

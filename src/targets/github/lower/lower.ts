@@ -20,7 +20,8 @@ export interface Workflow extends Pipeline {
 }
 
 export function lowerForGithub(pipeline: Pipeline, report: Report): Workflow {
-  if (pipeline.imported) return { ...pipeline, nodes: lanesOf(pipeline.nodes) };
+  if (pipeline.imported)
+    return { ...pipeline, triggers: pipeline.triggers.map(readOutputsFromJobs), nodes: lanesOf(pipeline.nodes) };
   const jobs = toJobs(withRetriedScripts(nodesFor("github", pipeline.nodes), pipeline, report), report);
   const plain = {
     ...pipeline,

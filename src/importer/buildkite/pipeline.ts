@@ -1,0 +1,133 @@
+import type * as z from "zod";
+import { pipelineKeysSchema, STEP_KEYS } from "../../builders/buildkite/keys";
+import { toList } from "../../common/objects";
+import type { Data, DataMap } from "../../expr/node";
+import { visitData } from "../../expr/walk";
+import { allNodes, type BuildkiteStep, type Group } from "../../model/nodes";
+import type { Pipeline } from "../../model/pipeline";
+import {
+  callCode,
+  type Code,
+  listCode,
+  literalCode,
+  objectCode,
+  optional,
+  type Properties,
+  SPREAD,
+} from "../code/literals";
+import { type Module, repeatsAmong } from "../code/module";
+import { BuildkiteWriter, isCollection } from "./values";
+
+type Step = BuildkiteStep | Group;
+type Schemas = Readonly<Record<string, z.ZodType>>;
+
+/** A Buildkite pipeline's options. A step becomes a constant if another needs it, or if it repeats. */
+export function writeBuildkitePipeline(pipeline: Pipeline, module: Module): Properties {
+  const steps = allNodes(pipeline.nodes) as Step[];
+  const repeats = repeatsAmong(partsOf(steps));
+  const writer = new BuildkiteWriter(module, repeats);
+  const byKey = new Map(steps.map((step) => [step.id, step]));
+  const needed = new Set(steps.flatMap(({ needs }) => needs));
+  const written = new Map<Step, Code>();
+  const open = new Set<Step>();
+
+  function write(step: Step): Code {
+    if (!written.has(step)) {
+      open.add(step);
+      const code = writeCall(step);
+      open.delete(step);
+      const isNamed = needed.has(step.id!) || (step.kind !== "wait" && repeats(step));
+      const { label } = step.attributes;
+      written.set(
+        step,
+        isNamed ? module.declare(code, "step", step.id ?? (typeof label === "string" ? label : "shared step")) : code,
+      );
+    }
+    return written.get(step)!;
+  }
+
+  /** A constant cannot be made from one that is still being made, as a group is while its steps are. */
+  function isCircular(step: Step, seen = new Set<Step>()): boolean {
+    if (open.has(step)) return true;
+    if (written.has(step) || seen.size === seen.add(step).size) return false;
+    const inner = [
+      ...step.needs.map((key) => byKey.get(key)!),
+      ...(step.kind === "group" ? (step.nodes as Step[]) : []),
+    ];
+    return inner.some((one) => isCircular(one, seen));
+  }
+
+  function writeCall(step: Step): Code {
+    const { kind, attributes } = step;
+    const schemas: Schemas = STEP_KEYS[kind];
+    const needs = step.needs.map((key) => byKey.get(key)!);
+    const isLinked = needs.length > 0 && !needs.some((one) => isCircular(one));
+    const when = step.when && writer.condition(step.when);
+    const hasHeading =
+      kind !== "command" && (attributes[kind] === undefined || isChecked(schemas, kind, attributes[kind]));
+    const heading = hasHeading
+      ? (optional(attributes[kind], (value) => writer.data(value, kind)) ?? "undefined")
+      : "undefined";
+    const { label, name, ...others } = attributes;
+    const options = objectCode(
+      [
+        ...writeKeys({ label, name }, schemas, writer),
+        ...module.comments(step),
+        ["key", optional(step.id)],
+        ["needs", isLinked ? listCode(needs.map(write)) : undefined],
+        ["depends_on", needs.length > 0 && !isLinked ? literalCode(step.needs) : undefined],
+        ["when", when],
+        ["if", step.when && when === undefined ? writer.conditionAsText(step.when) : undefined],
+        ["wait", kind === "wait" && heading !== "null" ? heading : undefined],
+        ...writeKeys({ ...others, ...(hasHeading && { [kind]: undefined }) }, schemas, writer),
+      ],
+      kind === "command",
+    );
+    if (kind === "group")
+      return callCode(module.use("group"), heading, listCode((step.nodes as Step[]).map(write)), options);
+    const builder = `${module.use("buildkite")}.${kind}`;
+    if (kind === "wait") return callCode(builder, options);
+    return kind === "command"
+      ? `${builder}(${options})`
+      : kind === "input"
+        ? `${builder}(${heading}, ${options})`
+        : callCode(builder, heading, options);
+  }
+
+  const lanes = listCode((pipeline.nodes as Step[]).map(write));
+  return [
+    ["targets", '["buildkite"]'],
+    [
+      "buildkite",
+      optional(pipeline.buildkite, (keys) => objectCode(writeKeys(keys, pipelineKeysSchema.shape, writer))),
+    ],
+    ["lanes", lanes],
+  ];
+}
+
+function writeKeys(keys: DataMap, schemas: Schemas, writer: BuildkiteWriter): Properties {
+  const entries = Object.entries(keys).filter((entry): entry is [string, Data] => entry[1] !== undefined);
+  const checked = entries.filter(([key, data]) => isChecked(schemas, key, data));
+  const others = entries.filter((entry) => !checked.includes(entry));
+  const write = (some: typeof entries): Properties => some.map(([key, data]) => [key, writer.setting(data, key)]);
+  return [
+    ...write(checked),
+    [SPREAD, others.length > 0 ? `${writer.module.use("unchecked")}(${objectCode(write(others))})` : undefined],
+  ];
+}
+
+function isChecked(schemas: Schemas, key: string, data: Data): boolean {
+  return Object.hasOwn(schemas, key) && schemas[key]!.safeParse(data).success;
+}
+
+/** All that could get a constant. */
+function partsOf(steps: readonly Step[]): unknown[] {
+  const parts: unknown[] = [];
+  for (const step of steps) {
+    const { command: _command, commands: _commands, ...settings } = step.attributes;
+    const plugins = Array.isArray(settings.plugins) ? toList(settings.plugins) : [];
+    parts.push(step, ...Object.values(step.attributes).filter(isCollection), ...plugins);
+    visitData([settings, step.when], (node) => void (node.kind === "upload-variable" && parts.push(node)));
+  }
+  return parts;
+}

@@ -1,0 +1,47 @@
+import { type DataMap, isExpression, type Value } from "../../expr/node";
+import type { Container } from "../../model/lane";
+import type { Runner } from "../../model/runner";
+import { callCode, type Code, listCode, objectCode, optional, recordCode } from "../code/literals";
+import type { Writer } from "../expressions/writer";
+import { writeTexts } from "./options";
+
+export function writeRunner({ kind, labels, group }: Runner, writer: Writer): Code {
+  // The builder puts this label first by itself.
+  const own = labels[0] === "self-hosted" && labels.length > 1 ? labels.slice(1) : labels;
+  const builder = kind === "hosted" ? "hosted" : labels.includes("self-hosted") ? "selfHosted" : "labelled";
+  const codes = own.map((label) => writer.value(label, "string"));
+  const options = objectCode([["group", optional(group, (name) => writer.value(name, "string"))]]);
+  return callCode(
+    `${writer.module.use("runner")}.${builder}`,
+    codes.length === 1 ? codes[0]! : listCode(codes),
+    options,
+  );
+}
+
+export function hintForRunner({ labels, group }: Runner): string {
+  const words = [group, ...labels].filter((label) => typeof label === "string" && label !== "self-hosted");
+  return words.join(" ") || "shared runner";
+}
+
+export function writeContainer(container: Container, writer: Writer): Code {
+  if (typeof container !== "object" || isExpression(container)) return writer.value(container, "string");
+  const anything = writer.allowing("secret", "runner", "matrix");
+  return recordCode(container as DataMap, (value, key) => {
+    if (key === "env") return anything.data(value);
+    if (key === "ports") return writer.data(value);
+    if (key === "volumes") return listCode((value as Value[]).map((volume) => writeTexts(volume, writer)!));
+    return writeTexts(value, key === "credentials" ? anything : writer)!;
+  });
+}
+
+/** Whether the builders' container options can hold it. They need an image, and lists and maps written out. */
+export function isCheckedContainer(container: Container): boolean {
+  if (typeof container !== "object" || isExpression(container)) return true;
+  const { image, env, ports, volumes, credentials } = container as DataMap;
+  const hasLogin =
+    credentials === undefined ||
+    Object.keys(credentials ?? {})
+      .sort()
+      .join() === "password,username";
+  return image !== undefined && hasLogin && ![env, ports, volumes].some(isExpression);
+}

@@ -1,0 +1,91 @@
+import type { Lane } from "../../model/lane";
+import { lanesOf } from "../../model/nodes";
+import type { Pipeline } from "../../model/pipeline";
+import { canSeeForks, type Trigger } from "../../model/trigger";
+import { type Code, listCode, optional, type Properties } from "../code/literals";
+import { type Module, repeatsAmong } from "../code/module";
+import { follow, resolveFixed, type Resolver } from "../expressions/references";
+import { Writer } from "../expressions/writer";
+import { outputsRead, readHandle, readsMatrix } from "./handles";
+import { LaneWriter } from "./lane";
+import { writeConcurrency, writeKeys, writeTexts } from "./options";
+import { describeInputs, writeOutputs, writeTrigger } from "./triggers";
+
+/** A workflow's options. Its lanes become constants, each after those that it needs. */
+export function writeWorkflow(workflow: Pipeline, module: Module): Properties {
+  const lanes = new Map(lanesOf(workflow.nodes).map((lane) => [lane.id, lane]));
+  const reads = outputsRead([workflow.nodes, workflow.triggers], ["needs", "jobs"]);
+  const repeats = repeatsIn([...lanes.values()]);
+  const names = new Map<string, Code>();
+
+  const fixed: Resolver = (path) => resolveFixed(path, module);
+  const triggers = new Map(
+    workflow.triggers.map((trigger) => [trigger, writeTrigger(trigger, new Writer(module, fixed))]),
+  );
+  const nameTrigger = (trigger: Trigger): Code =>
+    module.declare(triggers.get(trigger)!, "trigger", trigger.event.replace("workflow_", ""));
+  // Named ahead of the lanes, where a reader looks for them.
+  const withInputs = new Map(
+    workflow.triggers.filter(({ inputs }) => inputs).map((trigger) => [trigger, nameTrigger(trigger)]),
+  );
+
+  const resolveFor =
+    (context: "needs" | "jobs", visible: readonly string[]): Resolver =>
+    (path) => {
+      const [first, id = "", ...rest] = path;
+      if (first === "inputs") {
+        const candidates = [...withInputs].filter(([{ inputs }]) => path.length === 1 || Object.hasOwn(inputs!, id));
+        const [trigger, name] = candidates[0] ?? [];
+        return trigger && follow(describeInputs(trigger), path.slice(1), () => `${name}.inputs`);
+      }
+      if (first !== context) return fixed(path);
+      const lane = visible.includes(id) ? lanes.get(id) : undefined;
+      const outputs = lane?.call ? reads.get(id)! : Object.keys(lane?.outputs ?? {});
+      return lane && readHandle(names.get(id)!, rest, outputs, ["result"]);
+    };
+
+  function nameLane(lane: Lane): Code {
+    if (!names.has(lane.id)) {
+      const around = {
+        module,
+        needs: lane.needs.map((id) => nameLane(lanes.get(id)!)),
+        resolve: resolveFor("needs", lane.needs),
+        outputs: reads.get(lane.id) ?? [],
+        canSeeForks: canSeeForks(workflow.triggers),
+        repeats,
+      };
+      names.set(lane.id, module.declare(new LaneWriter(lane, around).write(), "lane", lane.id));
+    }
+    return names.get(lane.id)!;
+  }
+
+  const laneNames = [...lanes.values()].map(nameLane);
+  const writer = new Writer(module, resolveFor("jobs", [...lanes.keys()]));
+  const on = workflow.triggers.map((trigger) => {
+    const code = withInputs.get(trigger) ?? triggers.get(trigger)!;
+    return trigger.outputs ? `${code}.returning(${writeOutputs(trigger.outputs, writer)})` : code;
+  });
+  const { "run-name": runName, description, defaults, ...others } = workflow.github ?? {};
+  const keys = Object.entries({ "run-name": runName, description, defaults }).map(
+    ([key, data]) => [key, writeTexts(data, writer)] as const,
+  );
+  return [
+    ["title", optional(workflow.title)],
+    ["on", listCode(on)],
+    ["concurrency", optional(workflow.concurrency, (group) => writeConcurrency(group, writer))],
+    ["permissions", optional(workflow.permissions)],
+    ["env", optional(workflow.env, (env) => writer.allowing("secret").data(env))],
+    ["github", writeKeys(keys, others, writer)],
+    ["lanes", listCode(laneNames)],
+  ];
+}
+
+/** A step that reads its matrix is the same step only in lanes with the same matrix. */
+function repeatsIn(lanes: readonly Lane[]): (part: object) => boolean {
+  const keys = new Map<object, unknown>();
+  for (const { steps, routes, matrix } of lanes)
+    for (const part of [...steps, ...routes.map(({ runner }) => runner)])
+      keys.set(part, readsMatrix(part) ? [part, matrix] : part);
+  const repeats = repeatsAmong([...keys.values()]);
+  return (part) => repeats(keys.get(part));
+}
