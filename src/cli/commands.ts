@@ -49,4 +49,5 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
   },
   cost: { summary: "Report a run's queue times and GPU-minutes", load: () => import("../runtime/cost/command") },
   pin: { summary: "Pin actions to commits, and write typed builders for them", load: () => import("./pin/pin") },
+  import: { summary: "Turn existing workflows and pipelines into TypeScript", load: () => import("./import/import") },
 };
