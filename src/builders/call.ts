@@ -96,7 +96,7 @@ const schema = optionsOf({
   secrets: z.union([z.literal("inherit"), is.environment]),
 });
 
-function declare<Outputs extends string>(
+export function declare<Outputs extends string>(
   id: string,
   given: object,
   find: (call: Handed, report: (message: string) => void) => Callee | undefined,
@@ -122,7 +122,11 @@ function declare<Outputs extends string>(
   });
 }
 
-function mismatches(call: Handed, { inputs = {}, secrets = {} }: Trigger, callee: string): string[] {
+export function mismatches(
+  call: Handed,
+  { inputs = {}, secrets = {} }: Pick<Trigger, "inputs" | "secrets">,
+  callee: string,
+): string[] {
   const check = (kind: string, given: object, known: Readonly<Record<string, Input>>): string[] => [
     ...Object.keys(given).flatMap((name) =>
       name in known ? [] : [`${callee} has no ${kind} "${name}".${didYouMean(name, Object.keys(known))}`],

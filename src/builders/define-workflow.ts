@@ -1,5 +1,5 @@
 import type { FromMatrix, FromSecret, Given } from "../expr/typed";
-import { type CallOptions, callWorkflow } from "./call";
+import { type CallOptions, declare, mismatches } from "./call";
 import type { Job } from "./job";
 import type { MatrixOption } from "./matrix";
 
@@ -53,6 +53,15 @@ export function defineWorkflow<
   const Inputs extends WorkflowInputs,
   const Secrets extends WorkflowSecrets,
   const Output extends string = never,
->({ uses, outputs }: WorkflowSignature<Inputs, Secrets, Output>): WorkflowBuilder<Inputs, Secrets, Output> {
-  return (id, options) => callWorkflow(id, uses, { ...(options as object), outputs });
+>({
+  uses,
+  inputs,
+  secrets,
+  outputs,
+}: WorkflowSignature<Inputs, Secrets, Output>): WorkflowBuilder<Inputs, Secrets, Output> {
+  return (id, options = {}) =>
+    declare(id, options, (call, report) => {
+      mismatches(call, { inputs, secrets }, uses.replace(/@.*/, "")).forEach(report);
+      return { uses, outputs };
+    });
 }

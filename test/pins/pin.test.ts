@@ -147,6 +147,8 @@ test("actions and workflows, remote and local, get types, which come back when t
   await passes(project.offline("pin"));
   expect(project.read("ci/actions.ts")).toBe(types);
   expect(project.uses()).toContain(`acme/shared/.github/workflows/deploy.yml@${commit} # v1`);
+  project.write({ "ci/ci.ts": good.replace("gpus: 2", "gpu: 2") });
+  expect((await project.offline("synth")).stderr).toContain('has no input "gpu". Did you mean "gpus"?');
   project.write({ "ci/ci.ts": pipelineWith("sh`true`") });
   await passes(project.offline("pin", "--prune"));
   expect(project.lock().actions).toEqual({});
