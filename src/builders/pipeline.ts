@@ -15,7 +15,7 @@ import type { Trigger } from "./triggers";
 export interface Pipeline<Callable extends Signature = Signature> {
   /** Names its files. */
   readonly name: string;
-  /** What synth reads: plain data, with every default applied. */
+  /** What synth reads: plain data, with every default applied. It is built each time that it is read. */
   readonly model: model.Pipeline;
   /** A copy with these options in place of its own. */
   with(options: Partial<PipelineOptions>): Pipeline<Callable>;
@@ -47,11 +47,11 @@ export function pipelineOf<Callable extends Signature>(
   const options = { ...given, lanes: given ? flattenLanes(given.lanes) : [] };
   const changed = (changes: Partial<PipelineOptions>): Pipeline<Callable> =>
     given ? pipelineOf(name, { ...options, ...changes }, new Origin(), mistakes) : self;
-  let built: model.Pipeline | undefined;
+
   const self: Pipeline<Callable> = {
     name,
     get model() {
-      return (built ??= given ? buildPipeline(name, options, origin, mistakes) : emptyPipeline(name, origin, mistakes));
+      return given ? buildPipeline(name, options, origin, mistakes) : emptyPipeline(name, origin, mistakes);
     },
     with: changed,
     withLane(id, change) {

@@ -1,12 +1,12 @@
 import { join, resolve } from "node:path";
-import { createTwoFilesPatch } from "diff";
+
 import { parseFlags } from "../common/command";
 import { ExpectedError, InputError } from "../common/errors";
-import { CONFIG_FILE } from "../synth/config";
+import { CONFIG_FILE } from "../synth/places";
 import type { Change } from "../synth/disk";
 import { findRoot, loadConfig } from "../synth/load";
 import { announce } from "../synth/report";
-import { synthesize } from "../synth/synthesize";
+
 import { watchSources } from "../synth/watch";
 
 export const usage = `
@@ -34,11 +34,15 @@ export async function run(args: string[]): Promise<number> {
   process.chdir(root);
 
   const once = async (onSources?: (files: string[]) => void): Promise<number> => {
-    const result = synthesize(await loadConfig(file, root, onSources), { root, check: values.check });
+    const [config, { synthesize }] = await Promise.all([
+      loadConfig(file, root, onSources),
+      import("../synth/synthesize"),
+    ]);
+    const result = synthesize(config, { root, check: values.check });
     announce(result, root, !values.check);
     if (result.changes.length === 0) process.stderr.write("Every file is up to date.\n");
     if (!values.check || result.changes.length === 0) return 0;
-    process.stdout.write(result.changes.map(diffOf).join(""));
+    process.stdout.write(await diffOf(result.changes));
     throw new ExpectedError(
       `${result.changes.length} generated ${result.changes.length === 1 ? "file is" : "files are"} out of date. Run "npx projen" and commit the result.`,
     );
@@ -53,12 +57,17 @@ export async function run(args: string[]): Promise<number> {
   );
 }
 
-function diffOf({ path, before, after }: Change): string {
-  if (path.endsWith(".mjs")) return `The bundle ${path} differs.\n`;
-  return createTwoFilesPatch(
-    before === undefined ? "/dev/null" : `a/${path}`,
-    after === undefined ? "/dev/null" : `b/${path}`,
-    before ?? "",
-    after ?? "",
-  ).replace(/^(Index: .*\n)?=+\n/, "");
+async function diffOf(changes: readonly Change[]): Promise<string> {
+  const { createTwoFilesPatch } = await import("diff");
+  return changes
+    .map(({ path, before, after }) => {
+      if (path.endsWith(".mjs")) return `The bundle ${path} differs.\n`;
+      return createTwoFilesPatch(
+        before === undefined ? "/dev/null" : `a/${path}`,
+        after === undefined ? "/dev/null" : `b/${path}`,
+        before ?? "",
+        after ?? "",
+      ).replace(/^(Index: .*\n)?=+\n/, "");
+    })
+    .join("");
 }

@@ -15,14 +15,15 @@ const bundles = new Map<string, (place: Place) => Place | undefined>();
 /** Where a node was declared. Its fields are private, so it changes neither a model's JSON nor its equality. */
 export class Origin {
   // V8 formats a stack only when it is read, so an origin that no message needs costs little.
-  readonly #trace: { stack?: string } = {};
+  readonly #trace: { stack?: string };
   readonly #below: ((keys: readonly string[]) => Origin) | undefined;
   #place: Place | undefined;
 
-  /** Without a place, the user's line that led to this call. */
-  constructor(place?: Place, below?: (keys: readonly string[]) => Origin) {
+  /** Without a place, the user's line that led to this call. Given another origin, its place under a new identity. */
+  constructor(place?: Place | Origin, below?: (keys: readonly string[]) => Origin) {
     this.#below = below;
-    if (place) this.#place = place;
+    this.#trace = place instanceof Origin ? place.#trace : {};
+    if (place) this.#place = place instanceof Origin ? place.#place : place;
     else Error.captureStackTrace(this.#trace, Origin);
   }
 

@@ -1,6 +1,10 @@
 import { fileURLToPath } from "node:url";
 
-/** A path in the built package. This module is in dist/ once built, and in src/common/ under test. */
+/** A file of the built package. This module is in dist/ once built, and in src/common/ under test. */
+export function builtUrl(path: string): string {
+  return new URL(import.meta.url.endsWith(".ts") ? `../../dist/${path}` : path, import.meta.url).href;
+}
+
 export function builtPath(path: string): string {
-  return fileURLToPath(new URL(import.meta.url.endsWith(".ts") ? `../../dist/${path}` : path, import.meta.url));
+  return fileURLToPath(builtUrl(path));
 }

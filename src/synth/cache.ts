@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { builtPath } from "../common/package-files";
 import { writeAtomically } from "../common/write-atomically";
 import type { LintFacts } from "./actionlint";
+import { cacheFolder } from "./places";
 
 /** What a pipeline with no problem made. It holds no file's text, so it can spare work but never supply a byte. */
 export interface CacheEntry {
@@ -13,8 +14,6 @@ export interface CacheEntry {
 }
 
 export const digest = (text: string): string => hash("sha1", text, "base64url");
-
-export const cacheFolder = (root: string): string => join(root, "node_modules/.cache/lanewright");
 
 /** Remembers, by a digest of the model, which files need no rendering or validation. */
 export class SynthCache {

@@ -7,9 +7,7 @@ import { InputError } from "../common/errors";
 import type { Pipeline } from "../model/pipeline";
 import type { Runner } from "../model/runner";
 
-export const CONFIG_FILE = "lanewright.config.ts";
-/** What `npx projen` runs in a project that init set up. */
-export const PROJENRC_COMMAND = "lanewright projenrc";
+import { CONFIG_FILE } from "./places";
 
 const schema = optionsOf<Config>(
   {
@@ -21,6 +19,12 @@ const schema = optionsOf<Config>(
 );
 
 export function modelsOf(config: Config): Pipeline[] {
+  return pipelinesOf(config).map(({ model }) => model);
+}
+
+/** A model is built each time that it is read, so a caller that goes through these holds one at a time. */
+
+export function pipelinesOf(config: Config): readonly { readonly model: Pipeline }[] {
   const mistakes: string[] = [];
   const flat = Array.isArray(config?.pipelines) ? { ...config, pipelines: config.pipelines.flat() } : config;
   checkOptions(schema, flat, "The config", (message) => mistakes.push(message));
@@ -28,7 +32,7 @@ export function modelsOf(config: Config): Pipeline[] {
     throw new InputError(
       `${mistakes.join("\n")}\n${CONFIG_FILE} should end in: export default defineConfig({ pipelines: [...] })`,
     );
-  return config.pipelines.flat().map(({ model }) => model);
+  return config.pipelines.flat();
 }
 
 /** The runners that a config, already checked by `modelsOf`, declares. */

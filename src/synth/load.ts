@@ -1,16 +1,14 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, extname, join, relative, resolve } from "node:path";
+import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
-import type { BuildFailure, BuildOptions, Loader, Plugin } from "esbuild";
 import type { Config } from "../builders/config";
 import { ExpectedError, InputError, messageOf } from "../common/errors";
 import { firstUserFrame, Origin, registerBundle } from "../common/origin";
-import { builtPath } from "../common/package-files";
+import { builtUrl } from "../common/package-files";
 import { didYouMean } from "../common/suggest";
-import { cacheFolder } from "./cache";
-import { CONFIG_FILE } from "./config";
+import { bundleTypeScript } from "./bundle";
+import { cacheFolder, CONFIG_FILE } from "./places";
 import { DefinitionError, formatProblems } from "./report";
 
 let loads = 0;
@@ -45,8 +43,8 @@ export async function runTypeScript(
   // Inside the project, so that the bundle finds the project's packages.
   mkdirSync(cacheFolder(root), { recursive: true });
   const bundle = join(realpathSync(cacheFolder(root)), `load-${process.pid}-${loads++}.mjs`);
-  const sources: string[] = [];
-  const { code, map } = await compile(file, root, bundle, sources).finally(() => onSources?.(sources));
+  // The library loads while esbuild works in its own process.
+  const [{ code, map }] = await Promise.all([bundleTypeScript(file, root, bundle, onSources), import(builtUrl("index.js"))]);
   let traces: TraceMap | undefined;
   registerBundle(bundle, ({ line, column }) => {
     const found = originalPositionFor((traces ??= new TraceMap(map())), { line, column: column - 1 });
@@ -80,76 +78,4 @@ async function asUsersError(error: unknown, entry: string, root: string): Promis
       ? `"lanewright" has no export "${name}".${didYouMean(name, Object.keys(await import(module)))}`
       : messageOf(error).replace(/ imported from \S+load-[\d-]+\.mjs/, "");
   return new DefinitionError(formatProblems([{ severity: "error", message, origin: new Origin(place) }], root));
-}
-
-async function compile(
-  file: string,
-  root: string,
-  outfile: string,
-  sources: string[],
-): Promise<{ code: Uint8Array; map: () => string }> {
-  const { build } = createRequire(import.meta.url)("esbuild") as typeof import("esbuild");
-  const options = {
-    entryPoints: [file],
-    absWorkingDir: root,
-    outfile,
-    bundle: true,
-    write: false,
-    format: "esm",
-    platform: "node",
-    target: `node${process.versions.node}`,
-    packages: "external",
-    sourcemap: "external",
-    sourcesContent: false,
-    treeShaking: false,
-    logLevel: "silent",
-    banner: {
-      js: `import{createRequire as __lanewright}from"node:module";const require=__lanewright(${JSON.stringify(file)});`,
-    },
-    plugins: [projectPlugin(sources)],
-  } satisfies BuildOptions;
-  try {
-    const { outputFiles } = await build(options);
-    const named = (name: string) => outputFiles.find(({ path }) => path === name)!;
-    return { code: named(outfile).contents, map: () => named(`${outfile}.map`).text };
-  } catch (error) {
-    const problems = (error as Partial<BuildFailure>).errors?.map(({ text, location }) => ({
-      severity: "error" as const,
-      message: text,
-      origin: new Origin({
-        file: resolve(root, location?.file ?? file),
-        line: location?.line ?? 1,
-        column: (location?.column ?? 0) + 1,
-      }),
-    }));
-    throw problems ? new DefinitionError(formatProblems(problems, root)) : error;
-  }
-}
-
-function projectPlugin(sources: string[]): Plugin {
-  return {
-    name: "lanewright",
-    setup(builder) {
-      // The builders have to be those of the program that reads their model.
-      builder.onResolve({ filter: /^lanewright(\/(projen|testing))?$/ }, ({ path }) => ({
-        path: pathToFileURL(builtPath(`${path.split("/")[1] ?? "index"}.js`)).href,
-        external: true,
-      }));
-      builder.onLoad({ filter: /\.([cm]?[jt]s|json)$/ }, ({ path }) => {
-        sources.push(path);
-        const text = readFileSync(path, "utf8");
-        if (path.endsWith(".json") || !/import\.meta|__dirname|__filename/.test(text)) return undefined;
-        // In a bundle these would name the bundle. They go on the first line, so that no line moves.
-        const own = `const __ownMeta=${JSON.stringify({ url: pathToFileURL(path).href, dirname: dirname(path), filename: path })};`;
-        const paths = ["dirname", "filename"]
-          .filter((name) => !new RegExp(`(const|let|var)\\s+__${name}\\b`).test(text))
-          .map((name) => `const __${name}=__ownMeta.${name};`);
-        const contents =
-          own +
-          paths.join("") +
-          text.replace(/^\uFEFF?#!.*/, "").replace(/\bimport\.meta(?=\.(url|dirname|filename)\b)/g, "  __ownMeta");
-        return { contents, loader: extname(path).slice(-2) as Loader };
-      });
-    },
-  };
 }

@@ -7,7 +7,7 @@ import { Project } from "projen/lib/project.js";
 import type { Config } from "../builders/config";
 import { ExpectedError } from "../common/errors";
 import { builtPath } from "../common/package-files";
-import { PROJENRC_COMMAND } from "./config";
+import { PROJENRC_COMMAND } from "./places";
 import { announce } from "./report";
 import { synthesize } from "./synthesize";
 

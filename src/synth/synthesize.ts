@@ -6,7 +6,7 @@ import type { Pipeline } from "../model/pipeline";
 import { readLock } from "../pins/lock";
 import { ACTIONLINT_CONFIGS, actionlintConfig } from "./actionlint";
 import { type CacheEntry, digest, SynthCache } from "./cache";
-import { modelsOf, runnersOf } from "./config";
+import { pipelinesOf, runnersOf } from "./config";
 import { applyChanges, type Change, readExisting, staleFiles } from "./disk";
 import { hasHeader, headerFor } from "./header";
 import { refusalOf } from "./ownership";
@@ -32,7 +32,7 @@ export interface SynthResult {
 
 /** The one function behind `npx projen` and `lanewright synth`. On any error it changes no file. */
 export function synthesize(config: Config, { root, check = false, bumpsAreTaken }: SynthOptions): SynthResult {
-  const pipelines = modelsOf(config);
+  const pipelines = pipelinesOf(config);
   const runners = runnersOf(config);
   const outdir = resolve(root, config.outdir ?? ".");
   const problems: Problem[] = [];
@@ -41,7 +41,7 @@ export function synthesize(config: Config, { root, check = false, bumpsAreTaken 
   const lockDigest = digest(JSON.stringify(lock));
   const plan = new Plan(outdir, reportInto(problems));
 
-  const made = pipelines.map((pipeline) => {
+  const made = pipelines.map(({ model: pipeline }) => {
     const header = headerFor(sourceOf(pipeline, root));
     const key = digest(header + lockDigest + JSON.stringify([pipeline, runners]));
     const known = cache.get(key);
@@ -95,7 +95,7 @@ class Plan {
   readonly changes: Change[] = [];
   readonly paths = new Set<string>();
   // On macOS and Windows, names that differ in case are one file.
-  private readonly owners = new Map<string, Pipeline | undefined>();
+  private readonly owners = new Map<string, string | undefined>();
 
   constructor(
     private readonly outdir: string,
@@ -107,9 +107,9 @@ class Plan {
     if (rival && pipeline)
       this.report(
         pipeline.origin,
-        `Pipelines "${rival.name}" and "${pipeline.name}" both make ${path}. Rename one, or list it only once.`,
+        `Pipelines "${rival}" and "${pipeline.name}" both make ${path}. Rename one, or list it only once.`,
       );
-    this.owners.set(path.toLowerCase(), pipeline);
+    this.owners.set(path.toLowerCase(), pipeline?.name);
     this.paths.add(path);
   }
 

@@ -27,6 +27,8 @@ export function renderFiles({ model }: Pipeline, target?: Target): Record<string
 }
 
 /** A pipeline's YAML for one target, checked as synth checks it: `expect(render(ci, "github")).toMatchSnapshot()`. */
-export function render(pipeline: Pipeline, target: Target = pipeline.model.targets[0]!): string {
-  return renderFiles(pipeline, target)[pipeline.model.files[target]!]!;
+export function render(pipeline: Pipeline, target?: Target): string {
+  const { targets, files } = pipeline.model;
+  const chosen = target ?? targets[0]!;
+  return renderFiles(pipeline, chosen)[files[chosen]!]!;
 }

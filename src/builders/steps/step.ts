@@ -146,7 +146,13 @@ export class StepValue<Outputs extends string> implements Step<Outputs> {
   }
 
   named(name: Given<string>): Step<Outputs> {
-    return this.with({ name });
+    const { options, lineage } = this.$step;
+    // Nearly every step is named, and on the line that makes it, so this takes no stack trace of its own.
+    return new StepValue({
+      ...this.$step,
+      options: { ...options, name },
+      lineage: [...lineage, new Origin(lineage.at(-1))],
+    });
   }
 
   get outputs(): Step<Outputs>["outputs"] {

@@ -3,7 +3,7 @@ import { parseFlags } from "../../common/command";
 import { InputError } from "../../common/errors";
 import type { Problem } from "../../common/problem";
 import { findOptOuts, OPT_OUTS } from "../../importer/opt-outs";
-import { CONFIG_FILE } from "../../synth/config";
+import { CONFIG_FILE } from "../../synth/places";
 import { formatProblems } from "../../synth/report";
 import { setUpProjen } from "../init/init";
 import { convert } from "./convert";

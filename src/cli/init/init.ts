@@ -3,7 +3,7 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, write
 import { dirname } from "node:path";
 import { parseFlags } from "../../common/command";
 import { freeName } from "../../common/names";
-import { CONFIG_FILE } from "../../synth/config";
+import { CONFIG_FILE } from "../../synth/places";
 import { withComponent } from "./projenrc";
 import * as templates from "./templates";
 

@@ -1,4 +1,4 @@
-import { PROJENRC_COMMAND } from "../../synth/config";
+import { PROJENRC_COMMAND } from "../../synth/places";
 
 export const firstPipeline = (
   name: string,
