@@ -25,6 +25,7 @@ test.each(["busybox", "bash"])("it works where sh is %s and all else is BusyBox,
   const legs = {
     detached: leg(`! command -v node; ${hidden}`, { result: cleanResult, host: "box", gpus: 1 }),
     stalled: leg("sleep 280", { stall: "1s", host: "box", gpus: 1 }),
+    piped: leg("false | cat"),
     secret: leg('echo "$KEY"; exit 3', { secrets: { KEY: { env: "SOURCE" } } }),
   };
   const { gate } = gateIn(
@@ -35,6 +36,7 @@ test.each(["busybox", "bash"])("it works where sh is %s and all else is BusyBox,
   expect(verdicts(result)).toEqual({
     detached: "pass at outcome",
     stalled: "fail at health",
+    piped: "fail at outcome",
     secret: "fail at outcome",
   });
   expect(JSON.parse(result.stdout).legs.secret.log).toBe("***");

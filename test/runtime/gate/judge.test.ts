@@ -91,6 +91,11 @@ describe("a leg with a result", () => {
       { ...record("interrupted", null, json({ stop: { reason: "sigterm" } })), workload: { phase: "queued" } },
       "pending at completion",
     ],
+    [
+      "a clean result written on being stopped",
+      { ...record("interrupted", null, json()), ...ended("stopped") },
+      "error at scheduler",
+    ],
     ["a workload that vanished", { ...running(unfinished), missingFor: 2 * MINUTE }, "error at scheduler"],
     ["a long outage while it beats", { ...running(unfinished), outage: { for: 90 * MINUTE } }, "pending at completion"],
     [

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
@@ -107,15 +107,50 @@ test("a second start waits for the first, begins afresh after a preemption, and 
   expect(host.read("starts")).toBe("start\nstart\n");
 });
 
-test("a leg sees its own secrets alone, and no record or relayed line holds one", async () => {
+test("a result counts only if the command wrote it, and before it was told to end", async () => {
+  const done = writeResult({ reason: "done" });
+  const setup = { command: done, timeout: "2m" };
+  const judged = (command, more) => leg(command, { result: cleanResult, ...more });
   const host = hostOf(
-    { a: leg("env", { secrets: { A: { env: "X" } } }), b: leg('echo "$B"', { secrets: { B: { file: "key" } } }) },
-    { env: { LW_SECRET_0: "alpha-secret" }, files: { key: "line-one\nline-two\n" } },
+    {
+      inherited: judged("true", { setup }),
+      rewritten: judged(done, { setup }),
+      hung: judged("bash polite.sh &", { stall: "2s" }),
+      relaunched: judged("test -e once || { touch once; bash polite.sh; }", { stall: "2s", relaunches: 1 }),
+    },
+    { files: { "polite.sh": `finish() { ${done}; exit; }; trap finish TERM; sleep 280 & wait` } },
+  );
+  await host.start();
+  expect(await host.records()).toMatchObject({
+    inherited: { state: "exited", exit: 0, result: undefined },
+    rewritten: { state: "exited", exit: 0, result: '{"reason":"done"}\n' },
+    hung: { state: "stalled", result: undefined },
+    relaunched: { state: "exited", exit: 0, result: undefined },
+  });
+});
+
+test("a leg sees its own secrets alone, and no log or record holds one", async () => {
+  const secrets = { A: { env: "X" } };
+  const host = hostOf(
+    {
+      a: leg("env | grep -e alpha -e line-", { secrets }),
+      b: leg(`echo "$B" | tr -d '\\r'`, { secrets: { B: { file: "key" } } }),
+      split: leg("printf alpha-; sleep 2.5; printf secret", { secrets }),
+      quoted: leg(`echo "{\\"reason\\":\\"bad key $A\\"}" >$LEG_DIR/state.json`, { secrets, result: cleanResult }),
+    },
+    {
+      env: { LW_SECRET_0: "alpha-secret", LW_SECRET_2: "alpha-secret", LW_SECRET_3: "alpha-secret", TMPDIR: "tmp" },
+      files: { key: "line-one\r\nline-two\r\n", "tmp/.keep": "" },
+    },
   );
   const { stdout } = await host.start();
-  expect(host.read("a/1.log").match(/.*(alpha|line-).*/g)).toEqual(["A=alpha-secret"]);
-  expect((await host.record("b")).log).toBe("***\n***");
-  expect(stdout + host.read("a/record")).not.toMatch(/alpha-secret|line-one/);
+  expect(["a", "b", "split"].map((id) => host.read(`${id}/1.log`))).toEqual(["A=***\n", "***\n***\n", "***\n"]);
+  expect(await host.records()).toMatchObject({
+    b: { log: "***\n***" },
+    quoted: { result: '{"reason":"bad key ***"}\n' },
+  });
+  expect(stdout + host.read("a/record")).not.toMatch(/alpha-|line-one/);
+  expect(readdirSync(join(host.root, "tmp"))).toEqual([".keep"]);
 });
 
 // A CPU node, then GPUs whose render nodes follow no stride. The one with minor 137 is another pod's.
@@ -153,7 +188,7 @@ test.each([
 test("an AMD container gets /dev/kfd and one discovered render node, from a daemon that is never on vfs", async () => {
   const sized = { image: "rocm:7", cpus: 32, memory: "256Gi", sharedMemory: "64Gi" };
   const host = hostOf(
-    { a: visible(1, sized), b: visible(1, { image: "missing:1" }) },
+    { a: visible(1, { ...sized, secrets: { KEY: { file: "/etc/hostname" } } }), b: visible(1, { image: "missing:1" }) },
     { host: { containers: true, mounts: ["/models"] }, files: { ...AMD, ...DOCKER } },
   );
   await host.start();
@@ -168,7 +203,7 @@ test("an AMD container gets /dev/kfd and one discovered render node, from a daem
     ["/dev/kfd", "/dev/dri/renderD129"],
   ]);
   expect(first).toMatch(
-    /--cpus 32 --memory 262144m --shm-size 65536m -v \/models:\/models .*unconfined .*ROCR_VISIBLE_DEVICES=0 .*--group-add \d+/,
+    /--cpus 32 --memory 262144m --shm-size 65536m -v \/models:\/models -v \/etc\/hostname:\/etc\/hostname:ro .*unconfined .*ROCR_VISIBLE_DEVICES=0 .*--group-add \d+/,
   );
   expect(host.read("drivers")).toBe("overlay2\nfuse-overlayfs\n");
   expect(await host.records()).toMatchObject({

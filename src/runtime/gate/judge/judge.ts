@@ -106,8 +106,9 @@ function judgeWorkload(evidence: Evidence, { settle }: Timing, waiting: Pending)
     return workload.phase === "succeeded" ? pass("scheduler", "exited with status 0") : judgeEnding(workload);
   }
   const record = ownRecord(evidence);
-  // The result outranks the phase, if it says itself that the work was over.
-  const result = leg.result?.outcome && record && judgeResult(leg.result, record.result, false);
+  // The result outranks the phase, if it said that the work was over before anything told the leg to end.
+  const text = record?.state === "interrupted" ? undefined : record?.result;
+  const result = leg.result?.outcome && judgeResult(leg.result, text, false);
   if (result?.state === "pass") return result;
   if (workload.cause && workload.cause !== "cluster") return judgeEnding(workload);
   return fault(

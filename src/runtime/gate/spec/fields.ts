@@ -37,6 +37,9 @@ export function toMebibytes(size: Quantity): number {
   return Math.ceil(Number.parseFloat(size) * 1024 ** "MGT".indexOf(size.at(-2)!));
 }
 
+/** A path that can stand in Docker's flags. */
+export const mountable = z.string().regex(/^\/[\w./+@-]+$/, "Expected an absolute path with no spaces");
+
 /** The characters are few because a shell expands the pattern. */
 export const relativePattern = z
   .string()

@@ -87,13 +87,15 @@ function legSettings(spec: GateSpec, id: string, leg: Leg, setting: Setting): As
 }
 
 function containerSettings(leg: Leg, { host }: Unit, setting: Setting): Assignments {
-  const mounts = [...(host?.mounts ?? [])];
-  if (Object.values(leg.secrets).some((reference) => "secret" in reference)) mounts.push("/etc/secrets");
+  const mounts = new Set(host?.mounts);
+  if (Object.values(leg.secrets).some((reference) => "secret" in reference)) mounts.add("/etc/secrets");
+  const files = new Set(Object.values(leg.secrets).flatMap((reference) => ("file" in reference ? reference.file : [])));
   const flags = [
     leg.cpus && `--cpus ${leg.cpus}`,
     leg.memory && `--memory ${toMebibytes(leg.memory)}m`,
     leg.sharedMemory && `--shm-size ${toMebibytes(leg.sharedMemory)}m`,
-    ...mounts.map((path) => `-v ${path}:${path}`),
+    ...[...mounts].map((path) => `-v ${path}:${path}`),
+    ...[...files].map((path) => `-v ${path}:${path}:ro`),
   ];
   return { image: leg.image ?? setting.image, docker_flags: flags.filter(Boolean).join(" ") };
 }

@@ -11,6 +11,7 @@ lw_result='' lw_background=fail lw_limit=0 lw_stall=0 lw_relaunches=0 lw_beat=10
 lw_setup='' lw_setup_limit=0 lw_attempts=1 lw_pause=0
 lw_gpus=0 lw_pin='' lw_containers='' lw_image='' lw_docker_flags='' lw_storage='' lw_host_setup=''
 lw_start=0 lw_beats=0 lw_exit='' lw_interrupted='' lw_ticks=0 lw_relayed=0 lw_log=/dev/null lw_work=''
+lw_public=/dev/null lw_kept='' lw_printed=0
 lw_root=${LW_DEVICE_ROOT:-}
 # POSIX promises only whole seconds.
 lw_moment=0.1
@@ -52,11 +53,12 @@ lw_end() {
   done 2>/dev/null
 }
 
+# Hides each line of a secret that has $1 characters or more.
 lw_redact() {
   [ -n "$lw_secrets" ] || { cat; return; }
-  LW_NAMES=$lw_secrets awk 'BEGIN {
+  LW_NAMES=$lw_secrets awk -v least="$1" 'BEGIN {
     for (n = split(ENVIRON["LW_NAMES"], names, " "); n > 0; n--)
-      for (m = split(ENVIRON[names[n]], lines, "\n"); m > 0; m--) if (length(lines[m]) > 3) hidden[lines[m]] = 1
+      for (m = split(ENVIRON[names[n]], lines, "[\r\n]"); m > 0; m--) if (length(lines[m]) >= least) hidden[lines[m]] = 1
   } {
     for (value in hidden) {
       done = ""
@@ -67,11 +69,17 @@ lw_redact() {
   }'
 }
 
-# Copies new output to the workload's own log, which the scheduler keeps.
+lw_unrelayed() { tail -c "+$((lw_relayed + 1))" "$lw_log" | head -c "$((lw_size - lw_relayed))"; }
+
+# Copies new output to the workload's own log, which the scheduler keeps. Half a line may hold half a secret, so it
+# waits unless $1 is "all".
 lw_relay() {
   lw_size=$(($(wc -c <"$lw_log")))
+  if [ -n "$lw_secrets" ] && [ "$1" != all ] && [ "$lw_size" -gt "$lw_relayed" ]; then
+    lw_size=$((lw_size + 1 - $({ lw_unrelayed && echo; } | tail -n 1 | wc -c)))
+  fi
   [ "$lw_size" -gt "$lw_relayed" ] || return 0
-  tail -c "+$((lw_relayed + 1))" "$lw_log" | head -c "$((lw_size - lw_relayed))" | lw_redact
+  lw_unrelayed | lw_redact 4 | tee -a "$lw_public"
   lw_relayed=$lw_size
 }
 
@@ -81,19 +89,30 @@ lw_result_file() {
   # shellcheck disable=SC2012,SC2086 # the pattern must expand, and only ls sorts by time
   ls -td "$lw_work"/$lw_result 2>/dev/null | while IFS= read -r lw_file; do
     [ -f "$lw_file" ] && [ ! -L "$lw_file" ] || continue
+    [ ! -e "$lw_work.stale" ] || [ -n "$(find "$lw_file" -newer "$lw_work.stale")" ] || continue
     case $(cd "${lw_file%/*}" && pwd -P)/ in "$lw_work"/*) printf '%s\n' "$lw_file" && break ;; esac
   done
+}
+
+# What setup or an abandoned launch wrote is no result of the next launch. Some file systems count whole seconds.
+lw_disown_results() { [ -z "$(lw_result_file)" ] || { touch "$lw_work.stale" && sleep 1; }; }
+
+# Nor is what a leg writes on being told to end, so its last record gets a copy from before.
+lw_keep_result() {
+  lw_file=$(lw_result_file) lw_result=''
+  [ -z "$lw_file" ] || { head -c 1048577 "$lw_file" >"$lw_work.kept" && lw_kept=$lw_work.kept; }
 }
 
 # One file, replaced whole, so that a state is never read with an older result: a header, the log's tail, the result.
 lw_record() {
   lw_beats=$((lw_beats + 1))
-  lw_file=$(lw_result_file)
-  lw_tail=$(tail -c 65536 "$lw_log" | tr -d '\000' | lw_redact | tail -c 4000)
+  lw_file=${lw_kept:-$(lw_result_file)}
+  lw_tail=$(tail -c 65536 "$lw_log" | tr -d '\000' | lw_redact 4 | tail -c 4000)
   {
     printf '{"version":1,"tag":"%s","leg":"%s","start":%s,"beat":%s,"state":"%s","exit":%s}\n%s\000' \
       "$lw_tag" "$lw_id" "$lw_start" "$lw_beats" "$1" "${lw_exit:-null}" "$lw_tail"
-    [ -z "$lw_file" ] || { printf '\000' && head -c 1048577 "$lw_file"; }
+    # A shorter secret could match part of a number.
+    [ -z "$lw_file" ] || { printf '\000' && head -c 1048577 "$lw_file" | lw_redact 8; }
   } >"$lw_dir/record.$lw_start.tmp" && chmod 644 "$lw_dir/record.$lw_start.tmp" &&
     mv -f "$lw_dir/record.$lw_start.tmp" "$lw_dir/record"
 }
@@ -114,9 +133,12 @@ lw_leave() {
 }
 
 lw_finish() {
+  lw_keep_result
   lw_end "$lw_mark"
   lw_record "$1" || lw_say "cannot write to $lw_dir"
-  lw_relay
+  lw_relay all
+  rm -f "$lw_work.kept"
+  [ "$lw_public" = /dev/null ] || rm -f "$lw_log"
   lw_say "$lw_id: $1${lw_exit:+, status $lw_exit}"
   [ -n "$lw_storage" ] || rm -rf "${lw_dir:?}"
   lw_leave "$1"
@@ -162,7 +184,9 @@ lw_launch() {
     # shellcheck disable=SC3045 # dash spells it -w, bash and BusyBox -x, and the environment covers the rest
     ulimit -S -x "$lw_mark$2" 2>/dev/null || ulimit -S -w "$lw_mark$2" 2>/dev/null
     export LW_MARK="$lw_mark$2"
-    if lw_bash=$(command -v bash); then set -- "$lw_bash" -eo pipefail -c "$1"; else set -- /bin/sh -ec "$1"; fi
+    lw_shell=$(command -v bash || command -v sh)
+    if "$lw_shell" -o pipefail -c : 2>/dev/null; then set -- -o pipefail -c "$1"; else set -- -c "$1"; fi
+    set -- "$lw_shell" -e "$@"
     # A background job inherits an ignored SIGINT, which no shell can undo.
     if env --default-signal=INT true 2>/dev/null; then set -- "$(command -v env)" --default-signal=INT,QUIT "$@"; fi
     eval "$lw_env"
@@ -179,12 +203,14 @@ lw_watch() {
   if [ $((lw_now - lw_beaten)) -ge "$lw_beat" ]; then
     lw_beaten=$lw_now
     lw_record "$1"
-    lw_relay
+    lw_relay lines
   fi
   [ "$lw_stall" -gt 0 ] && [ $((lw_now - lw_looked)) -gt $((lw_stall / 8)) ] || return 0
   lw_looked=$lw_now
   touch "$lw_work.next"
-  [ -z "$(find "$lw_log" "$lw_work" -newer "$lw_work.seen" 2>/dev/null | head -n 1)" ] || lw_active=$lw_now
+  lw_size=$(($(wc -c <"$lw_log")))
+  [ "$lw_size" -eq "$lw_printed" ] || lw_printed=$lw_size lw_active=$lw_now
+  [ -z "$(find "$lw_work" -newer "$lw_work.seen" 2>/dev/null | head -n 1)" ] || lw_active=$lw_now
   mv -f "$lw_work.next" "$lw_work.seen"
   [ $((lw_now - lw_active)) -le "$lw_stall" ]
 }
@@ -200,10 +226,10 @@ lw_await() {
 }
 
 lw_run_setup() {
-  lw_until=$((lw_now + lw_setup_limit))
+  lw_until=$((lw_now + lw_setup_limit)) lw_pattern=$lw_result lw_result=''
   while :; do
     lw_launch "$lw_setup" 0
-    lw_await "$lw_until" && [ "$lw_exit" -eq 0 ] && return
+    lw_await "$lw_until" && [ "$lw_exit" -eq 0 ] && lw_result=$lw_pattern && return
     lw_end "$lw_mark"
     lw_attempts=$((lw_attempts - 1)) lw_resume=$((lw_now + lw_pause))
     [ "$lw_attempts" -gt 0 ] && [ "$lw_resume" -lt "$lw_until" ] || lw_finish setup-failed
@@ -214,6 +240,7 @@ lw_run_setup() {
 
 # Sets lw_ending.
 lw_run_command() {
+  lw_disown_results
   lw_launch "$lw_command" 1
   lw_ending=stalled
   lw_await $((lw_now + lw_limit + 1)) || return
@@ -222,6 +249,7 @@ lw_run_command() {
     if [ "$lw_background" = fail ] && [ "$lw_now" -gt "$lw_until" ]; then lw_finish detached-work; fi
     lw_watch detached || return
   done
+  [ -z "$lw_interrupted" ] || lw_finish interrupted
   lw_ending=exited
 }
 
@@ -236,6 +264,11 @@ lw_leg() {
   lw_log=$lw_work.log
   touch "$lw_log" "$lw_work.seen"
   export LEG_ID="$lw_id" LEG_DIR="$lw_work" RUN_TAG="$lw_tag"
+  if [ -n "$lw_secrets" ]; then
+    # Raw output stays in a private file on this machine, and storage gets it with the secrets hidden.
+    lw_private=$(mktemp) || lw_broken "cannot make a temporary file"
+    lw_public=$lw_log lw_log=$lw_private
+  fi
   eval "$lw_load_secrets"
   # A shared host holds every leg's secrets, and each leg keeps only its own.
   lw_number=0
