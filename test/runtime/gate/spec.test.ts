@@ -30,6 +30,17 @@ test.each([
   [withLeg({ duration: 30 }), "legs.a.duration: Expected a duration"],
   [withLeg({ command: " " }), "legs.a.command: Expected some text"],
   [withLeg({ result: { file: "../b/1/state.json" } }), "legs.a.result.file: Expected a relative path"],
+  [withLeg({ result: { file: "r.json", health: { crashes: {} } } }), "health.crashes: Give it a min or a max"],
+  [withLeg({ result: { file: "r.json", outcome: { field: "error", pass: [""] } } }), "so it cannot pass"],
+  [withLeg({ stall: "1h" }), "legs.a.stall: Must be below the leg's deadline of 6m40s"],
+  [withLeg({ env: { KEY: "x" }, secrets: { KEY: { file: "key" } } }), "The leg's env would replace it"],
+  [
+    {
+      ...withLeg({ host: "box", image: "app", secrets: { KEY: { file: "key" } } }),
+      hosts: { box: { containers: true } },
+    },
+    "give an absolute path",
+  ],
   [withLeg({ secrets: { KEY: "sk-123" } }), "Expected a reference, never a value"],
   [{ ...slurm, ...withLeg({ secrets: { KEY: { env: "KEY" } } }) }, "On the slurm scheduler, use { file }"],
   [{ ...withLeg({ host: "bax" }), hosts: { box: {} } }, 'Did you mean "box"?'],

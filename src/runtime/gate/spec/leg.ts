@@ -1,16 +1,32 @@
 import * as z from "zod";
-import { duration, identifier, quantity, relativePattern, script, strict, text, variableName } from "./fields";
+import {
+  duration,
+  identifier,
+  mountable,
+  quantity,
+  relativePattern,
+  script,
+  strict,
+  text,
+  variableName,
+} from "./fields";
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]);
 const bounds = strict({ min: z.number().optional(), max: z.number().optional() });
+
+const limit = bounds.refine(
+  ({ min, max }) => min !== undefined || max !== undefined,
+  "Give it a min or a max. To show a number without judging it, put it in metrics",
+);
+const outcomeValue = scalar.refine((value) => value !== "", "An empty field means unfinished, so it cannot pass");
 
 const result = strict({
   /** The JSON file that the leg writes, relative to `$LEG_DIR`. With `*`, the newest match counts. */
   file: relativePattern,
   /** Numbers that fail the leg as soon as they pass their limit, even while it runs: `{ crash_count: { max: 0 } }`. */
-  health: z.record(text, bounds).default({}),
+  health: z.record(text, limit).default({}),
   /** The field that stays empty until the work is over, and the values of it that pass. Dots reach nested fields. */
-  outcome: strict({ field: text, pass: z.array(scalar).min(1) }).optional(),
+  outcome: strict({ field: text, pass: z.array(outcomeValue).min(1) }).optional(),
   /** Numbers to report. Those with a `min` or `max` are judged once the work is over. */
   metrics: z.record(text, bounds).default({}),
 }).refine(
@@ -50,7 +66,7 @@ const resources = {
 };
 
 export const legSchema = strict({
-  /** Runs with `bash -eo pipefail` (`sh -e` in an image without bash), with `$LEG_ID` and `$LEG_DIR` set. */
+  /** Runs with `bash -eo pipefail` (or the image's `sh`, if it has no bash), with `$LEG_ID` and `$LEG_DIR` set. */
   command: script,
   /** How long the command's work takes. Every deadline is derived from it. */
   duration,
@@ -91,7 +107,7 @@ export const hostSchema = strict({
   /** Runs each leg in a container of its own image. The host is then privileged, and starts Docker if none answers. */
   containers: z.boolean().default(false),
   /** Folders that each container gets at their own path, besides the gate's storage. Name all that symlinks lead to. */
-  mounts: z.array(z.string().regex(/^\/[\w./+@-]+$/, "Expected an absolute path with no spaces")).default([]),
+  mounts: z.array(mountable).default([]),
   /** Runs once before the legs, for instance to install Docker. */
   setup: script.optional(),
 });

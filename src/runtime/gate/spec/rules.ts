@@ -1,6 +1,8 @@
+import { formatDuration, toMilliseconds } from "../../../common/duration";
 import { didYouMean } from "../../../common/suggest";
+import { mountable } from "./fields";
 import type { GateSpec } from "./gate";
-import { ladderFaults } from "./ladder";
+import { ladderFaults, legLimit } from "./ladder";
 import type { Leg } from "./leg";
 
 type Fault = readonly [path: string[], message: string];
@@ -45,7 +47,14 @@ function* legFaults(spec: GateSpec, leg: Leg): Iterable<Fault> {
   const pytorch = scheduler.kind === "primus-safe" || ("workload" in scheduler && scheduler.workload === "PyTorchJob");
   if (leg.nodes > 1 && (host || !pytorch)) yield [["nodes"], "Several nodes need a PyTorchJob of the leg's own"];
   if (leg.relaunches > 0 && !leg.result) yield [["relaunches"], "Needs a result, to tell that no work has begun"];
+  if (leg.stall && toMilliseconds(leg.stall) >= legLimit(spec, leg)) {
+    yield [["stall"], `Must be below the leg's deadline of ${formatDuration(legLimit(spec, leg))}, or it never fires`];
+  }
   for (const [name, reference] of Object.entries(leg.secrets)) {
+    if (Object.hasOwn(leg.env, name)) yield [["secrets", name], "The leg's env would replace it. Remove one of them"];
+    if (host?.containers && "file" in reference && !mountable.safeParse(reference.file).success) {
+      yield [["secrets", name], "The file is mounted in the leg's container, so give an absolute path with no spaces"];
+    }
     if (!("file" in reference || SECRET_FORMS[scheduler.kind] in reference)) {
       const forms = { env: "{ env } or ", secret: "{ secret, key } or ", file: "" }[SECRET_FORMS[scheduler.kind]];
       yield [["secrets", name], `On the ${scheduler.kind} scheduler, use ${forms}{ file }`];
