@@ -10,6 +10,8 @@ export interface Place {
 
 // dist/ once built, src/common/ under test.
 const ownFolder = dirname(fileURLToPath(import.meta.url)).replace(/[\\/]common$/, "") + sep;
+// Enough to get from any builder to its caller. Each further frame costs time and memory for every step.
+const FRAMES = 5;
 const bundles = new Map<string, (place: Place) => Place | undefined>();
 
 /** Where a node was declared. Its fields are private, so it changes neither a model's JSON nor its equality. */
@@ -24,7 +26,12 @@ export class Origin {
     this.#below = below;
     this.#trace = place instanceof Origin ? place.#trace : {};
     if (place) this.#place = place instanceof Origin ? place.#place : place;
-    else Error.captureStackTrace(this.#trace, Origin);
+    else {
+      const limit = Error.stackTraceLimit;
+      Error.stackTraceLimit = FRAMES;
+      Error.captureStackTrace(this.#trace, Origin);
+      Error.stackTraceLimit = limit;
+    }
   }
 
   /** Where a key inside the node stands. Only a node read from YAML can tell; any other gives its own line. */

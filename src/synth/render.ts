@@ -63,7 +63,11 @@ export function renderPipeline(
     output.addFile(`${RUNTIME_ROOT}/${pipeline.name}/${name}`, `# ${header}\n${text}`);
   if (!hasErrors(problems))
     problems.push(...findingsIn(pipeline, runners).map((finding) => asProblem(finding, pipeline)));
-  const distinct = uniqueBy(problems, ({ origin, message }) => JSON.stringify([origin.locate(), message]));
+  // A step that a default or a ready pipeline made has no line of the user's.
+  const placed = problems.map((problem) =>
+    problem.origin.locate() ? problem : { ...problem, origin: pipeline.origin },
+  );
+  const distinct = uniqueBy(placed, ({ origin, message }) => JSON.stringify([origin.locate(), message]));
   return { files, runtime: [...runtime], lint: lintFacts(pipeline), uses, problems: distinct };
 }
 
