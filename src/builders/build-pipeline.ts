@@ -48,6 +48,9 @@ export function buildPipeline(
     complain(`Pipeline "${name}" is imported, so it has one target. Remove imported to write it for both.`);
   if (targets.includes("github") && (given.on ?? []).length === 0)
     complain(`Pipeline "${name}" has no trigger. Give it one, such as on: [pullRequest()].`);
+  // Buildkite takes a file without steps, such as one that only sets variables.
+  if (options.lanes?.length === 0 && !(imported && targets.includes("buildkite")))
+    complain(`Pipeline "${name}": lanes must be at least 1 long; got [].`);
 
   // One wrong entry must not hide the mistakes in the other lanes.
   const lanes = Array.isArray(given.lanes) ? given.lanes.filter((node) => has(node, "$build")) : [];

@@ -37,7 +37,9 @@ type ValuesAt<Union, Key> = Union extends unknown ? (Key extends keyof Union ? U
 type Dimensions<Listed> = Exclude<keyof Listed, "include" | "exclude">;
 type Merged<Value> = [Value] extends [string | number | boolean | null | readonly unknown[]]
   ? Value
-  : { [Key in KeysOf<Value>]: Merged<ValuesAt<Value, Key>> };
+  : Json extends Value
+    ? Json
+    : { [Key in KeysOf<Value>]: Merged<ValuesAt<Value, Key>> };
 
 /** The values that one job of a matrix sees. */
 export type CellOf<Option> = Option extends { readonly $cell?: infer Cell; readonly $matrix: unknown }

@@ -3,10 +3,10 @@ import type { FromSecret, Given, Scalar } from "../expr/typed";
 import type { Target } from "../model/declared";
 import type { Permissions } from "../model/pipeline";
 import { type BuildkitePipelineKeys, pipelineKeysSchema } from "./buildkite/keys";
-import { type Lanes, lanesSchema } from "./buildkite/nodes";
+import type { Lanes } from "./buildkite/nodes";
 import { type ConcurrencyOptions, concurrencySchema } from "./concurrency";
 import { type CostOptions, costSchema } from "./cost";
-import { defaultsSchema } from "./lane-options";
+import { defaultsSchema, needsSchema } from "./lane-options";
 import { optionsOf } from "./options/check";
 import type { CommentOptions } from "./options/common";
 import * as is from "./options/values";
@@ -59,7 +59,7 @@ export const pipelineSchema = optionsOf<PipelineOptions>(
   {
     ...is.declared,
     on: z.array(is.builtBy("$trigger", "a trigger, such as push() or pullRequest()")),
-    lanes: lanesSchema,
+    lanes: needsSchema,
     targets: z.array(is.target).min(1),
     title: z.string(),
     concurrency: concurrencySchema,

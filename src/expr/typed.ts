@@ -66,7 +66,9 @@ export interface Expr<out Type = unknown, out From extends Source = never> exten
 export type Ref<Type, From extends Source = never> = Expr<Type, From> &
   ([NonNullable<Type>] extends [string | number | boolean | readonly unknown[]]
     ? unknown
-    : Fields<NonNullable<Type>, From>);
+    : Json extends Type
+      ? unknown
+      : Fields<NonNullable<Type>, From>);
 
 /** An expression for each property. */
 export type Fields<Shape, From extends Source = never> = {

@@ -1,13 +1,17 @@
-import { EVENT_ID, parseEvents } from "js-yaml";
 import { SyntaxKind, Project } from "ts-morph";
+import { parseDocument, visit } from "yaml";
 import { parseYaml, splitHoles } from "./meaning";
 
 /** The text of each comment that has any. A "#" inside a value, such as a script's own comment, is none. */
 export function commentsIn(text) {
   const characters = text.split("");
-  for (const event of parseEvents(text, {}))
-    if (event.type === EVENT_ID.SCALAR && event.valueStart >= 0)
-      for (let at = event.valueStart; at < event.valueEnd; at++) if (characters[at] !== "\n") characters[at] = "x";
+  visit(parseDocument(text), {
+    Scalar(_, { type, range: [start, end] }) {
+      // The line of a block's "|" can end in a comment.
+      const from = type.startsWith("BLOCK") ? text.indexOf("\n", start) : start;
+      for (let at = from; at < end; at++) if (characters[at] !== "\n") characters[at] = "x";
+    },
+  });
   return [...characters.join("").matchAll(/(?<=^|\s)#(.*)/gm)]
     .map(([, comment]) => comment.trim())
     .filter((comment) => comment !== "");

@@ -1,9 +1,10 @@
 import { Lexer, Parser } from "@actions/expressions";
-import { CORE_SCHEMA, load, mergeTag } from "js-yaml";
+import { parse } from "yaml";
 
-// What two pipeline files must share to mean the same. It uses another YAML parser than src/ does, and none of its code.
+// What two pipeline files must share to mean the same. It uses no code from src/.
 
-export const parseYaml = (text) => load(text, { schema: CORE_SCHEMA.withTags(mergeTag), json: true, maxAliases: -1 });
+export const parseYaml = (text) =>
+  parse(text, { merge: true, uniqueKeys: false, maxAliasCount: -1, logLevel: "error" });
 
 const list = (value) => (Array.isArray(value) ? value : [value]);
 const isMap = (value) => typeof value === "object" && value !== null && !Array.isArray(value);

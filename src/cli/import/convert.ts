@@ -2,7 +2,8 @@ import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../common/errors";
 import { slug } from "../../common/names";
-import type { Problem } from "../../common/problem";
+import { hasErrors, type Problem, reportInto } from "../../common/problem";
+import { checkBuildkiteKeys } from "../../importer/buildkite/mistakes";
 import { writeTypeScript } from "../../importer/write";
 import { defaultFile, type Pipeline } from "../../model/pipeline";
 import { hasHeader } from "../../synth/header";
@@ -39,6 +40,10 @@ export async function convert({ location, isNamed, isNested }: Candidate, projec
   const stays = canStayAt(path, target);
   if (isNested && !stays && target === "github") return skip("GitHub does not run workflows from its folder");
 
+  const found = [...problems];
+  if (target === "buildkite") checkBuildkiteKeys(read, reportInto(found));
+  if (hasErrors(found)) return { kind: "refused", problems: found };
+
   const isOccupied = (name: string): boolean =>
     project.makerOf(defaultFile(name, target)) !== undefined ||
     existsSync(join(project.outdir, defaultFile(name, target)));
@@ -52,7 +57,7 @@ export async function convert({ location, isNamed, isNested }: Candidate, projec
   try {
     const source = await writeTypeScript(pipeline, project.style);
     reasons = await disproveRoundTrip(source, text, pipeline);
-    if (reasons.length === 0) return (project.claim(pipeline), { kind: "imported", pipeline, source, problems });
+    if (reasons.length === 0) return (project.claim(pipeline), { kind: "imported", pipeline, source, problems: found });
   } catch (error) {
     // A fault of ours with one file must not cost the others.
     reasons = [`Lanewright cannot write it as TypeScript: ${messageOf(error)}`];

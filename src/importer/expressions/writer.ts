@@ -133,7 +133,10 @@ export class Writer {
   }
 
   private junction(kind: "and" | "or", operands: readonly Node[]): TypedCode {
-    const isPair = operands.length === 2 && operands[0]!.kind !== "literal";
+    const isPair =
+      operands.length === 2 &&
+      operands[0]!.kind !== "literal" &&
+      !operands.some((operand) => operand.kind === "and" || operand.kind === "or");
     const written = operands.map((operand, place) =>
       isPair && place === 0 ? this.subject(operand) : this.argument(operand),
     );

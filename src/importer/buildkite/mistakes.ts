@@ -1,0 +1,45 @@
+import type * as z from "zod";
+import { pipelineKeysSchema, STEP_KEYS } from "../../builders/buildkite/keys";
+import { checkOptions } from "../../builders/options/check";
+import { isPlainObject } from "../../common/objects";
+import type { Origin } from "../../common/origin";
+import type { Report } from "../../common/problem";
+import { didYouMean } from "../../common/suggest";
+import { type Data, type DataMap, isExpression } from "../../expr/node";
+import { allNodes } from "../../model/nodes";
+import type { Pipeline } from "../../model/pipeline";
+
+type Schemas = Readonly<Record<string, z.ZodType>>;
+
+/** A value of the wrong kind altogether is an error. Buildkite takes more than its schema says, so any other doubt is a warning. */
+export function checkBuildkiteKeys(pipeline: Pipeline, report: Report): void {
+  function check(keys: DataMap, schemas: Schemas, origin: Origin, kind?: string): void {
+    for (const [key, data] of Object.entries(keys)) {
+      // The old form of a step has all of its keys below the one that names its kind.
+      const isOldForm =
+        isPlainObject(data) &&
+        /^(commands?|script|wait(er)?|block|input|trigger)$/.test(key) &&
+        Object.keys(keys).length === 1;
+      if (isOldForm || data === null || isExpression(data)) continue;
+      const schema = Object.hasOwn(schemas, key) ? schemas[key]! : undefined;
+      if (!schema && kind)
+        report(
+          origin,
+          `A ${kind} step has no key "${key}".${didYouMean(key, Object.keys(schemas)).replace(/ Choose.*/, "")}`,
+          "warning",
+        );
+      if (!schema || spellingsOf(data!).some((one) => schema.safeParse(one).success)) continue;
+      checkOptions(schema, data, key, (message) =>
+        report(origin, message, message.startsWith(`${key} must be`) ? "error" : "warning"),
+      );
+    }
+  }
+  check(pipeline.buildkite ?? {}, pipelineKeysSchema.shape, pipeline.origin);
+  for (const node of allNodes(pipeline.nodes))
+    if (node.kind !== "lane") check(node.attributes, STEP_KEYS[node.kind], node.origin, node.kind);
+}
+
+function spellingsOf(data: Data): Data[] {
+  // Zero is how some files say "no limit".
+  return typeof data === "object" ? [data] : [data, String(data), Number(data), ...(data === 0 ? [1] : [])];
+}
