@@ -48,6 +48,7 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
   const cleanUps: Expanded[][] = [];
   const permissions: PermissionScopes[] = [];
   const needs: string[] = [];
+  const checks: (() => void)[] = [];
 
   function expandStep({ $step: definition }: Step, outer: Scope | undefined): Expanded[] {
     const origin = outer?.origin ?? definition.lineage.at(-1)!;
@@ -68,6 +69,7 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
       report: (message) => pipeline.report(outer?.origin ?? definition.lineage[0]!, message),
       setUp: (built) => void setUps.push(...around(built)),
       cleanUp: (built) => void cleanUps.unshift(around(built).map(onEveryWayOut)),
+      atEnd: (check) => void checks.push(check),
       permit: (scopes) => void permissions.push(scopes),
       need: (id) => void needs.push(id),
     };
@@ -88,6 +90,7 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
   }
 
   const own = steps.flatMap((step) => expandStep(step, undefined));
+  for (const check of checks) check();
   return { steps: [...once(setUps), ...own, ...once(cleanUps.flat())], permissions, needs };
 }
 

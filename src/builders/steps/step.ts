@@ -98,6 +98,8 @@ export interface StepContext {
   setUp(built: Built): void;
   /** Runs a step on every way out, once however many ask for it. Later steps' cleanups go first. */
   cleanUp(built: Built): void;
+  /** Runs a check once all of the lane's steps are built. */
+  atEnd(check: () => void): void;
   /** Builds steps to nest inside this one. */
   expand(steps: Steps): model.Step[];
   /** Widens the lane's GitHub token. */

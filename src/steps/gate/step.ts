@@ -1,15 +1,17 @@
 import { github, secrets, strategy } from "../../builders/contexts";
 import { runtimeDraft } from "../../builders/steps/runtime";
 import { type Built, defineStep, type Step, type StepContext } from "../../builders/steps/step";
-import { formatDuration } from "../../common/duration";
-import { GITHUB_LIMITS } from "../../common/limits";
 import { nonEmpty } from "../../common/objects";
 import type { Origin } from "../../common/origin";
+import { text } from "../../expr/functions";
+import { call, ref } from "../../expr/node";
 import type { Scalar } from "../../expr/typed";
 import { refsIn } from "../../expr/walk";
+import { wrap } from "../../expr/wrap";
 import type { Target } from "../../model/declared";
 import type { PermissionScopes } from "../../model/pipeline";
 import { GATE_ENV } from "../../runtime/gate/spec";
+import { checkOrder, checkTime } from "./checks";
 import type { CompiledGate } from "./compile";
 
 const TITLES = {
@@ -40,6 +42,7 @@ export function gateStep<Output extends string = never>(
   return defineStep<Output>((context) => {
     for (const message of gate.mistakes) context.pipeline.report(gate.origin, message);
     if (command === "run" || command === "poll") checkTime(gate, context);
+    checkOrder(gate, command, context);
     if (command === "run" || command === "dispatch") context.cleanUp(drafts(gate, "stop", context));
     return drafts(gate, command, context, env, outputs);
   }).named(TITLES[command]);
@@ -60,7 +63,7 @@ function drafts(
     ...((dispatches || command === "stage") && env.storage),
     ...(dispatches && env.legs),
     ...(command === "stage" && env.build),
-    ...(schedules && context.lane.hasMatrix && { [GATE_ENV.instance]: strategy["job-index"] }),
+    ...(schedules && instanceOf(context)),
     ...more,
   };
   const scopes = scopesFor(command, spec?.reports ?? false);
@@ -72,7 +75,7 @@ function drafts(
       ...(command === "sweep" && { BUILDKITE_API_TOKEN: secrets(`${gate.prefix}_BUILDKITE_TOKEN`) }),
     },
   };
-  const call = {
+  const invocation = {
     command: "gate",
     name: TITLES[command],
     args: [command],
@@ -83,34 +86,24 @@ function drafts(
   const secretNames = Object.entries(shared).filter(([, value]) => refsIn(value).some(([root]) => root === "secrets"));
   const comments = nonEmpty(Object.fromEntries(secretNames.map(([variable]) => [`env/${variable}#`, waiver])));
   return context.targets.map((only) => ({
-    ...runtimeDraft({ ...call, env: { ...shared, ...tokens[only] } }, context),
+    ...runtimeDraft({ ...invocation, env: { ...shared, ...tokens[only] } }, context),
     ...(only === "github" && comments && { comments }),
     only,
   }));
 }
 
+/** Tells apart the jobs that one lane makes in one run, which would otherwise stop each other's workloads. */
+function instanceOf({ lane, pipeline }: StepContext): Env {
+  const cell = lane.hasMatrix ? strategy["job-index"] : undefined;
+  if (!pipeline.triggers.some(({ event }) => event === "workflow_call"))
+    return cell ? { [GATE_ENV.instance]: cell } : {};
+  return { [GATE_ENV.instance]: text`${cell ?? ""} ${wrap<string>(call("toJSON", ref("inputs")))}` };
+}
+
 function scopesFor(command: GateCommand, reports: boolean): PermissionScopes | undefined {
   if (command === "stage") return undefined;
   if (command === "sweep") return { actions: "read" };
-  if (command === "resolve" || command === "close") return reports ? { statuses: "write" } : undefined;
+  if (command === "resolve") return reports ? { "pull-requests": "read", statuses: "write" } : undefined;
+  if (command === "close") return reports ? { statuses: "write" } : undefined;
   return { actions: "read", "pull-requests": reports ? "write" : "read", ...(reports && { statuses: "write" }) };
-}
-
-/** The lane must outlast the gate's last deadline, and so must the token that closes its statuses. */
-function checkTime({ name, spec }: CompiledGate, { lane, targets, report }: StepContext): void {
-  if (!spec) return;
-  const needed = `Gate "${name}" can take ${formatDuration(spec.ladder.job)}, queueing included`;
-  const minutes = spec.ladder.job / 60_000;
-  const onGithub = targets.includes("github");
-  const allowed = lane.timeoutMinutes ?? (onGithub ? GITHUB_LIMITS.hostedJobMinutes : Infinity);
-  if (minutes > allowed) {
-    report(
-      `${needed}, but lane "${lane.id}" ends after ${formatDuration(allowed * 60_000)}. Give the lane the gate's timeout, or shorten timing.queue.`,
-    );
-  }
-  if (onGithub && spec.reports && minutes > GITHUB_LIMITS.tokenMinutes) {
-    report(
-      `${needed}, but GitHub's token lasts 24h, so its statuses could never close. Shorten the longest leg or timing.queue, or set report: false.`,
-    );
-  }
 }

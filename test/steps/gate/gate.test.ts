@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { execa } from "execa";
-import { gate, lane, legMatrix, pipeline, pr, push, runner, secrets, sh, text, vars } from "lanewright";
+import { gate, lane, legMatrix, pipeline, pr, push, reusable, runner, secrets, sh, text, vars } from "lanewright";
 import { render } from "lanewright/testing";
 import { expect, test } from "vitest";
 import { commandLines } from "../../runtime/gate/support/gate";
@@ -52,6 +52,25 @@ test("a lane that would end before the gate's deadline is refused", () => {
   expect(() => render(withLane({ steps: [tests.run()] }), "github")).toThrow(
     /can take 2h\d+m, queueing included, but lane "test" ends after 1h/,
   );
+});
+
+test("a lane cannot pass with its legs unjudged, or poll what it never dispatched", () => {
+  const tests = gate("g", { legs: { a: { command: sh`false`, duration: "10m" } } });
+  const rendering =
+    (...steps) =>
+    () =>
+      render(withLane({ timeout: tests.timeout, steps }), "github");
+  expect(rendering(tests.dispatch())).toThrow("never judges its legs");
+  expect(rendering(tests.dispatch(), tests.dispatch(), tests.poll())).toThrow("never judges its legs");
+  expect(rendering(tests.poll())).toThrow("no dispatch() before its poll()");
+  expect(rendering(tests.dispatch(), sh`make`, tests.stop())).not.toThrow();
+});
+
+test("two calls of a reusable workflow in one run are told apart by their inputs", () => {
+  const tests = gate("g", { legs: { a: { command: sh`true`, duration: "10m" } } });
+  const lanes = [lane("test", { runsOn, timeout: tests.timeout, steps: [tests.run()] })];
+  const yaml = render(pipeline("called", { on: [reusable()], targets: ["github"], lanes }), "github");
+  expect(yaml.match(/LANEWRIGHT_GATE_INSTANCE: .*toJSON\(inputs\)/g)).toHaveLength(2);
 });
 
 test("two cells of a matrix cannot share an id", () => {
