@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { scratch } from "../../support/cli";
 import { cloneWithOrigin } from "../../support/git";
-import { gateIn, githubJob, leg, verdicts } from "./support/gate";
+import { gateIn, githubJob, HEAD, leg, verdicts } from "./support/gate";
 import { gateGitHub } from "./support/github";
 
 const project = (version, more = "") => ({ "pyproject.toml": `[project]\nversion = "${version}"\n${more}` });
@@ -31,7 +31,28 @@ test.each([
     legs: expected,
     ciVersion: expect.stringMatching(/^1\.\d\.0\.dev\d{12}\+ci\.70\.1$/),
   });
-  expect(github.states()).toEqual(scope === "none" ? { e2e: "success" } : {});
+  expect(github.states()).toEqual({ e2e: scope === "none" ? "success" : "pending" });
+});
+
+const earlier = (state) => ({ commit: HEAD, context: "e2e", state, target_url: "https://github.com/runs/1" });
+
+test("an earlier pass on the commit does not outlive a run whose build fails", async () => {
+  const { github, gate, resolve } = await pullRequest(project("1.1.0"));
+  github.world.posts.push(earlier("success"));
+  await resolve();
+  await gate(["close"], githubJob());
+  expect(github.states()).toEqual({ e2e: "error" });
+});
+
+test("a change that needs no leg does not pass a commit that failed for another open pull request", async () => {
+  const { github, resolve } = await pullRequest({ "a.py": "" });
+  github.world.posts.push(earlier("failure"));
+  github.world.pullsOfCommit = [7, 8].map((number) => ({ number, state: "open", head: { sha: HEAD } }));
+  expect((await resolve()).stderr).toContain("pull request #8 has the same head commit");
+  expect(github.states()).toEqual({ e2e: "failure" });
+  github.world.pullsOfCommit[1].state = "closed";
+  await resolve();
+  expect(github.states()).toEqual({ e2e: "success" });
 });
 
 test("a base that cannot be read fails the run, as does a fork, and close still posts the aggregate", async () => {

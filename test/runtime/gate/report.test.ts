@@ -126,6 +126,15 @@ test("on Buildkite, SIGTERM alone stops the workloads, closes the statuses and a
   expect((await gate(["status", "--format", "json"], env)).stdout).toBe("[]");
 });
 
+test("on Buildkite, where a cancel would leave it open, resolve posts pending only in place of a pass", async () => {
+  const { gate, github } = await setUp({ a: leg("true") });
+  await gate(["resolve"], buildkiteJob(5).env);
+  expect(github.states()).toEqual({});
+  await gate(["run"], buildkiteJob(5).env);
+  await gate(["resolve"], buildkiteJob(6).env);
+  expect(github.states().e2e).toBe("pending");
+});
+
 test("on Buildkite, a sweep asks whether the build is over", async () => {
   const buildkite = await fakeBuildkite();
   const build = { state: "running" };

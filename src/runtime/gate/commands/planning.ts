@@ -4,8 +4,8 @@ import { chooseLegs, parsePlan, type Plan } from "../plan/plan";
 import { resolve } from "../plan/resolve";
 import { stage, stageFolder } from "../plan/stage";
 import { openStorage } from "../preflight";
+import { closeStatuses, openAggregate, passWithoutLegs } from "../report/bookends";
 import { boardOf } from "../report/publisher";
-import { closeStatuses, postStatus } from "../report/statuses";
 import { aggregateContext } from "../report/words";
 import { type Invocation, print } from "../session";
 import { GATE_ENV } from "../spec";
@@ -16,17 +16,18 @@ export async function planFor({ spec, host, flags }: Invocation): Promise<Plan> 
   if (handed !== undefined) return parsePlan(spec, handed);
   const plan = await resolve(spec, host, ownerOf(spec, host), { legs, reuse, ...flags });
   const board = plan.scope === "none" ? boardOf(spec, host) : undefined;
-  if (board) {
-    const description = `No leg needs to run. Scope none: ${plan.reason}`;
-    await postStatus(board, { context: spec.name, state: "success", description }).catch((error) => warn(host, error));
-  }
+  if (board) await passWithoutLegs(board, spec.name, plan, host).catch((error) => warn(host, error));
   return plan;
 }
 
 export async function resolveCommand(invocation: Invocation): Promise<number> {
   const { spec, host, flags } = invocation;
   const plan = await planFor(invocation);
-  if (plan.scope !== "none") refuseForks(host);
+  if (plan.scope !== "none") {
+    refuseForks(host);
+    const board = boardOf(spec, host);
+    if (board) await openAggregate(board, spec.name, plan, host).catch((error) => warn(host, error));
+  }
   print(host, flags.format === "json" ? JSON.stringify(plan) : [describePlan(plan), ...plan.legs].join("\n"));
   if (host.platform === "terminal") return 0;
   const builds = spec.build !== undefined && plan.scope !== "none" && !plan.reuse;

@@ -1,5 +1,3 @@
-import pMap from "p-map";
-import * as z from "zod";
 import type { GitHubClient } from "../../clients/github";
 import { apiPath } from "../../clients/rest";
 import { outcomeOf, type RunState, verdictOf } from "../run/state";
@@ -70,24 +68,4 @@ export async function postStatus(
     repeatable: true,
     signal,
   });
-}
-
-const posted = z.object({ context: z.string(), state: z.string(), target_url: z.string().nullish() });
-
-/** Closes what this run left pending, and posts the aggregate if no run has. It needs no record of the run. */
-export async function closeStatuses(board: Board, name: string, aggregate: string): Promise<number> {
-  const { github, repository, commit, runUrl } = board;
-  const all = await github.list(apiPath`/repos/${repository}/commits/${commit}/status`, {
-    items: "statuses",
-    schema: posted,
-  });
-  const contexts = all
-    .filter(({ context }) => context === aggregate || context.startsWith(`${name}/`))
-    .filter(({ state, target_url }) => state === "pending" && target_url === runUrl)
-    .map(({ context }) => context);
-  if (!all.some(({ context }) => context === aggregate)) contexts.push(aggregate);
-  const description =
-    "The run ended without a verdict: it was cancelled, an earlier lane failed, or its runner was lost.";
-  await pMap(contexts, (context) => postStatus(board, { context, state: "error", description }), { concurrency: 4 });
-  return contexts.length;
 }
