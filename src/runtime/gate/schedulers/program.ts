@@ -23,7 +23,8 @@ export async function call(program: Program, args: readonly string[], input?: st
   if (!result.failed) return result.stdout;
   if (result.code === "ENOENT") throw new SchedulerError("refused", `${program.name} is not on the runner's PATH.`);
   if (result.timedOut) throw new SchedulerError("unclear", `${program.name} did not answer in time.`);
-  const stderr = result.stderr?.trim() || `exit status ${result.exitCode ?? result.signal}`;
+  if (result.signal) throw new SchedulerError("unclear", `${program.name} was ended by ${result.signal}.`);
+  const stderr = result.stderr?.trim() || `exit status ${result.exitCode}`;
   // Kubernetes's client logs its retries first, and says what went wrong last.
   const message = stderr.replace(/^[EWI]\d{4} .*\n/gm, "").slice(0, 400);
   throw new SchedulerError(program.classify(stderr), `${program.name}: ${message}`);

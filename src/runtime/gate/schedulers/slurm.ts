@@ -9,6 +9,7 @@ import {
   hasEnded,
   ownerIn,
   type Scheduler,
+  SchedulerError,
   wantedBy,
   type Workload,
   type WorkloadRequest,
@@ -60,7 +61,11 @@ export function slurmScheduler(settings: SlurmSettings, fullEnv: NodeJS.ProcessE
     async create(request) {
       // A batch step's own srun would otherwise inherit --export=NONE.
       const script = request.script.replace("\n", "\nexport SLURM_EXPORT_ENV=ALL\n");
-      return (await run("sbatch", ["--parsable", ...flagsFor(settings, request)], script)).trim().split(";")[0]!;
+      const printed = await run("sbatch", ["--parsable", ...flagsFor(settings, request)], script);
+      // A site's wrapper may print lines of its own.
+      const id = [...printed.matchAll(/^(\d+)(;\S+)?$/gm)].at(-1)?.[1];
+      if (!id) throw new SchedulerError("unclear", `sbatch printed no job id: ${printed.slice(0, 400)}`);
+      return id;
     },
     async list(filter) {
       const format = "--Format=JobID:|,State:|,exit_code:|,Comment:|,Reason:";

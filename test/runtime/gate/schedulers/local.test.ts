@@ -32,6 +32,21 @@ test("legs queue for a GPU, and no two hold one at once", async () => {
   expect(readFileSync(join(locks, "used"), "utf8")).toMatch(/^([46]\n){6}$/);
 });
 
+test("runners that see different GPUs of one machine wait only for the GPU that is really taken", async () => {
+  const bin = scratch({ "nvidia-smi": "#!/bin/sh\necho GPU-aa; echo GPU-bb" });
+  const machine = { PATH: `${bin}:${process.env.PATH}`, XDG_STATE_HOME: scratch() };
+  const phases = [];
+  for (const CUDA_VISIBLE_DEVICES of ["1", "0", "GPU-aa,GPU-bb"]) {
+    const { gate } = gateIn(
+      { legs: { a: leg("exec sleep 280", { gpus: 1 }) } },
+      { env: { ...machine, CUDA_VISIBLE_DEVICES } },
+    );
+    await gate(["dispatch"]);
+    phases.push(JSON.parse((await gate(["status", "--format", "json"])).stdout)[0].phase);
+  }
+  expect(phases).toEqual(["running", "running", "queued"]);
+});
+
 test("a leg that needs more GPUs than the machine has is refused before anything starts", async () => {
   const { gate } = gateIn({ legs: { big: leg("true", { gpus: 2 }) } }, { env: { CUDA_VISIBLE_DEVICES: "0" } });
   const result = await gate(["run", "--format", "json"]);

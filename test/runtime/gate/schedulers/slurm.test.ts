@@ -32,9 +32,21 @@ test("a job that squeue has forgotten is read from accounting, unless its id is 
   );
 });
 
-test("a submit that times out may have been accepted", async () => {
-  const sbatch =
-    "#!/bin/sh\necho 'sbatch: error: Batch job submission failed: Socket timed out on send/recv operation' >&2; exit 1";
-  const request = { name: "n", stamp, unit: "a", script: "#!/bin/sh\n", gpus: 0, timeout: 1, queueTimeout: 1 };
-  await expect(slurmWith({ sbatch }).create(request)).rejects.toMatchObject({ failure: "unclear" });
+const request = { name: "n", stamp, unit: "a", script: "#!/bin/sh\n", gpus: 0, timeout: 1, queueTimeout: 1 };
+
+test.each([
+  [
+    "times out",
+    "echo 'sbatch: error: Batch job submission failed: Socket timed out on send/recv operation' >&2; exit 1",
+  ],
+  ["is killed", "kill -KILL $$"],
+  ["prints no id", "echo Welcome"],
+])("a submit that %s may have been accepted", async (_, script) => {
+  await expect(slurmWith({ sbatch: `#!/bin/sh\n${script}` }).create(request)).rejects.toMatchObject({
+    failure: "unclear",
+  });
+});
+
+test("a job's id is found among a site's own lines", async () => {
+  expect(await slurmWith({ sbatch: printing("Budget: 40 hours\n4711;east\nThank you") }).create(request)).toBe("4711");
 });

@@ -5,10 +5,11 @@ import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { writeAtomically } from "../../../../common/write-atomically";
 import { formatStamp } from "../../stamp";
 import { workloadMark } from "../../wrapper/script";
-import { call } from "../program";
 import { KEEP_RECORDS, type Scheduler, SchedulerError, wantedBy } from "../scheduler";
 import { tailOf } from "../tail";
-import { claimOf, type LocalWorkload, readAll, readOne } from "./records";
+import { admitTo, findGpus } from "./queue";
+import { askWrapper } from "./ask";
+import { type LocalWorkload, readAll, readOne } from "./records";
 
 // It writes its pid and then looks for a stop. A stop does the reverse, so one of them always sees the other.
 const LAUNCHER = `echo $$ >"$1/pid"; [ -e "$1/stopping" ] && exit; trap : TERM
@@ -21,11 +22,9 @@ const KEPT =
 /** Runs workloads as processes on this machine, and queues those that need a GPU until one is free. */
 export function localScheduler(root: string, wrapper: string, fullEnv: NodeJS.ProcessEnv): Scheduler {
   const env = Object.fromEntries(Object.entries(fullEnv).filter(([name]) => KEPT.test(name)));
-  const ask = (...args: string[]): Promise<string> =>
-    call({ name: "sh", env, classify: () => "unclear" }, ["-c", wrapper, "lanewright", ...args]);
-  let counting: Promise<number> | undefined;
-  const countGpus = (): Promise<number> =>
-    (counting ??= ask("gpus").then((list) => list.split("\n").filter(Boolean).length));
+  let finding: Promise<string[]> | undefined;
+  const ownGpus = (): Promise<string[]> => (finding ??= findGpus(wrapper, env));
+  const admit = (waiting: readonly LocalWorkload[]): Promise<void> => admitTo(root, waiting, ownGpus, start);
 
   function start({ folder, request }: LocalWorkload, lines: readonly number[]): void {
     try {
@@ -42,35 +41,13 @@ export function localScheduler(root: string, wrapper: string, fullEnv: NodeJS.Pr
     child.on("error", () => writeFileSync(join(folder, "exit"), "120")).unref();
   }
 
-  /** Claims GPUs and then looks again, so that of two runners that chose the same one, neither keeps it unseen. */
-  async function admit(waiting: readonly LocalWorkload[]): Promise<void> {
-    for (const workload of waiting.filter(({ request }) => request.gpus === 0)) start(workload, []);
-    const hungry = waiting.filter(({ request }) => request.gpus > 0);
-    if (hungry.length === 0) return;
-    const all = Array.from({ length: await countGpus() }, (_, index) => index + 1);
-    const takenBesides = (id?: string): number[] =>
-      readAll(root)
-        .filter((each) => each.live && each.id !== id)
-        .flatMap(claimOf);
-    let taken = takenBesides();
-    for (const workload of hungry) {
-      const lines = all.filter((line) => !taken.includes(line)).slice(0, workload.request.gpus);
-      if (lines.length < workload.request.gpus || readOne(root, workload.id)?.phase !== "queued") continue;
-      writeFileSync(join(workload.folder, "gpus"), lines.join(" "));
-      taken = takenBesides(workload.id);
-      if (lines.some((line) => taken.includes(line))) return rmSync(join(workload.folder, "gpus"));
-      start(workload, lines);
-      taken.push(...lines);
-    }
-  }
-
   async function end(ids: readonly string[], why: string): Promise<void> {
     const reread = (): LocalWorkload[] => ids.flatMap((id) => readOne(root, id) ?? []).filter(({ live }) => live);
     for (const { folder, phase } of reread()) if (phase !== "stopped") writeFileSync(join(folder, "stopping"), why);
     const targets = reread();
     if (targets.length === 0) return;
     signalAll(targets, "SIGTERM");
-    await ask("end", targets.map(({ stamp, unit }) => workloadMark(stamp.tag, unit)).join("|"));
+    await askWrapper(wrapper, env, "end", targets.map(({ stamp, unit }) => workloadMark(stamp.tag, unit)).join("|"));
     for (let waits = 0; waits < 40 && reread().some(({ pid }) => pid); waits++) await sleep(50);
     signalAll(reread(), "SIGKILL");
     for (const { folder } of targets) writeFileSync(join(folder, "stopped"), "");
@@ -79,10 +56,10 @@ export function localScheduler(root: string, wrapper: string, fullEnv: NodeJS.Pr
   return {
     async check(requests) {
       const largest = requests.reduce((most, { gpus }) => Math.max(most, gpus), 0);
-      if (largest === 0 || largest <= (await countGpus())) return;
+      if (largest === 0 || largest <= (await ownGpus()).length) return;
       throw new SchedulerError(
         "refused",
-        `A workload needs ${largest} GPU(s), and this machine has ${await countGpus()}.`,
+        `A workload needs ${largest} GPU(s), and this machine has ${(await ownGpus()).length}.`,
       );
     },
     async create({ name, stamp, unit, gpus, timeout, script, secrets: references }) {

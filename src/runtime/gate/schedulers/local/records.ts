@@ -59,9 +59,9 @@ export function readOne(root: string, id: string): LocalWorkload | undefined {
   return { ...known, phase: "failed", live: true, cause: "cluster", reason: "its process was killed" };
 }
 
-/** The lines of the machine's GPU list that a workload has claimed. */
-export function claimOf({ folder }: LocalWorkload): number[] {
-  return read(folder, "gpus")?.split(" ").map(Number) ?? [];
+/** The GPUs that a workload has claimed. */
+export function claimOf({ folder }: LocalWorkload): string[] {
+  return read(folder, "gpus")?.split(" ") ?? [];
 }
 
 function read(folder: string, name: string): string | undefined {
