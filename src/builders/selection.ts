@@ -82,6 +82,7 @@ export function buildSelection(
     variables: z.object(settingsSchema.shape.variables.unwrap().shape),
   });
   return {
+    commanded: startedByCommand(options),
     agents: runner?.agents,
     keptFromFork: keptFromFork(nodes, pipeline),
     settings: known.parse({ ...settings, variables }),

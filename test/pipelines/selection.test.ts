@@ -103,6 +103,14 @@ test("a fork's build that no command started runs nothing of ours and fails", as
   expect([build.jobs.unit.state, build.failed]).toEqual(["skipped", ["fork-approval"]]);
 });
 
+test("the bot's exception to the fork guard is Buildkite's alone", () => {
+  const runsOn = fleet.orElse(runner.hosted("ubuntu-24.04"), { when: vars("FLEET").is("off") });
+  const lanes = [work("unit"), work("lint", { runsOn }), work("soak", { forks: { label: "safe" } }), allGreen()];
+  const both = (selection) => tests(lanes, { targets: ["github", "buildkite"], selection });
+  expect(render(both({}), "github")).toBe(render(both(undefined), "github"));
+  expect(renderFiles(both({}))[".lanewright/ci/select-lanes.json"]).toContain("LANEWRIGHT_COMMENT_ID");
+});
+
 describe("lanes are selected", () => {
   test("by the paths of what they need, or else of the trigger", () => {
     const docs = work("docs", { paths: ["docs/**"] });

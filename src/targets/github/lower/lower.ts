@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Report } from "../../../common/problem";
-import { ref } from "../../../expr/node";
-import { mapExpressions, rewrite } from "../../../expr/walk";
+import { assuming, negate } from "../../../expr/logic";
+import { type Node, ref } from "../../../expr/node";
+import { mapExpressions, rewrite, someNode } from "../../../expr/walk";
 import { isFor } from "../../../model/declared";
 import type { Lane } from "../../../model/lane";
 import { lanesOf, nodesFor } from "../../../model/nodes";
@@ -22,7 +24,7 @@ export interface Workflow extends Pipeline {
 export function lowerForGithub(pipeline: Pipeline, report: Report): Workflow {
   if (pipeline.imported)
     return { ...pipeline, triggers: pipeline.triggers.map(readOutputsFromJobs), nodes: lanesOf(pipeline.nodes) };
-  const jobs = toJobs(withRetriedScripts(nodesFor("github", pipeline.nodes), pipeline, report), report);
+  const jobs = toJobs(withRetriedScripts(nodesFor("github", withoutCommands(pipeline)), pipeline, report), report);
   const plain = {
     ...pipeline,
     triggers: pipeline.triggers.filter(isFor("github")).map(readOutputsFromJobs),
@@ -33,6 +35,15 @@ export function lowerForGithub(pipeline: Pipeline, report: Report): Workflow {
     ...workflow,
     nodes: lanesOf(withAllGreenSteps(workflow.nodes)).map((lane) => withRuntimeSteps(lane, workflow)),
   };
+}
+
+/** The bot starts no run here, where its variable would be the repository's and would let every fork in. */
+function withoutCommands({ nodes, selection }: Pipeline): Pipeline["nodes"] {
+  if (!selection) return nodes;
+  const uncommanded = negate(selection.commanded);
+  const asks = (node: Node): boolean =>
+    [selection.commanded, uncommanded].some((test) => isDeepStrictEqual(node, test));
+  return mapExpressions(nodes, (root) => (someNode(root, asks) ? assuming(root, [uncommanded]) : root));
 }
 
 /** A lane's outputs are under `needs` everywhere but here. */
