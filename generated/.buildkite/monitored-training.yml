@@ -58,10 +58,22 @@ steps:
         --entrypoint bash -- "$$OUTPUT_IMAGE" -eo pipefail -c "$$CONTAINER_SCRIPT" bash "$$@"'
       ); end train; fi
 
-      if succeeding && same "$${step_train_outputs_outcome}" "finished"; then (
+      if succeeding; then (
+        begin "Check for a finished run"
+        export OUTPUT_OUTCOME="$${step_train_outputs_outcome}"
+        if [ "$$OUTPUT_OUTCOME" = finished ]; then mkdir -p /mnt/checkpoints/finetune-1; touch /mnt/checkpoints/finetune-1/.lanewright-finish-due; fi
+        if [ -e /mnt/checkpoints/finetune-1/.lanewright-finish-due ] && [ "$$OUTPUT_OUTCOME" != paused ]; then echo due=true >> "$$GITHUB_OUTPUT"; fi
+      ); end check_for_a_finished_run; fi
+
+      if succeeding && same "$${step_check_for_a_finished_run_outputs_due}" "true"; then (
         begin "Publish the model"
         export OUTPUT_CHECKPOINT="$${step_train_outputs_checkpoint}"
         bash tools/publish_model.sh "$$OUTPUT_CHECKPOINT"
+      ); end; fi
+
+      if succeeding && same "$${step_check_for_a_finished_run_outputs_due}" "true"; then (
+        begin "Close the run"
+        rm -f /mnt/checkpoints/finetune-1/.lanewright-finish-due
       ); end; fi
 
       (

@@ -2,3 +2,7 @@
 
 self-hosted-runner:
   labels: [build-fleet, gpu-8x, gpu-cuda-12.6, release-gate, workstation]
+paths:
+  .github/workflows/*.yml:
+    ignore:
+      - unexpected key "queue" for "concurrency" section

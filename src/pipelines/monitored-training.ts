@@ -13,9 +13,11 @@ import {
   monitor,
   type Pipeline,
   type PipelineOptions,
+  queue,
   type Runner,
   type Scalar,
   schedule,
+  sh,
   type Step,
   type Steps,
   type Target,
@@ -42,7 +44,7 @@ export interface MonitoredTrainingOptions extends MonitorOptions {
   readonly timeout?: Duration;
   /** A cron schedule, in UTC, that starts the run and resumes it after each pause. Without it, runs start by hand. */
   readonly schedule?: string;
-  /** A step for the job in which the training finishes. It gets the last checkpoint's path. */
+  /** A step for the job in which the training finishes, and for later ones until it has passed. It gets the last checkpoint's path. */
   readonly onFinish?: (checkpoint: Expr<string, FromRunner>) => Step;
 }
 
@@ -78,19 +80,32 @@ function define(options: MonitoredTrainingOptions, name: string): PipelineOption
   const own = Object.fromEntries(Object.entries(options).filter(([key]) => key in monitorShape));
   const training = monitor(train, own).with({ name: "Train", env });
   const finish = onFinish?.(training.outputs.checkpoint);
-  const [finished, asked] = [training.outputs.outcome.is("finished"), finish?.$step.options.when];
   const job = lane("train", {
     comment: "Pauses before its timeout. The next run resumes from the newest healthy checkpoint.",
     runsOn,
     timeout,
-    // Runs that wait would all do the same, so one is enough.
-    concurrency: { group: name },
+    concurrency: queue(name),
     steps: [
       checkout().named("Check out"),
       prepare,
       training,
-      finish?.with({ when: typeof asked === "object" ? finished.and(asked) : asked !== false && finished }) ?? false,
+      finish ? untilPassed(finish, training, options.checkpoints) : false,
     ],
   });
   return { on: [manual(), ...(options.schedule ? [schedule(options.schedule)] : [])], lanes: [job], targets };
+}
+
+/** A file among the checkpoints records the debt, or a job that is run again would skip a failed step and pass. */
+function untilPassed(finish: Step, { outputs: { outcome } }: Step<"outcome">, checkpoints: Given<string>): Step[] {
+  const marker = sh`${checkpoints}/.lanewright-finish-due`;
+  const check = sh`
+    if [ ${outcome} = finished ]; then mkdir -p ${checkpoints}; touch ${marker}; fi
+    if [ -e ${marker} ] && [ ${outcome} != paused ]; then echo due=true >> "$GITHUB_OUTPUT"; fi
+  `.with({ name: "Check for a finished run", outputs: ["due"] });
+  const [due, asked] = [check.outputs.due.is("true"), finish.$step.options.when];
+  return [
+    check,
+    finish.with({ when: typeof asked === "object" ? due.and(asked) : asked !== false && due }),
+    sh`rm -f ${marker}`.with({ name: "Close the run", when: due }),
+  ];
 }

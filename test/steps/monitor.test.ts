@@ -108,3 +108,22 @@ test("on Buildkite a container is stopped by a cancel, resumed by the next build
   expect([again.failed, launches().length]).toEqual([[], 3]);
   expect(again.log).not.toContain("Publishing");
 });
+
+test("runs of a ready pipeline wait in line, and none displaces another", () => {
+  expect(render(monitoredTraining({ runsOn: box, train, checkpoints: "/c" }), "github")).toContain("queue: max");
+});
+
+test("a last step that failed is run by later jobs until it passes", async () => {
+  const share = scratch();
+  const root = projectWith(
+    monitoredTraining({
+      runsOn: box,
+      train: sh`${process.execPath} ${trainingScript} '[]'`.with({ workingDirectory: share }),
+      checkpoints: join(share, "out"),
+      onFinish: () => sh`echo try >> tries; [ "$(wc -l < tries)" -gt 1 ]`.with({ workingDirectory: share }),
+    }),
+  );
+  const play = async () => (await runBuild(root, ".buildkite/monitored-training.yml", { source: "ui" })).failed;
+  expect([await play(), await play(), await play()]).toEqual([["train"], [], []]);
+  expect(readFileSync(join(share, "tries"), "utf8")).toBe("try\ntry\n");
+});

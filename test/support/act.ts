@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { cleanEnv, scratch } from "./cli";
@@ -27,6 +27,7 @@ export async function act(
 ) {
   const state = scratch({
     "event.json": JSON.stringify(payload),
+    ...workflowsForAct(root),
     ...Object.fromEntries(
       Object.values(stubs).map((steps, place) => [
         `stub-${place}/action.yml`,
@@ -57,7 +58,7 @@ export async function act(
       ...pairs("--env", { GITHUB_API_URL: "http://127.0.0.1:9", ...env }),
       ...pairs("--input", inputs),
       ...Object.keys(stubs).flatMap((uses, place) => ["--local-repository", `${uses}=${join(state, `stub-${place}`)}`]),
-      ...(workflow ? ["--workflows", join(root, ".github/workflows", workflow)] : []),
+      ...["--workflows", join(state, "workflows", workflow ?? "")],
       ...args,
     ],
     {
@@ -84,6 +85,17 @@ export async function act(
     if (isOutput) job.lines.push(msg.replace(/\r?\n$/, ""));
   }
   return { exitCode, jobs, log: entries.map(({ jobID, msg }) => `[${jobID ?? ""}] ${msg.trimEnd()}`).join("\n") };
+}
+
+/** act refuses GitHub's `queue: max`. It has no waiting runs to queue, so its copies do without that line. */
+function workflowsForAct(root) {
+  const folder = join(root, ".github/workflows");
+  return Object.fromEntries(
+    readdirSync(folder).map((name) => [
+      `workflows/${name}`,
+      readFileSync(join(folder, name), "utf8").replace(/^ +queue: max\n/gm, ""),
+    ]),
+  );
 }
 
 /** The `owner/name@ref` of each remote action in a generated workflow but checkout, which act has its own stand-in for. */

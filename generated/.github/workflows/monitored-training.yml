@@ -21,6 +21,7 @@ jobs:
     timeout-minutes: 720
     concurrency:
       group: monitored-training
+      queue: max
     env:
       HF_HOME: /mnt/cache/huggingface
     steps:
@@ -87,11 +88,23 @@ jobs:
           LANEWRIGHT_CHECKPOINT_DIR: /mnt/checkpoints/finetune-1
           LANEWRIGHT_WEBHOOK_URL: ${{ secrets.TRAINING_WEBHOOK }} # zizmor: ignore[secrets-outside-env] it can only post messages
 
+      - name: Check for a finished run
+        id: check-for-a-finished-run
+        env:
+          OUTPUT_OUTCOME: ${{ steps.train.outputs.outcome }}
+        run: |
+          if [ "$OUTPUT_OUTCOME" = finished ]; then mkdir -p /mnt/checkpoints/finetune-1; touch /mnt/checkpoints/finetune-1/.lanewright-finish-due; fi
+          if [ -e /mnt/checkpoints/finetune-1/.lanewright-finish-due ] && [ "$OUTPUT_OUTCOME" != paused ]; then echo due=true >> "$GITHUB_OUTPUT"; fi
+
       - name: Publish the model
-        if: steps.train.outputs.outcome == 'finished'
+        if: steps.check-for-a-finished-run.outputs.due == 'true'
         env:
           OUTPUT_CHECKPOINT: ${{ steps.train.outputs.checkpoint }}
         run: bash tools/publish_model.sh "$OUTPUT_CHECKPOINT"
+
+      - name: Close the run
+        if: steps.check-for-a-finished-run.outputs.due == 'true'
+        run: rm -f /mnt/checkpoints/finetune-1/.lanewright-finish-due
 
       - name: Remove this job's containers
         if: always()
