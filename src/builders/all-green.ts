@@ -4,7 +4,7 @@ import { Origin } from "../common/origin";
 import { singleQuote } from "../common/shell";
 import { call, expression } from "../expr/node";
 import type * as model from "../model/lane";
-import { allNodes, dependenciesOf, lanesOf, mapLanes, type PipelineNode } from "../model/nodes";
+import { allNodes, dependenciesOf, doesWork, lanesOf, mapLanes, type PipelineNode } from "../model/nodes";
 import { DEFAULT_HOSTED_RUNNER, isSelfHosted, probeLaneId } from "../model/runner";
 import type { Buildable, PipelineContext } from "./build-context";
 import { buildJob, idsOf, type Job, jobHandle } from "./job";
@@ -67,9 +67,7 @@ export function watchAllLanes(declared: readonly PipelineNode[]): readonly Pipel
   const nodes = mapLanes(declared, (lane) =>
     lane.heldBack && counts(lane) ? [lane, approvalLane(lane, lane.heldBack, watchers[0]!)] : lane,
   );
-  const working = allNodes(nodes).filter(
-    (node) => node.id !== undefined && ["lane", "command", "trigger"].includes(node.kind),
-  );
+  const working = allNodes(nodes).filter((node) => node.id !== undefined && doesWork(node));
   const dependencies = new Map(working.map((node) => [node.id!, isAllGreen(node) ? [] : dependenciesOf(node)]));
   return mapLanes(nodes, (lane) => {
     if (!isAllGreen(lane)) return lane;

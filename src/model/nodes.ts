@@ -37,6 +37,11 @@ export function lanesOf(nodes: readonly PipelineNode[]): Lane[] {
   return allNodes(nodes).filter((node) => node.kind === "lane");
 }
 
+/** Whether it can pass or fail, unlike a node that only orders others. */
+export function doesWork({ kind }: PipelineNode): boolean {
+  return kind === "lane" || kind === "command" || kind === "trigger";
+}
+
 export function mapLanes(nodes: readonly PipelineNode[], change: (lane: Lane) => Lane | Lane[]): PipelineNode[] {
   return nodes.flatMap((node): PipelineNode | PipelineNode[] => {
     if (node.kind === "group") return { ...node, nodes: mapLanes(node.nodes, change) };

@@ -75,6 +75,8 @@ export const EQUIVALENTS: Readonly<Record<string, Node>> = {
   "github.event.pull_request.labels.*.name": variable("build.pull_request.labels"),
   "runner.name": shellValue("${BUILDKITE_AGENT_NAME}"),
   "runner.os": shellValue("$(uname -s | sed s/Darwin/macOS/)"),
+  "runner.arch": shellValue("$(uname -m | sed -E 's/x86_64/X64/; s/aarch64|arm64/ARM64/')"),
+  "job.status": shellValue("$(job_status)"),
   "runner.temp": shellValue("${RUNNER_TEMP}"),
   // A queue's name does not tell whether its machines are thrown away. Only Buildkite's own are known to be.
   "runner.environment": conditional(

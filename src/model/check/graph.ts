@@ -12,6 +12,7 @@ export function checkGraph(pipeline: Pipeline, report: Report): void {
     if (nodes.length === 0 && pipeline.nodes.length > 0)
       report(pipeline.origin, `Pipeline "${pipeline.name}" has no lane for ${target}. Remove that target.`);
     checkIds(nodes, target === "github", report);
+    if (target === "buildkite" && !pipeline.imported) checkBarriers(nodesFor(target, pipeline.nodes), report);
     const present = new Set(nodes.map(({ id }) => id));
     const edges = new Map(nodes.map((node) => [node.id, edgesOf(node, pipeline)]));
     for (const node of nodes) {
@@ -31,6 +32,26 @@ export function checkGraph(pipeline: Pipeline, report: Report): void {
       if (event !== "schedule" && events.size === events.add(event).size)
         report(origin, `Pipeline "${pipeline.name}" has two ${event} triggers. Merge their filters into one.`);
     }
+  }
+}
+
+/** A wait or block step waits for all above it and holds all below it, so a need across it would hang the build. */
+function checkBarriers(nodes: readonly PipelineNode[], report: Report): void {
+  const places = new Map(nodes.flatMap((top, place) => allNodes([top]).map(({ id }) => [id, place] as const)));
+  let barrier = nodes.length;
+  for (const [place, top] of [...nodes.entries()].toReversed()) {
+    for (const node of allNodes([top])) {
+      if (node.kind === "group") checkBarriers(node.nodes, report);
+      const below = dependenciesOf(node).find((id) => (places.get(id) ?? 0) > barrier);
+      if (below === undefined) continue;
+      const other = node.kind === "lane" && node.role === "all-green" ? `, or list "${below}" in its except` : "";
+      report(
+        node.origin,
+        `${describeNode(node)} waits for "${below}", which the ${nodes[barrier]!.kind} step between them holds back until it has ended. Move it below that step${other}.`,
+      );
+    }
+    const holdsAll = top.kind === "wait" || top.kind === "block";
+    if (holdsAll && top.needs.length === 0 && top.attributes.depends_on === undefined) barrier = place;
   }
 }
 

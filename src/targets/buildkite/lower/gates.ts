@@ -32,12 +32,7 @@ export interface Gate {
 export const OPEN: Gate = { atUpload: TRUE, atRunTime: TRUE, paths: undefined, afterFailure: false, skipsLate: false };
 
 /** Buildkite counts a skipped dependency as passed, where GitHub skips what needs it. So a node inherits its dependencies' gates. */
-export function gateOf(
-  node: PipelineNode,
-  dependencies: ReadonlyMap<string, Gate>,
-  group: Gate,
-  inputs: InputTypes,
-): Gate {
+export function gateOf(node: PipelineNode, dependencies: ReadonlyMap<string, Gate>, inputs: InputTypes): Gate {
   const ownCondition = node.when?.$node;
   const afterFailure = checksStatus(ownCondition);
   const inherited = afterFailure ? [] : [...dependencies];
@@ -61,11 +56,7 @@ export function gateOf(
     );
   }
   return {
-    atUpload: allOf(
-      group.atUpload,
-      ...inherited.map(([, gate]) => gate.atUpload),
-      ...parts.map(({ native }) => native),
-    ),
+    atUpload: allOf(...inherited.map(([, gate]) => gate.atUpload), ...parts.map(({ native }) => native)),
     atRunTime,
     paths,
     afterFailure,

@@ -1,15 +1,16 @@
 import { compact, nonEmpty } from "../../../common/objects";
 import { conditionAtUpload } from "../../../expr/buildkite/at-upload";
-import { translateCondition } from "../../../expr/buildkite/translate";
+import { translate, translateCondition } from "../../../expr/buildkite/translate";
 import { allOf, knownTruth, negate, TRUE } from "../../../expr/logic";
 import { type DataMap, expression, type Node, nodeOf, template, valueOf } from "../../../expr/node";
 import { Unsupported } from "../../../expr/unsupported";
-import { refsIn } from "../../../expr/walk";
+import { mapExpressions, refsIn } from "../../../expr/walk";
 import type { Lane } from "../../../model/lane";
 import type { BuildkiteStep } from "../../../model/nodes";
 import type { Route } from "../../../model/runner";
 import { ScriptScope } from "../script/scope";
 import { laneScript } from "../script/script";
+import { casesOf } from "./cases";
 import { sharesOf } from "./cells";
 import { atUpload, type Lowering, sideFile } from "./context";
 import { plainVariables, settingsOf } from "./settings";
@@ -62,8 +63,7 @@ export function commandSteps(
           throw new Unsupported(
             "On Buildkite a fallback's condition can read matrix values or another lane's outputs, but not both.",
           );
-        const condition = variant.condition(allOf(gate, chosen));
-        if (knownTruth(condition) === false) return [];
+        if (knownTruth(variant.condition(allOf(gate, chosen))) === false) return [];
         const label = valueOf(template([nodeOf(lane.name ?? lane.id), namesItsCell ? "" : share.labelSuffix]));
         const cell = Object.fromEntries(scope.cellVariables.map((variable) => [variable.name, share.textOf(variable)]));
         const attributes = compact({
@@ -78,17 +78,16 @@ export function commandSteps(
           secrets: mergeSecrets(scope.secrets, ownSecrets as DataMap | string[] | undefined),
         });
         const id = `${lane.id}${share.keySuffix}${variant.keySuffix}${keySuffix}`;
-        return [
-          {
-            kind: "command",
-            id,
-            lane: lane.id,
-            origin: lane.origin,
-            needs: [],
-            when: conditionOf(condition),
-            attributes: atUpload(attributes, inputs, share.fill),
-          },
-        ];
+        const translated = mapExpressions(attributes, (node) => translate(share.fill(node), inputs));
+        return casesOf(translated, (test) => variant.condition(allOf(gate, chosen, test))).map((one, place) => ({
+          kind: "command",
+          id: place === 0 ? id : `${id}-case-${place + 1}`,
+          lane: lane.id,
+          origin: lane.origin,
+          needs: [],
+          when: conditionOf(one.condition),
+          attributes: atUpload(one.keys, inputs),
+        }));
       }),
     ),
   );

@@ -1,8 +1,8 @@
 import { freeName, slug } from "../../../common/names";
 import { compact, nonEmpty, unique } from "../../../common/objects";
 import { IS_PULL_REQUEST } from "../../../expr/buildkite/facts";
-import { anyOf, FALSE, knownTruth, negate, TRUE } from "../../../expr/logic";
-import type { DataMap } from "../../../expr/node";
+import { allOf, anyOf, checksStatus, FALSE, knownTruth, negate, TRUE } from "../../../expr/logic";
+import { type DataMap, expression } from "../../../expr/node";
 import { isFor } from "../../../model/declared";
 import type { Lane } from "../../../model/lane";
 import {
@@ -10,6 +10,7 @@ import {
   type BuildkiteStep,
   dependenciesOf,
   describeNode,
+  doesWork,
   type Group,
   mapLanes,
   nodesFor,
@@ -105,36 +106,40 @@ class Graph implements Lowering {
     return this.done.get(node)!;
   }
 
+  /** As on GitHub, a group's condition and needs are its members', and to need a group is to need each lane in it. */
   private gateOf(node: PipelineNode): Gate {
-    const dependencies = new Map(
-      dependenciesOf(node).flatMap((id) =>
-        this.byId.has(id) ? [[id, this.lower(this.byId.get(id)!).gate] as const] : [],
-      ),
-    );
     const group = this.groups.get(node);
-    return gateOf(node, dependencies, group ? this.gateOf(group) : OPEN, this.inputs);
+    const dependencies = [...(group ? dependenciesOf(group) : []), ...dependenciesOf(node)]
+      .flatMap((id) => this.byId.get(id) ?? [])
+      .flatMap((needed) => (needed.kind === "group" ? needed.nodes.filter(doesWork) : [needed]));
+    const when = group?.when ? expression(allOf(node.when?.$node, group.when.$node)) : node.when;
+    const gates = new Map(dependencies.map((needed) => [needed.id!, this.lower(needed).gate]));
+    return gateOf({ ...node, when }, gates, this.inputs);
+  }
+
+  private dependsOn(node: PipelineNode, ids: readonly string[]): string[] {
+    const own = ids.flatMap((id) => this.keysOf(id).map((key) => key.replace("+", "")));
+    // A step that names its dependencies no longer waits for the wait or block step above it.
+    return own.length > 0 ? unique([...own, this.barriers.get(node) ?? []].flat()) : [];
+  }
+
+  private lowerGroup(group: Group): Lowered {
+    const nodes = this.lowerAll(group.nodes);
+    const needs = membersWaitAlone(group) ? [] : this.dependsOn(group, dependenciesOf(group));
+    const lowered = { ...group, needs, when: undefined, attributes: atUpload(group.attributes, this.inputs), nodes };
+    return {
+      gate: OPEN,
+      nodes: nodes.length > 0 ? [lowered] : [],
+      keys: group.nodes.flatMap((member) => this.lower(member).keys),
+    };
   }
 
   private lowerOnce(node: PipelineNode): Lowered {
+    if (node.kind === "group") return this.lowerGroup(node);
     const gate = this.gateOf(node);
-    const own = dependenciesOf(node).flatMap((id) => this.keysOf(id).map((key) => key.replace("+", "")));
-    // A step that names its dependencies no longer waits for the wait or block step above it.
-    const needs = own.length > 0 ? unique([...own, this.barriers.get(node) ?? []].flat()) : [];
-    if (node.kind === "group") {
-      const inner = this.lowerAll(node.nodes);
-      const group = {
-        ...node,
-        needs,
-        when: undefined,
-        attributes: atUpload(node.attributes, this.inputs),
-        nodes: inner,
-      };
-      return {
-        gate,
-        nodes: inner.length > 0 ? [group] : [],
-        keys: node.nodes.flatMap((member) => this.lower(member).keys),
-      };
-    }
+    const group = this.groups.get(node);
+    const inherited = group && membersWaitAlone(group) ? dependenciesOf(group) : [];
+    const needs = this.dependsOn(node, [...inherited, ...dependenciesOf(node)]);
     const late = node.kind === "lane" && isDeferred(node, gate, this);
     const steps = node.kind === "lane" ? this.laneSteps(node, gate, late) : this.ownSteps(node, gate);
     const nodes = steps.map((step, place) => ({
@@ -175,6 +180,11 @@ class Graph implements Lowering {
       ];
     });
   }
+}
+
+/** A failed dependency of the group itself would hold back a member that is to run after a failure. */
+function membersWaitAlone(group: Group): boolean {
+  return [group, ...group.nodes].some(({ when }) => checksStatus(when?.$node));
 }
 
 function triggeredBy({ triggers }: Pipeline, { report }: Output): Triggered {

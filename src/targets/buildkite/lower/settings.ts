@@ -81,6 +81,8 @@ function dockerOptions(lane: Lane, secretVariables: readonly string[]): DataMap 
   );
   return compact({
     image,
+    // As on GitHub: an agent that stays would otherwise test last week's image of the same tag.
+    "always-pull": true,
     shell: ["bash", "-e", "-c"],
     "propagate-environment": true,
     "propagate-uid-gid": true,

@@ -12,14 +12,18 @@ import {
 import { allOf, anyOf, FALSE, negate, TRUE } from "../../../expr/logic";
 import { compare, type Node } from "../../../expr/node";
 import { Unsupported } from "../../../expr/unsupported";
-import type { Trigger } from "../../../model/trigger";
+import { DEFAULT_PULL_REQUEST_TYPES, type Trigger } from "../../../model/trigger";
 
 /** The builds that a trigger stands for. Buildkite starts builds by its settings, so each step has to ask. */
 export function triggerCondition(trigger: Trigger): Node {
   const { event, branches, branchesIgnore, tags, tagsIgnore } = trigger;
   switch (event) {
     case "pull_request":
-      return allOf(IS_PULL_REQUEST, passes("build.pull_request.base_branch", branches, branchesIgnore));
+      return allOf(
+        IS_PULL_REQUEST,
+        passes("build.pull_request.base_branch", branches, branchesIgnore),
+        actionAmong(trigger.types),
+      );
     case "merge_group":
       return allOf(IS_MERGE_QUEUE, passes("build.merge_queue.base_branch", branches, branchesIgnore));
     case "push": {
@@ -40,6 +44,22 @@ export function triggerCondition(trigger: Trigger): Node {
     default:
       throw new Unsupported(`Buildkite has no ${event} trigger. Give the trigger only: "github".`);
   }
+}
+
+const ACTIONS = [
+  ...DEFAULT_PULL_REQUEST_TYPES,
+  ...["edited", "labeled", "unlabeled", "ready_for_review", "converted_to_draft", "review_requested", "dequeued"],
+];
+
+/** The other actions are settings to turn on, but builds for new commits come with any of them. */
+function actionAmong(types: readonly string[] | undefined): Node {
+  if (!types || types.includes("synchronize")) return TRUE;
+  const missing = types.find((type) => !ACTIONS.includes(type));
+  if (missing)
+    throw new Unsupported(
+      `Buildkite starts no build when a pull request is ${missing}. Remove that type, or give the trigger only: "github".`,
+    );
+  return anyOf(...types.map((type) => equals(variable("build.source_action"), type)));
 }
 
 /** The last pattern that matches decides. */

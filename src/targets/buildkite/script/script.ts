@@ -10,7 +10,8 @@ import { runDefaults } from "../../retry";
 import { outputKey, type ScriptScope, shellName } from "./scope";
 import { exportsOf, indent, PROVIDED, stepBody } from "./step";
 
-const USES_LIBRARY = /\b(same|contains|starts_with|ends_with|numbers|truthy|has_label|from_fork|repository_of)\b/;
+const USES_LIBRARY =
+  /\b(same|contains|starts_with|ends_with|numbers|truthy|has_label|from_fork|job_status|repository_of)\b/;
 
 /** A lane's steps as one bash script, each in a subshell so that `cd`, `export` and `exit` stay inside it as on GitHub. */
 export function laneScript(lane: Lane, pipeline: Pipeline, scope: ScriptScope, output: Output): string {
@@ -44,7 +45,7 @@ export function laneScript(lane: Lane, pipeline: Pipeline, scope: ScriptScope, o
     publishes.length === 0 &&
     scope.fetches.size === 0 &&
     !/\$\{step_/.test(text) &&
-    steps.every(({ step }) => step.kind === "run" && !step.when && !step.continueOnError);
+    steps.every(({ step }) => step.kind === "run" && !step.when && !step.continueOnError && !step.timeoutMinutes);
   if (isPlain) {
     const blocks = steps.map(({ step, body }) =>
       steps.length === 1
@@ -56,7 +57,8 @@ export function laneScript(lane: Lane, pipeline: Pipeline, scope: ScriptScope, o
   const blocks = steps.map(({ step, body, test, end }) =>
     commented(step, block(test, titleOf(step, scope), body, end)),
   );
-  if (publishes.length > 0) blocks.push(block("! cancelled", '"Publish the outputs"', publishes.join("\n"), "end"));
+  if (publishes.length > 0)
+    blocks.push(`if ! cancelled; then (\n  set -e\n${indent(publishes.join("\n"))}\n); end; fi`);
   return `${[[sourceLibrary(output), ...scope.fetches.values(), ...variables].join("\n"), ...blocks, "finish"].join("\n\n")}\n`;
 }
 

@@ -34,7 +34,7 @@ export function stepBody(step: Step, setting: StepSetting): string {
     );
   if (isExpression(step.timeoutMinutes))
     throw new Unsupported("On Buildkite a step's timeout must be a plain duration.");
-  const limit = step.timeoutMinutes === undefined ? "" : `timeout ${step.timeoutMinutes}m `;
+  const limit = step.timeoutMinutes === undefined ? "" : `${step.timeoutMinutes}m`;
   const variables = exportsOf(step.env, scope);
   if (step.kind === "run") return [...variables, ...runCommands(step, limit, setting)].join("\n");
   const spec = step.spec
@@ -43,7 +43,7 @@ export function stepBody(step: Step, setting: StepSetting): string {
   const script = step.script === undefined ? [] : ["--", "bash -eo pipefail -c", singleQuote(step.script)];
   // With exec, the lane waits for the command's own handling of a cancel.
   const command = [
-    `exec ${limit}node "$LANEWRIGHT_HOME/${setting.output.useRuntime(step.command)}/index.mjs"`,
+    `${limit ? `time_limited ${limit}` : "exec"} node "$LANEWRIGHT_HOME/${setting.output.useRuntime(step.command)}/index.mjs"`,
     ...step.args.map(shellQuote),
     ...spec,
     ...script,
@@ -79,7 +79,7 @@ function runCommands(step: Step & RunBody, limit: string, { scope, workingDirect
     ...(folder === undefined
       ? []
       : [`cd ${typeof folder === "string" ? shellQuote(folder) : scope.word(nodeOf(folder))}`]),
-    limit ? `${limit}bash -eo pipefail -c ${singleQuote(script)}` : script,
+    limit ? `time_limited --kill-after=5 ${limit} bash -eo pipefail -c ${singleQuote(script)}` : script,
   ];
 }
 

@@ -1,0 +1,48 @@
+import { isDeepStrictEqual } from "node:util";
+import { conditionAtUpload } from "../../../expr/buildkite/at-upload";
+import { distribute } from "../../../expr/buildkite/translate";
+import { allOf, knownTruth, negate, TRUE } from "../../../expr/logic";
+import type { DataMap, Node } from "../../../expr/node";
+import { mapExpressions, rewrite, visitData } from "../../../expr/walk";
+
+/** A step's keys with no choice left in them, and the step's `if`. */
+export interface Case {
+  readonly keys: DataMap;
+  readonly condition: Node;
+}
+
+// Each choice doubles the steps. One that is left over is refused where its value is printed.
+const MOST_CHOICES = 3;
+
+/**
+ * An upload cannot choose between values, such as a timeout for pull requests and another for pushes,
+ * so each answer gets a step of its own. `keys` are translated, and `conditionFor` adds all else that the step asks.
+ */
+export function casesOf(keys: DataMap, conditionFor: (test: Node) => Node, answers: readonly Node[] = []): Case[] {
+  const condition = conditionFor(allOf(TRUE, ...answers));
+  if (knownTruth(condition) === false) return [];
+  const test = answers.length < MOST_CHOICES ? firstChoice(keys) : undefined;
+  const native = test && conditionAtUpload(distribute(test));
+  if (!native) return [{ keys, condition }];
+  return [false, true].flatMap((holds) =>
+    casesOf(settled(keys, test, holds), conditionFor, [...answers, holds ? native : negate(native)]),
+  );
+}
+
+function firstChoice(keys: DataMap): Node | undefined {
+  let test: Node | undefined;
+  visitData(keys, (node) => node.kind === "conditional" && (test ??= node.test));
+  return test;
+}
+
+function settled(keys: DataMap, test: Node, holds: boolean): DataMap {
+  return mapExpressions(keys, (root) =>
+    rewrite(root, (node) =>
+      node.kind === "conditional" && isDeepStrictEqual(node.test, test)
+        ? holds
+          ? node.whenTrue
+          : node.whenFalse
+        : node,
+    ),
+  );
+}
