@@ -35,7 +35,7 @@ steps:
       ); end choose_the_legs; fi
 
       if ! cancelled; then (
-        begin "Publish the outputs"
+        set -e
         publish resolve.plan "$${step_choose_the_legs_outputs_plan}"
         publish resolve.scope "$${step_choose_the_legs_outputs_scope}"
         publish resolve.version "$${step_choose_the_legs_outputs_version}"

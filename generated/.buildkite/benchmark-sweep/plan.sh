@@ -22,7 +22,7 @@ if succeeding; then (
 ); end; fi
 
 if ! cancelled; then (
-  begin "Publish the outputs"
+  set -e
   publish plan.matrix "${step_score_the_matrix_outputs_matrix}"
 ); end; fi
 

@@ -37,6 +37,7 @@ jobs:
     timeout-minutes: 15
     permissions:
       contents: read
+      pull-requests: read
       statuses: write
     outputs:
       plan: ${{ steps.choose-the-legs.outputs.plan }}

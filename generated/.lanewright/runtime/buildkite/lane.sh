@@ -24,13 +24,38 @@ trap 'lane_cancelled=true; lane_status=143' INT TERM
 succeeding() { [ "$lane_status" = 0 ]; }
 failing() { ! succeeding && ! cancelled; }
 cancelled() { "$lane_cancelled"; }
+job_status() { if cancelled; then echo cancelled; elif succeeding; then echo success; else echo failure; fi; }
 
 # begin NAME: the first command of a step's subshell.
 begin() {
   set -e
   # With a trap, bash does not replace itself with the step's last command, so a cancel reaches the cleanup at once.
   trap : EXIT
+  # A step may call a program that has one of these names.
+  unset -f begin end finish fetch pack publish
   echo "--- $1"
+}
+
+# time_limited ARGUMENTS...: timeout(1), whose process group of its own the agent's cancel does not reach.
+time_limited() {
+  local _pid _code=0 _signalled=false _tries=50
+  trap '_signalled=true' INT TERM
+  timeout "$@" &
+  _pid=$!
+  "$_signalled" || wait "$_pid" || _code=$?
+  if "$_signalled"; then
+    kill -TERM "$_pid" 2>/dev/null || true
+    wait "$_pid" || true
+    _code=143
+  elif [ "$_code" = 124 ]; then
+    echo 'The step ran out of time.' >&2
+  else
+    return "$_code"
+  fi
+  # timeout leaves once its own child has ended, and so spares a process below it that ignores the signal.
+  while [ $((_tries -= 1)) -gt 0 ] && kill -0 -- "-$_pid" 2>/dev/null; do sleep 0.1; done
+  kill -KILL -- "-$_pid" 2>/dev/null || true
+  return "$_code"
 }
 
 # end [ID [may-fail]]: right after a step's subshell. Sets step_ID_outcome, step_ID_conclusion and step_ID_outputs_NAME.
