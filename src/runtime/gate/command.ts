@@ -6,7 +6,7 @@ import { readSpec } from "../host/read-spec";
 import { statusCommand, stopCommand, sweepCommand } from "./commands/cleaning";
 import { closeCommand, resolveCommand, stageCommand } from "./commands/planning";
 import { advance, pollCommand } from "./commands/running";
-import type { Invocation } from "./session";
+import type { Invocation } from "./invocation";
 import { gateSpec } from "./spec";
 
 export const usage = `

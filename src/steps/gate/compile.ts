@@ -1,19 +1,13 @@
-import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { secrets, vars } from "../../builders/contexts";
 import { checkOptions, optionsOf, type ShapeOf } from "../../builders/options/check";
 import * as is from "../../builders/options/values";
-import type { Script } from "../../builders/steps/sh";
 import { variableName } from "../../common/names";
 import { compact, mapValues, nonEmpty } from "../../common/objects";
-import { isExpression, type Value } from "../../expr/node";
-import { compileScript } from "../../expr/shell/compile";
-import type { Scalar } from "../../expr/typed";
-import { refsIn, someNode } from "../../expr/walk";
+import { refsIn } from "../../expr/walk";
 import { GATE_ENV, gateSpec, type Ladder, ladderOf } from "../../runtime/gate/spec";
-import type { GateLeg, GateOptions, ReleaseParts } from "./options";
-
-type Env = Record<string, Scalar>;
+import { carried, type Env, fixedText, textOf, withScriptsAsText, withSecretsCarried } from "./carry";
+import type { GateOptions, ReleaseParts } from "./options";
 
 /** A gate as steps need it. */
 export interface CompiledGate {
@@ -97,63 +91,6 @@ export function compileGate(what: string, name: string, options: GateOptions, pa
     if (!scheduler.workspace) env.access[GATE_ENV.workspace] = vars(`${prefix}_WORKSPACE`);
   }
   return { ...gate, spec: { content, ladder: ladderOf(spec), reports: spec.report } };
-}
-
-type Report = (message: string) => void;
-type TextLeg = Pick<GateLeg, "secrets"> & { readonly command: string; readonly setup?: object };
-
-function withScriptsAsText(leg: GateLeg, env: Env, report: Report): TextLeg {
-  const setup = leg.setup && { ...leg.setup, command: textOf(leg.setup.command, env, report) };
-  return { ...leg, command: textOf(leg.command, env, report), setup };
-}
-
-function withSecretsCarried(leg: TextLeg, env: Env): object {
-  const references = mapValues(leg.secrets ?? {}, (reference) => {
-    if (!isExpression(reference)) return reference;
-    const names = Object.keys(env);
-    const name = names.find((each) => isSame(env[each]!, reference)) ?? `LANEWRIGHT_GATE_SECRET_${names.length}`;
-    return carried(reference, name, env);
-  });
-  return { ...leg, secrets: nonEmpty(references) };
-}
-
-/** A plain value goes in the spec. An expression goes in a variable, which the spec names. */
-function carried(value: Scalar | undefined, name: string, env: Env): unknown {
-  if (!isExpression(value)) return value;
-  env[name] = value;
-  return { env: name };
-}
-
-/** A script's text. Its holes' variables join `env`, where all scripts share one name for one value. */
-function textOf({ $script }: Script, env: Env, report: Report): string {
-  const taken: string[] = [];
-  for (;;) {
-    const compiled = compileScript($script, taken);
-    const clashes = Object.entries(compiled.env).filter(
-      ([name, value]) => Object.hasOwn(env, name) && !isSame(env[name]!, value),
-    );
-    taken.push(...clashes.map(([name]) => name));
-    if (clashes.length > 0) continue;
-    compiled.errors.forEach(report);
-    Object.assign(env, compiled.env);
-    return compiled.script;
-  }
-}
-
-function fixedText(script: Script, report: Report): string {
-  const env: Env = {};
-  const text = textOf(script, env, report);
-  if (nonEmpty(env)) report("a host's setup takes only plain words in its holes. Move the rest to a leg's setup.");
-  return text;
-}
-
-function isSame(one: Value, other: Value): boolean {
-  if (!isExpression(one) || !isExpression(other)) return one === other;
-  // Steps differ only by identity.
-  return (
-    one.$node === other.$node ||
-    (!someNode(one.$node, ({ kind }) => kind === "step") && isDeepStrictEqual(one.$node, other.$node))
-  );
 }
 
 const isSecret = ([context, key]: readonly string[]): boolean =>

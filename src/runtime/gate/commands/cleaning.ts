@@ -1,9 +1,10 @@
 import { ExpectedError, messageOf } from "../../../common/errors";
+import { type Invocation, print } from "../invocation";
 import { textTable } from "../report/terminal";
 import { sweep } from "../run/reap";
 import { drain, leftoverOf } from "../run/release";
 import { loadState, type RunState } from "../run/state";
-import { type Invocation, openSession, print } from "../session";
+import { openSession } from "../session";
 import { compareRuns } from "../stamp";
 
 /** Stops this job's workloads: by its map, and by its stamp, since a map can be lost. */

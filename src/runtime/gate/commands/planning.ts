@@ -1,5 +1,6 @@
 import { InputError, messageOf } from "../../../common/errors";
 import { ownerOf, refuseForks } from "../identity";
+import { type Invocation, print } from "../invocation";
 import { chooseLegs, parsePlan, type Plan } from "../plan/plan";
 import { resolve } from "../plan/resolve";
 import { stage, stageFolder } from "../plan/stage";
@@ -7,7 +8,6 @@ import { openStorage } from "../preflight";
 import { closeStatuses, openAggregate, passWithoutLegs } from "../report/bookends";
 import { boardOf } from "../report/publisher";
 import { aggregateContext } from "../report/words";
-import { type Invocation, print } from "../session";
 import { GATE_ENV } from "../spec";
 
 /** The plan of an earlier resolve step, or else one made here. */

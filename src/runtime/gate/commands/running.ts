@@ -2,11 +2,12 @@ import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { InputError } from "../../../common/errors";
 import { dispatchMapPath, ownerOf } from "../identity";
+import { type Invocation, print } from "../invocation";
 import { makeLegFolders, preflight } from "../preflight";
 import { guard, launch, newState } from "../run/conduct";
 import { poll } from "../run/poll";
 import { loadState, undecided } from "../run/state";
-import { type Invocation, openSession, print } from "../session";
+import { openSession } from "../session";
 import { GATE_ENV } from "../spec";
 import { buildIfNeeded, describePlan, planFor } from "./planning";
 

@@ -1,0 +1,13 @@
+import type { Host } from "../host/host";
+import type { GateSpec } from "./spec";
+
+/** One command of `lanewright gate`. */
+export interface Invocation {
+  readonly spec: GateSpec;
+  readonly host: Host;
+  readonly flags: { readonly legs?: string; readonly reuse?: string; readonly base?: string; readonly format?: string };
+}
+
+export function print(host: Host, text: string): void {
+  process.stdout.write(`${host.redact(text)}\n`);
+}
