@@ -5,6 +5,7 @@ import { AMD_FLAGS, containerKeys, sharedMemoryFor } from "../../../model/contai
 import type { Lane } from "../../../model/lane";
 import { allNodes, dependenciesOf, describeNode, lanesOf, type PipelineNode } from "../../../model/nodes";
 import { gpuOf } from "../../../model/runner";
+import { waitingForOwnNeedsAlone } from "./direct-needs";
 import { narrow } from "./narrow";
 
 /** Flattens groups, and writes out the needs that use implies. */
@@ -14,11 +15,12 @@ export function toJobs(nodes: readonly PipelineNode[], report: Report): Lane[] {
       node.kind === "group" ? [[node.id, lanesOf(node.nodes).map(({ id }) => id)] as const] : [],
     ),
   );
-  return flatten(nodes, report).map((lane) =>
+  const jobs = flatten(nodes, report).map((lane) =>
     withGpuFlags(
       skipEmptyMatrix({ ...lane, needs: unique(dependenciesOf(lane).flatMap((id) => members.get(id) ?? id)) }),
     ),
   );
+  return waitingForOwnNeedsAlone(jobs);
 }
 
 function flatten(nodes: readonly PipelineNode[], report: Report): Lane[] {
