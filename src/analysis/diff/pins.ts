@@ -19,12 +19,15 @@ export function pinChanges(before: Pipeline | undefined, after: Pipeline): strin
   ];
   return unique(next.map(({ name }) => name)).flatMap((name) => {
     const [was, is] = [old, next].map((pins) => pins.filter((pin) => pin.name === name)) as [Pin[], Pin[]];
-    const without = (pins: readonly Pin[], others: readonly Pin[]): Pin[] =>
-      pins.filter(({ ref }) => !others.some((other) => other.ref === ref));
-    const [gone, come] = [without(was, is), without(is, was)];
-    if (gone.length > 0)
-      return [`**Moved pin** of ${code(name)}: from ${describe(gone)} to ${describe(come.length > 0 ? come : is)}.`];
-    return come.length > 0 ? [`Now uses ${code(name)} at ${describe(come)}.`] : [];
+    const uses = (pins: readonly Pin[], ref: string): number => pins.filter((pin) => pin.ref === ref).length;
+    const [gone, come] = [
+      was.filter(({ ref }) => uses(is, ref) < uses(was, ref)),
+      is.filter(({ ref }) => uses(is, ref) > uses(was, ref)),
+    ];
+    if (gone.length > 0 && come.length > 0)
+      return [`**Moved pin** of ${code(name)}: from ${describe(gone)} to ${describe(come)}.`];
+    const fresh = come.filter(({ ref }) => uses(was, ref) === 0);
+    return fresh.length > 0 ? [`Now uses ${code(name)} at ${describe(fresh)}.`] : [];
   });
 }
 

@@ -1,18 +1,22 @@
-import { unique } from "../../common/objects";
+import { unique, uniqueBy } from "../../common/objects";
 import type { Pipeline } from "../../model/pipeline";
 import type { Runner } from "../../model/runner";
 import { counted, listed } from "../describe";
 import { planBuildkite } from "../plan/buildkite";
 import { planGithub } from "../plan/github";
-import type { Plan, PlannedLane } from "../plan/types";
+import type { PlannedLane } from "../plan/types";
 import { code } from "./markdown";
 import { type Scenario, scenariosOf } from "./occasions";
 
+type Lanes = ReadonlyMap<string, PlannedLane>;
+
+/** How one lane's fate differs under one scenario. */
 interface Shift {
   readonly scenario: Scenario;
-  /** Such as "now runs on". Empty if only the cost differs. */
+  readonly status: PlannedLane["status"];
+  /** Such as "now runs on". Empty if its status is the same. */
   readonly verb: string;
-  readonly more: number;
+  readonly moreMinutes: number;
 }
 
 const VERBS = { runs: "now runs on", depends: "may now run on", skipped: "no longer runs on" } as const;
@@ -24,50 +28,66 @@ export function runChanges(
   runners: readonly Runner[],
 ): string[] {
   const scenarios = scenariosOf([before, after].filter((version) => version !== undefined));
-  const [old, next] = [before, after].map((version) =>
-    scenarios.map(
-      ({ occasion }) => new Map(version && plan(version, occasion, runners).lanes.map((lane) => [lane.id, lane])),
-    ),
-  ) as [Map<string, PlannedLane>[], Map<string, PlannedLane>[]];
-  const ids = unique([...(next[0]?.keys() ?? []), ...(old[0]?.keys() ?? [])]);
-  return ids.flatMap((id) => {
-    const shifts = scenarios.map((scenario, place) => shiftOf(scenario, old[place]!.get(id), next[place]!.get(id)));
-    const [isNew, isGone] = [!old[0]!.has(id), !next[0]!.has(id)];
-    const told = shifts.filter((shift) => {
-      const wider = shifts.find(({ scenario }) => scenario === shift.scenario.within);
-      return (shift.verb || shift.more) && !(wider?.verb === shift.verb && wider.more === shift.more);
-    });
-    if (isGone) return [`${code(id)} is removed${costWords(Math.min(0, ...told.map(({ more }) => more)))}.`];
-    const sentences = unique(told.map(({ verb, more }) => JSON.stringify([verb, String(more)]))).map((key) => {
-      const same = told.filter(({ verb, more }) => JSON.stringify([verb, String(more)]) === key);
-      const { verb, more } = same[0]!;
-      const events = listed(same.map(({ scenario }) => scenario.words));
-      return verb
-        ? `${isNew ? verb.replace("now ", "") : verb} ${events}${costWords(more)}`
-        : `costs${costWords(more).slice(1)} on ${events}`;
-    });
-    if (isNew) return [`${code(id)} is new${sentences.length > 0 ? `. It ${sentences.join("; it ")}` : ""}.`];
-    return sentences.map((sentence) => `${code(id)} ${sentence}.`);
+  const plans = scenarios.map((scenario) => ({
+    scenario,
+    old: lanesIn(before, scenario, runners),
+    next: lanesIn(after, scenario, runners),
+  }));
+  const { old, next } = plans[0] ?? { old: new Map(), next: new Map() };
+  return unique([...next.keys(), ...old.keys()]).flatMap((id) => {
+    const shifts = plans.map((one) => shiftOf(one.scenario, one.old.get(id), one.next.get(id)));
+    if (!next.has(id))
+      return [`${code(id)} is removed${costWords(Math.min(...shifts.map(({ moreMinutes }) => moreMinutes)))}.`];
+    const clauses = clausesOf(shifts);
+    if (old.has(id)) return clauses.map((clause) => `${code(id)} ${clause}.`);
+    const when = clauses.map((clause) => clause.replace("now ", "")).join("; it ");
+    return [`${code(id)} is new.${when && ` It ${when}.`}`];
   });
 }
 
-function plan(pipeline: Pipeline, occasion: Scenario["occasion"], runners: readonly Runner[]): Plan {
+function lanesIn(pipeline: Pipeline | undefined, { occasion }: Scenario, runners: readonly Runner[]): Lanes {
+  if (!pipeline) return new Map();
   // Variables and inputs are not in the files, so a lane that turns on one counts as possible.
   const options = { ...occasion, leaveOpen: true };
-  return pipeline.targets[0] === "github"
-    ? planGithub(pipeline, pipeline, options, runners)
-    : planBuildkite(pipeline, { steps: pipeline }, options, runners);
+  const { lanes } =
+    pipeline.targets[0] === "github"
+      ? planGithub(pipeline, pipeline, options, runners)
+      : planBuildkite(pipeline, { steps: pipeline }, options, runners);
+  return new Map(lanes.map((lane) => [lane.id, lane]));
 }
 
 function shiftOf(scenario: Scenario, before: PlannedLane | undefined, after: PlannedLane | undefined): Shift {
-  const [was, is] = [before?.status ?? "skipped", after?.status ?? "skipped"];
-  const [cost, newCost] = [before, after].map((lane) => (lane ? (lane.gpuMinutes ?? Infinity) : 0)) as [number, number];
-  const verb = was === "runs" && is === "depends" ? "may now be skipped on" : VERBS[is];
-  return { scenario, verb: was === is ? "" : verb, more: cost === newCost ? 0 : newCost - cost };
+  const [was, status] = [before?.status ?? "skipped", after?.status ?? "skipped"];
+  const costOf = (lane: PlannedLane | undefined): number => (lane ? (lane.gpuMinutes ?? Infinity) : 0);
+  const verb = was === "runs" && status === "depends" ? "may now be skipped on" : VERBS[status];
+  const moreMinutes = costOf(before) === costOf(after) ? 0 : costOf(after) - costOf(before);
+  return { scenario, status, verb: was === status ? "" : verb, moreMinutes };
+}
+
+/** Scenarios with the same shift share a clause, and a case of a wider one is named only where it differs. */
+function clausesOf(shifts: readonly Shift[]): string[] {
+  const keyOf = ({ verb, moreMinutes }: Shift): string => `${verb} ${moreMinutes}`;
+  const told = shifts.filter(
+    (shift) =>
+      (shift.verb || shift.moreMinutes) &&
+      !shifts.some((wider) => wider.scenario === shift.scenario.within && keyOf(wider) === keyOf(shift)),
+  );
+  const withExceptions = ({ scenario, status }: Shift): string => {
+    const cases = shifts.filter(
+      (shift) => shift.scenario.within === scenario && shift.status !== status && !told.includes(shift),
+    );
+    return scenario.words + (cases.length > 0 ? ` (except ${listed(cases.map((shift) => shift.scenario.words))})` : "");
+  };
+  return uniqueBy(told, keyOf).map((first) => {
+    const events = listed(told.filter((shift) => keyOf(shift) === keyOf(first)).map(withExceptions));
+    const cost = costWords(first.moreMinutes);
+    return first.verb ? `${first.verb} ${events}${cost}` : `costs${cost.slice(1)} on ${events}`;
+  });
 }
 
 function costWords(more: number): string {
-  if (more === 0) return "";
-  if (!Number.isFinite(more)) return more > 0 ? ", GPU-minutes without limit" : ", fewer GPU-minutes";
-  return `, up to ${counted(Math.abs(more), `${more > 0 ? "more" : "fewer"} GPU-minute`)}`;
+  if (more === 0 || more === Infinity) return more ? ", GPU-minutes without limit" : "";
+  return more === -Infinity
+    ? ", fewer GPU-minutes"
+    : `, up to ${counted(Math.abs(more), `${more > 0 ? "more" : "fewer"} GPU-minute`)}`;
 }

@@ -77,7 +77,7 @@ function fieldsOf(node: PipelineNode, order: StepOrder): Fields {
     ...fields,
     ...github,
     needs: needs.toSorted(),
-    routes: group === undefined ? labels : [{ group }, ...labels],
+    routes: [...(group === undefined ? [] : [{ group }]), ...labels.map(textOf).sort()],
     matrix: matrix?.kind === "listed" ? matrix.entries : matrix?.kind === "expression" ? matrix.value : matrix,
     paths: pathFiltersOf(node),
     ...(call && { uses: unpinned(call.uses), with: call.with, secrets: call.secrets }),

@@ -48,12 +48,18 @@ export function planBuildkite(
     order.nodes.filter((node) =>
       "lane" in node && node.lane !== undefined ? node.lane === id : [id, `${id}-pr`].includes(node.id!),
     );
-  const uploaded = (id: string): Verdict => bestOf(stepsOf(id).map((step) => outcomes.of(step)));
+  const watchers = lanesOf(declared.selection ? nodes : []).flatMap(({ id, role }) => (role ? [id] : []));
+  const uploaded = (id: string): Verdict =>
+    watchers.includes(id)
+      ? { runs: true, reason: "the build's own status stands in for it" }
+      : bestOf(stepsOf(id).map((step) => outcomes.of(step)));
   const lanes = lanesOf(nodes).map((lane) => ({ ...lane, needs: dependenciesOf(lane) }));
   const given = { facts, results, outputs, uploaded };
   const [expected, worst] = [new LaneOutcomes(lanes, given), new LaneOutcomes(lanes, { ...given, mayFail: true })];
 
-  const nothing = order.nodes.every((node) => outcomes.of(node).uploaded.runs === false);
+  const nothing = order.nodes.every(
+    (node) => node.kind === "wait" || node.kind === "group" || outcomes.of(node).uploaded.runs === false,
+  );
   const refusal =
     noBuild(declared, trigger, occasion) ??
     (triggers.length > 0 && nothing
@@ -101,6 +107,7 @@ function bestOf(verdicts: readonly Verdict[]): Verdict {
   const found =
     verdicts.find(({ runs }) => runs) ??
     verdicts.find(({ runs }) => runs === undefined) ??
+    verdicts.find(({ errored }) => errored) ??
     verdicts.find(({ reason }) => !reason.endsWith(" is false")) ??
     verdicts.at(-1);
   return found?.runs

@@ -5,6 +5,7 @@ import { cellsOf } from "../cells";
 import { allTrue, anyTrue, decide, resolve, type Truth } from "../evaluate/explore";
 import { descend, entryOf, type Facts, type Resolver, unknownAt } from "../evaluate/facts";
 import { type Evaluated, flag, isUnknown, oneOf, show, Unknown } from "../evaluate/unknown";
+import { phraseFor } from "./phrases";
 import type { PlanOptions } from "./types";
 import { dependsOn, judge, RUNS, skipped, together, type Verdict } from "./verdict";
 
@@ -61,10 +62,12 @@ export class LaneOutcomes {
     });
     const condition = lane?.when?.$node;
     const verdict = together(
-      judge(condition, facts, (part) => this.explain(part)),
+      // What a selection step says is the most to the point.
+      uploaded.reason.startsWith("not selected") ? uploaded : RUNS,
+      judge(condition, facts, (part) => this.explain(part) ?? phraseFor(part, lane!, facts)),
       ...(checksStatus(condition) ? [] : needs.map((need) => this.waitFor(need))),
       uploaded,
-      lane?.matrix?.kind === "computed" && cellsOf(lane, facts)?.length === 0 ? skipped("its matrix is empty") : RUNS,
+      lane?.matrix?.kind === "computed" ? byCells(cellsOf(lane, facts)) : RUNS,
     );
     return this.conclude(id, verdict, this.given.uploaded ? [] : before, facts);
   }
@@ -76,7 +79,10 @@ export class LaneOutcomes {
     const failure = tolerated === undefined ? ["success", "failure"] : [tolerated ? "success" : "failure"];
     const ends = supposed === "failure" ? failure : [supposed ?? "success"];
     const ran = supposed === undefined && this.given.mayFail ? [...ends, "failure", "cancelled"] : ends;
-    const results = [...(verdict.runs === false ? [] : ran), ...(verdict.runs ? [] : ["skipped"])];
+    const results = [
+      ...(verdict.runs === false ? [] : ran),
+      ...(verdict.runs ? [] : [this.given.uploaded?.(id).errored ? "failure" : "skipped"]),
+    ];
     const is = (result: string): Truth => results.includes(result) && (results.length === 1 || undefined);
     const chain = {
       succeeded: allTrue([is("success"), ...before.map((one) => one.chain.succeeded)]),
@@ -101,7 +107,6 @@ export class LaneOutcomes {
   }
 
   private explain(part: Node): string | undefined {
-    if (part.kind === "call" && part.name.toLowerCase() === "failure") return "no lane before it fails";
     const [, id = ""] =
       /^needs\.([^.]+)\.outputs\./.exec(part.kind === "compare" ? (pathOf(part.left) ?? "") : "") ?? [];
     return this.given.hidden?.has(id) ? "no changed file matches the paths" : undefined;
@@ -138,4 +143,10 @@ export class LaneOutcomes {
     const value = resolve(entryOf(lane.outputs, name) ?? "", facts);
     return isUnknown(value) ? undefined : show(value);
   }
+}
+
+/** A lane whose computed matrix is empty is skipped. */
+function byCells(cells: readonly unknown[] | undefined): Verdict {
+  if (!cells) return dependsOn("whether its matrix has any cell");
+  return cells.length > 0 ? RUNS : skipped("its matrix is empty");
 }

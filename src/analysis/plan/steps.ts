@@ -60,7 +60,9 @@ export class StepOutcomes {
       uploaded,
       ...blockers.map((one) => {
         const name = one.node.kind === "wait" ? "a step before it" : this.order.idOf(one.node);
-        return one.fails ? skipped(`${name} does not succeed`) : dependsOn(`whether ${name} succeeds`);
+        return one.fails
+          ? { ...skipped(`${name} does not succeed`), errored: true }
+          : dependsOn(`whether ${name} succeeds`);
       }),
       heldBy === undefined ? RUNS : dependsOn(`whether a person unblocks ${heldBy === id ? "it" : heldBy}`),
     );

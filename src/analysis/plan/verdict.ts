@@ -9,6 +9,8 @@ import type { Facts } from "../evaluate/facts";
 export interface Verdict {
   readonly runs: Truth;
   readonly reason: string;
+  /** A failure keeps it from running, which on Buildkite counts as its own. */
+  readonly errored?: boolean;
 }
 
 export const RUNS: Verdict = { runs: true, reason: "" };

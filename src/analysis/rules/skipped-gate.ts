@@ -1,8 +1,10 @@
 import { checksStatus } from "../../expr/logic";
+import { nodeOf } from "../../expr/node";
 import { refsIn } from "../../expr/walk";
 import type { Lane } from "../../model/lane";
 import { flattenSteps, type Step } from "../../model/step";
 import { listed } from "../describe";
+import type { Truth } from "../evaluate/explore";
 import { Facts } from "../evaluate/facts";
 import { LaneOutcomes } from "../plan/lanes";
 import type { Rule } from "../rule";
@@ -10,6 +12,10 @@ import type { Rule } from "../rule";
 const GATE_NAME =
   /gate|green|success|succeed|pass|status|result|required|complete|conclu|done|finish|final|(?<![a-z])(all|ok|ci)(?![a-z])/i;
 const IDLE_LINE = /^\s*(#.*|(echo|printf)\b[^|>;&`]*|true|:|exit 0)?\s*$/;
+const CAN_FAIL = /exit[ (]1|--exit-status|jq -e|^\s*(test |\[|false\b)/m;
+// What a script that only looks at results is made of.
+const JUDGING_LINE =
+  /^\s*($|[#)}[(:]|\w+=|(if|then|else|elif|fi|for|do|done|case|esac|echo|printf|exit|test|set|jq|grep|true|false)\b|["'$&|])/;
 const CHECKED_EVENTS = ["pull_request", "pull_request_target", "merge_group", "push"];
 
 export const skippedGate: Rule<"skipped-gate"> = {
@@ -20,61 +26,66 @@ export const skippedGate: Rule<"skipped-gate"> = {
     for (const lane of jobs) {
       if (lane.needs.length === 0 || lane.call || lane.role) continue;
       const steps = flattenSteps(lane.steps);
-      const judges = judgesResults(lane, steps);
-      const standsFor =
+      const judges =
+        steps.every((step) => isAllsGreen(step) || consistsOf(JUDGING_LINE, step)) &&
+        steps.some(canFail) &&
+        readsResults(lane);
+      const standsIn =
         canBeRequired &&
-        !judges &&
-        steps.every(doesNothing) &&
-        GATE_NAME.test(`${lane.id} ${typeof lane.name === "string" ? lane.name : ""}`) &&
+        steps.every((step) => consistsOf(IDLE_LINE, step)) &&
+        (GATE_NAME.test(`${lane.id} ${typeof lane.name === "string" ? lane.name : ""}`) || readsResults(lane)) &&
         !jobs.some(({ needs }) => needs.includes(lane.id));
-      if (!judges && !standsFor) continue;
-      const runsWith = (results: Record<string, "failure">): boolean | undefined => {
-        const before = lane.needs.map((id) => ({
-          ...lane,
-          id,
-          needs: [],
-          when: undefined,
-          call: { uses: "" },
-          continueOnError: jobs.find((job) => job.id === id)?.continueOnError,
-        }));
-        return new LaneOutcomes([...before, lane], { facts: new Facts([{ "always()": true }]), results }).of(lane.id)
-          .runs;
-      };
       // One that runs only after a failure reports it, and is no gate.
-      if (runsWith({}) === false) continue;
-      const unseen = lane.needs.filter((id) => runsWith({ [id]: "failure" }) === false);
+      if ((!judges && !standsIn) || runsAfter(lane, jobs) === false) continue;
+      const unseen = lane.needs.filter((id) => runsAfter(lane, jobs, id) === false);
       if (unseen.length === 0) continue;
+      const names = listed(unseen.length > 3 ? [...unseen.slice(0, 2), "another lane"] : unseen, "or");
       yield {
         severity: judges && !checksStatus(lane.when?.$node) ? "error" : "warning",
         within: [lane],
         key: [lane.when ? "if" : "needs"],
-        message: `Lane "${lane.id}" only gathers results, but it is skipped when ${listed(unseen.length > 3 ? [...unseen.slice(0, 2), "others"] : unseen, "or")} fails, and a skipped check counts as passed.`,
+        message: `Lane "${lane.id}" only gathers results, but it is skipped when ${names} fails, and a skipped check counts as passed.`,
         fix: "Give it if: always(), and fail it unless every result is success or skipped. In a definition, use allGreen().",
       };
     }
   },
 };
 
-/** It reads how its needs ended in order to fail, and does no work of its own. */
-function judgesResults({ env }: Lane, steps: readonly Step[]): boolean {
-  const isAllsGreen = (step: Step): boolean => step.kind === "action" && /alls-green/.test(step.uses);
-  const fails = (step: Step): boolean =>
-    step.kind === "run" &&
-    /exit 1|exit\(1\)|--exit-status|jq -e|^"(test|\[)|"(\\n)?false/.test(JSON.stringify(step.script));
-  if (
-    !steps.every((step) => step.kind === "run" || isAllsGreen(step)) ||
-    !steps.some((step) => fails(step) || isAllsGreen(step))
-  )
-    return false;
+/** Whether it runs when all that it needs have run, and have succeeded but for `failed`. */
+function runsAfter(lane: Lane, jobs: readonly Lane[], failed?: string): Truth {
+  const before = jobs
+    .filter(({ id }) => lane.needs.includes(id))
+    .map((job) => ({ ...job, needs: [], when: undefined }));
+  const results = failed === undefined ? {} : { [failed]: "failure" as const };
+  return new LaneOutcomes([...before, lane], { facts: new Facts([{ "always()": true }]), results }).of(lane.id).runs;
+}
+
+function readsResults({ env, steps }: Lane): boolean {
   return refsIn([env, steps]).some(
     ([context, id, part]) => context === "needs" && (id === undefined || part?.toLowerCase() === "result"),
   );
 }
 
-function doesNothing(step: Step): boolean {
+function isAllsGreen(step: Step): boolean {
+  return step.kind === "action" && step.uses.includes("alls-green");
+}
+
+function canFail(step: Step): boolean {
+  return isAllsGreen(step) || CAN_FAIL.test(scriptOf(step));
+}
+
+function consistsOf(line: RegExp, step: Step): boolean {
   return (
     step.kind === "run" &&
-    typeof step.script === "string" &&
-    step.script.split("\n").every((line) => IDLE_LINE.test(line))
+    scriptOf(step)
+      .split("\n")
+      .every((text) => line.test(text))
   );
+}
+
+/** With a word in place of each expression. */
+function scriptOf(step: Step): string {
+  const script = nodeOf(step.kind === "run" ? step.script : "");
+  if (script.kind !== "template") return script.kind === "literal" ? String(script.value) : "value";
+  return script.parts.map((part) => (typeof part === "string" ? part : "value")).join("");
 }

@@ -1,0 +1,164 @@
+import { expect, test } from "vitest";
+import { changesBetween } from "../../src/analysis/diff/diff";
+import { read, workflow, x } from "./support";
+
+const GPU = { "runs-on": ["self-hosted", "gpu"], "timeout-minutes": 60 };
+const between = (before, after, on = "push") => changesBetween(workflow(on, before), workflow(on, after));
+
+test("reformatting changes nothing", () => {
+  const before = read(`
+    on: [push, pull_request]
+    env: { A: 1, B: x }
+    jobs:
+      a: { runs-on: ubuntu-latest, steps: [{ run: make }, { run: "echo \${{github.sha}}" }] }
+      b: { runs-on: [self-hosted, gpu], steps: [{ uses: a/b@v1, with: { n: 1 } }] }
+      c: { needs: [a, b], if: (github.event_name=='push'), runs-on: ubuntu-latest, steps: [{ run: make }] }
+  `);
+  const after = read(`
+    # Now with comments.
+    env:
+      B: "x"
+      A: "1"
+    on:
+      pull_request:
+      push: {}
+    jobs:
+      c:
+        runs-on: &hosted [ubuntu-latest]
+        if: \${{ github.event_name == 'push' }}
+        needs: [b, a]
+        steps:
+          - run: make # Why
+      b:
+        steps:
+          - with: { n: "1" }
+            uses: "a/b@v1"
+        runs-on: { labels: [gpu, self-hosted] }
+      a:
+        runs-on: *hosted
+        steps:
+          - run: |
+              make
+          - run: |
+              echo \${{ github.sha }}
+  `);
+  expect(changesBetween(before, after)).toEqual([]);
+});
+
+test("a lane that loses its condition is costed for the events that it gains", () => {
+  const on = ["push", "workflow_dispatch"];
+  expect(
+    between({ "gpu-build": { ...GPU, if: "github.event_name == 'workflow_dispatch'" } }, { "gpu-build": GPU }, on),
+  ).toEqual(["`gpu-build` now runs on every push, up to 60 more GPU-minutes.", "`gpu-build`: `if` is removed."]);
+});
+
+test("a case is named only where it differs from the wider one", () => {
+  const guarded = {
+    ...GPU,
+    if: "contains(github.event.pull_request.labels.*.name, 'gpu') && !github.event.pull_request.head.repo.fork",
+  };
+  expect(
+    between(
+      { a: guarded },
+      { a: { ...GPU, if: "contains(github.event.pull_request.labels.*.name, 'gpu')" } },
+      "pull_request",
+    )[0],
+  ).toBe("`a` now runs on a fork's pull request with the label `gpu`, up to 60 more GPU-minutes.");
+});
+
+test.each([
+  [{ a: {} }, { a: {}, b: GPU }, "`b` is new. It runs on every push, up to 60 more GPU-minutes."],
+  [
+    { a: {} },
+    { a: {}, b: { ...GPU, if: "vars.GPU" } },
+    "`b` is new. It may run on every push, up to 60 more GPU-minutes.",
+  ],
+  [{ a: {}, b: GPU }, { a: {} }, "`b` is removed, up to 60 fewer GPU-minutes."],
+  [
+    { a: GPU },
+    { a: { ...GPU, strategy: { matrix: { n: [1, 2, 3] } } } },
+    "`a` costs up to 120 more GPU-minutes on every push.",
+  ],
+  [
+    { a: {} },
+    { a: { if: "github.ref == 'refs/heads/main'" } },
+    "`a` no longer runs on every push (except every push to `main`).",
+  ],
+  [
+    { a: { permissions: { contents: "read" } } },
+    { a: { permissions: { contents: "read", "id-token": "write" } } },
+    "**Wider permissions** for `a`: `id-token: write`.",
+  ],
+  [
+    { a: { permissions: {} } },
+    { a: {} },
+    "**Wider permissions** for `a`: the repository's default, which may include write.",
+  ],
+  [
+    { a: { permissions: "write-all" } },
+    { a: { permissions: "read-all" } },
+    "Narrower permissions for `a`: `read-all`.",
+  ],
+  [{ a: {} }, { a: { steps: [{ run: x("secrets.hf_token") }] } }, "**New secret** `HF_TOKEN`, read by `a`."],
+  [
+    { a: { uses: "./.github/workflows/b.yml" } },
+    { a: { uses: "./.github/workflows/b.yml", secrets: "inherit" } },
+    "**Every secret** now reaches `a`.",
+  ],
+  [{ a: { env: { comment: "1" } } }, { a: { env: { comment: "2" } } }, "`a`: `env.comment` changes from `1` to `2`."],
+  [{ a: {} }, { a: { environment: "prod" } }, "`a`: `environment` is now `prod`."],
+  [
+    { a: { steps: [{ run: "a" }, { run: "b" }] } },
+    { a: { steps: [{ run: "b" }, { run: "a" }] } },
+    "`a`: its steps are repeated or in another order.",
+  ],
+  [
+    { a: {} },
+    { a: { steps: [{ name: "` <b>\n@all", run: "b" }] } },
+    "`a`: adds the step `` ` <b> ``; removes the step `make`.",
+  ],
+])("%j to %j", (before, after, sentence) => {
+  expect(between(before, after)).toContain(sentence);
+});
+
+test("a moved pin is said once, and not again as a changed step", () => {
+  const using = (ref) => ({ a: { steps: [{ uses: `a/b@${ref}` }] }, b: { steps: [{ uses: `a/b@${ref}` }] } });
+  expect(between(using("v1"), using("c".repeat(40)))).toEqual(["**Moved pin** of `a/b`: from `v1` to `cccccccccccc`."]);
+});
+
+test("a step that goes back to a version that another still uses is not lost", () => {
+  const using = (...refs) => ({ a: { steps: refs.map((ref) => ({ uses: `a/b@${ref}` })) } });
+  expect(between(using("v1", "v2", "v2"), using("v1", "v1", "v2"))).toEqual([
+    "**Moved pin** of `a/b`: from `v2` to `v1`.",
+  ]);
+});
+
+test("triggers and their filters", () => {
+  expect(
+    changesBetween(
+      workflow({ push: { paths: ["a"] } }),
+      workflow({ push: { paths: ["a", "b"] }, schedule: [{ cron: "0 3 * * *" }] }),
+    ),
+  ).toEqual([
+    "`test` now runs on every scheduled run.",
+    "Trigger `push`: `paths` gains `b`.",
+    "**New trigger** `schedule 0 3 * * *`.",
+  ]);
+});
+
+test("Buildkite's steps, plugins and secrets", () => {
+  const step = (keys) =>
+    read(
+      JSON.stringify({
+        steps: [{ key: "a", command: "make", agents: { queue: "gpu" }, timeout_in_minutes: 20, ...keys }],
+      }),
+    );
+  const before = step({ if: "build.pull_request.id == null", plugins: [{ "docker#v5.0.0": { image: "a" } }] });
+  expect(changesBetween(before, step({ secrets: ["TOKEN"], plugins: [{ "docker#v5.1.0": { image: "a" } }] }))).toEqual([
+    "`a` now runs on every pull request, up to 20 more GPU-minutes.",
+    "**New secret** `TOKEN`, read by `a`.",
+    "**Moved pin** of `docker`: from `v5.0.0` to `v5.1.0`.",
+    "`a`: `secrets` is now `[TOKEN]`.",
+    "`a`: `if` is removed.",
+  ]);
+});

@@ -1,0 +1,250 @@
+import { describe, expect, test } from "vitest";
+import { findingsIn } from "../../src/synth/analyse";
+import { found, read, workflow, x } from "./support";
+
+const GPU = { "runs-on": ["self-hosted", "gpu"], "timeout-minutes": 30 };
+const LABELLED = "contains(github.event.pull_request.labels.*.name, 'gpu')";
+const SAME_REPOSITORY = "github.event.pull_request.head.repo.full_name == github.repository";
+const MAIN = { push: { branches: ["main"] } };
+
+/** A table of cases for one rule: the last cell is the severity that it reports, or "" for nothing. */
+const expectVerdict = (rule, pipeline, severity, runners = []) =>
+  expect(found(pipeline, runners).filter((finding) => finding.endsWith(rule))).toEqual(
+    severity ? [`${severity} ${rule}`] : [],
+  );
+
+test.each([
+  ["push", "github.event_name == 'pull_request'", "error"],
+  ["push", `${LABELLED} || github.event_name == 'push'`, "warning"],
+  ["push", "always() && (github.event_name == 'schedule' || vars.X)", "warning"],
+  [MAIN, "github.ref == 'refs/heads/master'", "error"],
+  [MAIN, "github.ref == 'main'", "error"],
+  [MAIN, "startsWith(github.ref, 'refs/tags/')", "error"],
+  [MAIN, "github.ref == 'refs/heads/MAIN'", ""],
+  [{ push: { tags: ["v*"] } }, "github.ref_name == 'v1' && startsWith(github.ref, 'refs/tags/v')", ""],
+  ["pull_request", "github.ref == 'refs/heads/main'", "error"],
+  [{ pull_request: { types: ["closed"] } }, "github.ref == 'refs/heads/main'", ""],
+  ["pull_request", "github.event.action == 'closed'", "error"],
+  [{ pull_request: { branches: ["main"] } }, "github.base_ref == 'dev'", "error"],
+  [["push", "pull_request"], "github.event_name == 'push' && github.event.pull_request.draft", "error"],
+  ["push", "!vars.X == 'true'", "error"],
+  ["push", "vars.X == 'a' && vars.X == 'b'", "error"],
+  [{ workflow_dispatch: { inputs: { go: { type: "boolean" } } } }, "inputs.go == 'true'", "error"],
+  [{ workflow_dispatch: { inputs: { go: { type: "boolean" } } } }, "github.event.inputs.go == 'true'", ""],
+  [{ workflow_dispatch: { inputs: { on: { type: "choice", options: ["a"] } } } }, "inputs.on == 'b'", "error"],
+  ["issue_comment", "github.event.issue.pull_request", ""],
+  ["issue_comment", "github.event.pull_request", "error"],
+  ["workflow_call", `${LABELLED} || github.event_name == 'push' || github.event.action == 'x' || github.head_ref`, ""],
+  ["workflow_run", "github.event.workflow_run.event == 'pull_request'", ""],
+  ["pull_request", `github.event_name != 'pull_request' || ${SAME_REPOSITORY}`, ""],
+  ["push", "github.event.pull_request.draft == false", ""],
+  ["push", false, ""],
+  ["push", "false && github.event_name == 'schedule'", ""],
+])("dead-condition: on %j, %s", (on, condition, severity) => {
+  expectVerdict("dead-condition", workflow(on, { a: { if: condition } }), severity);
+});
+
+test("dead-condition reads steps and Buildkite's conditions too", () => {
+  expectVerdict(
+    "dead-condition",
+    workflow("push", { a: { steps: [{ if: "github.event_name == 'schedule'", run: "a" }] } }),
+    "warning",
+  );
+  const step = (condition) => read(JSON.stringify({ steps: [{ command: "a", if: condition }] }));
+  expectVerdict("dead-condition", step('build.source == "cron"'), "error");
+  expectVerdict("dead-condition", step('build.source == "schedule" || build.env("A") == "1"'), "");
+});
+
+test.each([
+  ["pull_request", LABELLED, "warning"],
+  ["pull_request_target", `!(github.actor == 'a' || !${LABELLED})`, "warning"],
+  ["pull_request", "contains(toJSON(github.event.pull_request.labels), 'gpu') == true", "warning"],
+  [{ pull_request: { types: ["synchronize", "labeled"] } }, LABELLED, ""],
+  [{ pull_request: { types: ["closed"] } }, LABELLED, ""],
+  ["pull_request", x(`!${LABELLED}`), ""],
+  ["pull_request", `${LABELLED} == false`, ""],
+  ["workflow_call", LABELLED, ""],
+])("label-needs-trigger: on %j, %s", (on, condition, severity) => {
+  expectVerdict("label-needs-trigger", workflow(on, { a: { if: condition } }), severity);
+});
+
+const grouped = (on, group, cancels = true) =>
+  workflow(on, undefined, { concurrency: { group: `ci-${x(group)}`, "cancel-in-progress": cancels } });
+
+test.each([
+  ["push", "github.run_id", true, "error"],
+  ["pull_request", "github.event.pull_request.head.sha", true, "warning"],
+  [["push", "pull_request"], "github.event.pull_request.number || github.run_id", true, "warning"],
+  [["push", "pull_request"], "github.head_ref || github.sha", x("github.event_name == 'pull_request'"), ""],
+  [{ pull_request: null, workflow_dispatch: null }, "github.head_ref || github.run_id", true, ""],
+  ["push", "github.ref == 'refs/heads/main' && github.run_number || github.ref", true, ""],
+  ["push", "github.run_id", false, ""],
+  ["push", "github.ref", true, ""],
+])("never-supersedes: on %j, %s, cancelling %s", (on, group, cancels, severity) => {
+  expectVerdict("never-supersedes", grouped(on, group, cancels), severity);
+});
+
+const NIGHTLY = { schedule: [{ cron: "0 3 * * *" }] };
+
+test.each([
+  [{ ...MAIN, ...NIGHTLY }, "github.ref", true, "warning"],
+  [{ ...MAIN, workflow_dispatch: null }, "github.ref", x("github.event_name == 'push'"), "warning"],
+  [{ ...MAIN, merge_group: null }, "github.head_ref", true, "error"],
+  [{ pull_request: null, ...NIGHTLY }, "github.workflow", true, "warning"],
+  [{ ...MAIN, merge_group: null }, "github.ref", true, ""],
+  [{ pull_request: null, workflow_dispatch: null, ...NIGHTLY }, "github.ref", true, ""],
+  [{ push: { branches: ["release/*"] }, ...NIGHTLY }, "github.ref", true, ""],
+  [{ ...MAIN, ...NIGHTLY }, "format('{0}-{1}', github.event_name, github.ref)", true, ""],
+  [{ ...MAIN, ...NIGHTLY }, "github.ref", x("github.ref != 'refs/heads/main'"), ""],
+  [{ ...MAIN, ...NIGHTLY }, "vars.GROUP || github.run_id", true, ""],
+])("cancels-protected-run: on %j, %s, cancelling %s", (on, group, cancels, severity) => {
+  expectVerdict("cancels-protected-run", grouped(on, group, cancels), severity);
+});
+
+test("a lane's own group counts only under the events that run the lane", () => {
+  const concurrency = { group: "deploy", "cancel-in-progress": true };
+  const on = { ...MAIN, ...NIGHTLY };
+  expectVerdict("cancels-protected-run", workflow(on, { a: { concurrency } }), "warning");
+  expectVerdict("cancels-protected-run", workflow(on, { a: { concurrency, if: "github.event_name == 'push'" } }), "");
+});
+
+test.each([
+  [{ ...GPU, if: "always()" }, true, "warning"],
+  [{ ...GPU, if: "always() && !cancelled()" }, true, ""],
+  [{ ...GPU, if: "always()", "timeout-minutes": 5 }, true, ""],
+  [{ ...GPU, if: "always()" }, false, ""],
+  [{ if: "always()" }, true, ""],
+])("uncancellable-job: %j, cancelling %s", (job, cancels, severity) => {
+  expectVerdict(
+    "uncancellable-job",
+    workflow("push", { a: job }, { concurrency: { group: "a", "cancel-in-progress": cancels } }),
+    severity,
+  );
+});
+
+test.each([
+  [{ "runs-on": "self-hosted" }, "warning"],
+  [{ "runs-on": { group: "aws-g5-12xlarge" } }, "warning"],
+  [{ "runs-on": x(`fromJSON(vars.OFF && '["ubuntu-24.04"]' || '["self-hosted"]')`) }, "warning"],
+  [{ "runs-on": x("matrix.on"), strategy: { matrix: { on: ["ubuntu-latest", ["self-hosted", "arm"]] } } }, "warning"],
+  [{ "runs-on": "self-hosted", steps: [{ run: "a", "timeout-minutes": 5 }] }, ""],
+  [{ "runs-on": "ubuntu-latest-16-cores" }, ""],
+  [GPU, ""],
+])("missing-timeout: %j", (job, severity) => {
+  expectVerdict("missing-timeout", workflow("push", { a: job }), severity);
+});
+
+test.each([
+  [{ agents: { queue: "gpu" } }, "warning"],
+  [{ agents: { queue: "gpu" }, timeout_in_minutes: 5 }, ""],
+  [{ agents: { slurm_gpus: 1, slurm_time: "1:00:00" } }, ""],
+  [{}, ""],
+])("missing-timeout on Buildkite: %j", (keys, severity) => {
+  expectVerdict("missing-timeout", read(JSON.stringify({ steps: [{ command: "a", ...keys }] })), severity);
+});
+
+const HEAD = { steps: [{ uses: "actions/checkout@v4", with: { ref: x("github.event.pull_request.head.sha") } }] };
+
+test.each([
+  ["pull_request", { a: GPU }, "warning"],
+  ["pull_request", { a: { ...GPU, if: "github.repository == 'a/b' && !github.event.pull_request.draft" } }, "warning"],
+  ["pull_request_target", { a: { ...GPU, ...HEAD } }, "warning"],
+  ["pull_request_target", { a: GPU }, ""],
+  ["push", { a: GPU }, ""],
+  [{ pull_request: { types: ["labeled"] } }, { a: GPU }, ""],
+  ["pull_request", { a: { ...GPU, if: SAME_REPOSITORY } }, ""],
+  ["pull_request", { a: { ...GPU, if: "github.event.pull_request.head.repo.full_name == 'a/b'" } }, ""],
+  ["pull_request", { a: { ...GPU, if: LABELLED } }, ""],
+  ["pull_request", { a: { ...GPU, if: "github.event.pull_request.author_association == 'MEMBER'" } }, ""],
+  ["pull_request", { a: { ...GPU, environment: "gpu" } }, ""],
+  [
+    "pull_request",
+    { first: { if: "github.event.pull_request.head.repo.fork == false" }, a: { ...GPU, needs: "first" } },
+    "",
+  ],
+  [
+    "pull_request",
+    { a: { "runs-on": x("github.event.pull_request.head.repo.fork && 'ubuntu-latest' || 'self-hosted'") } },
+    "",
+  ],
+])("fork-on-self-hosted: on %j, %j", (on, jobs, severity) => {
+  expectVerdict("fork-on-self-hosted", workflow(on, jobs), severity);
+});
+
+const JUDGE = [{ run: `if [ "${x("needs.test.result")}" != success ]; then exit 1; fi` }];
+
+test.each([
+  [{ end: { steps: JUDGE } }, "error"],
+  [{ end: { steps: [{ run: `[[ ${x("needs.test.result")} == success ]]` }] } }, "error"],
+  [{ end: { steps: [{ uses: "re-actors/alls-green@v1", with: { jobs: x("toJSON(needs)") } }] } }, "error"],
+  [{ end: { steps: JUDGE, if: x("!failure()") } }, "warning"],
+  [{ "all-green": { steps: [{ run: 'echo "All passed"' }] } }, "warning"],
+  [{ end: { steps: JUDGE, if: "always()" } }, ""],
+  [{ end: { steps: JUDGE, if: "failure()" } }, ""],
+  [{ deploy: { steps: [{ run: "echo To do" }] } }, ""],
+  [{ "all-green": { steps: [{ run: "make publish" }] } }, ""],
+])("skipped-gate: %j", (gate, severity) => {
+  const [[id, job]] = Object.entries(gate);
+  expectVerdict("skipped-gate", workflow("pull_request", { test: {}, [id]: { needs: "test", ...job } }), severity);
+});
+
+test.each([
+  ["vars.A && '' || '--slow'", "error"],
+  ["vars.A && vars.B && 0 || 1", "error"],
+  ["format('{0}', vars.A && 'a' || vars.B && false || true)", "error"],
+  ["vars.A && '0' || ''", ""],
+  ["vars.A && '' || ''", ""],
+  ["!vars.A && '--slow' || ''", ""],
+])("falsy-ternary: %s", (source, severity) => {
+  expectVerdict("falsy-ternary", workflow("push", { a: { steps: [{ run: `make ${x(source)}` }] } }), severity);
+});
+
+const FLEET = [
+  { kind: "self-hosted", labels: ["self-hosted", "gpu", "a100"] },
+  { kind: "self-hosted", labels: ["self-hosted", "cpu"] },
+];
+
+test.each([
+  [["self-hosted", "a10O"], FLEET, "warning"],
+  [["gpu", "cpu"], FLEET, "warning"],
+  [["self-hosted", "Linux", "GPU"], FLEET, ""],
+  ["ubuntu-24.04-arm", FLEET, ""],
+  [x("vars.RUNNER"), FLEET, ""],
+  [["self-hosted", "a10O"], [], ""],
+])("unknown-runner: %j", (labels, runners, severity) => {
+  expectVerdict("unknown-runner", workflow("push", { a: { "runs-on": labels } }), severity, runners);
+});
+
+describe("waivers", () => {
+  const given = ({ top = "", job = "", key = "" }) =>
+    findingsIn(
+      read(`
+        ${top || "# A workflow."}
+        on: push
+        jobs:
+          ${job}
+          a:
+            runs-on: self-hosted ${key}
+            steps: [{ run: make }]
+          b:
+            runs-on: self-hosted
+            steps: [{ run: make }]
+      `),
+      [],
+    ).map(({ rule, origin }) => `${origin.locate().line} ${rule}`);
+  const waiver = "# lanewright: ignore[missing-timeout] The soak runs for hours.";
+
+  test("one covers the part that it stands on, and no other", () => {
+    expect(given({})).toEqual(["6 missing-timeout", "9 missing-timeout"]);
+    expect(given({ key: waiver })).toEqual(["9 missing-timeout"]);
+    expect(given({ job: waiver })).toEqual(["9 missing-timeout"]);
+    expect(given({ top: waiver })).toEqual([]);
+  });
+
+  test.each(["# lanewright: ignore[missing-timeout]", "# lanewright: ignore[missing-timeouts] Why"])(
+    "%s does not count",
+    (key) => {
+      expect(given({ key })).toEqual(["6 missing-timeout", "9 missing-timeout", "6 faulty-waiver"]);
+    },
+  );
+});
