@@ -67,8 +67,10 @@ test("a cancel ends a step that has a timeout, down to a process that ignores th
   const pid = () => Number(readFileSync(file, "utf8"));
   onTestFinished(() => void (existsSync(file) && isAlive(pid()) && process.kill(pid(), "SIGKILL")));
   const train = sh`bash -c 'trap "" TERM; echo $$ > "$0"; exec sleep 50' ${file} > /dev/null 2>&1; echo unreachable`;
-  const onStart = (_, { cancel }) =>
-    vi.waitFor(() => expect(pid()).toBeGreaterThan(0), { timeout: 30_000 }).then(cancel);
+  const onStart = async (_, { cancel }) => {
+    await vi.waitFor(() => expect(pid()).toBeGreaterThan(0), { timeout: 30_000 });
+    cancel();
+  };
   const steps = [train.with({ timeout: "10m" }), sh`echo "tidied when ${job.status}"`.with({ when: always() })];
   const { failed, log } = await play([simpleLane("train", { steps })], undefined, { onStart });
   expect(failed).toEqual(["train"]);
