@@ -134,8 +134,15 @@ function declare(event: model.EventName, given: object, schema: z.ZodType): Trig
   return Object.freeze({
     $trigger(report: Report, imported: boolean): model.Trigger {
       const complain = (message: string): void => report(origin, message);
+      // GitHub takes an empty filter, which in a new pipeline is a mistake.
+      const empty = imported
+        ? Object.entries(given).filter(([, list]) => Array.isArray(list) && list.length === 0)
+        : [];
+      const checked =
+        empty.length === 0 ? given : { ...given, ...Object.fromEntries(empty.map(([key]) => [key, undefined])) };
       const built: model.Trigger = compact({
-        ...checkOptions(schema, given, `The ${event} trigger`, complain).options,
+        ...checkOptions(schema, checked, `The ${event} trigger`, complain).options,
+        ...Object.fromEntries(empty),
         event,
         origin,
       });

@@ -23,7 +23,7 @@ export const OPT_OUTS = [
   {
     find: "rawExpression",
     pattern: /\brawExpression[<(]/,
-    why: "No typed reference has this name. It reads a whole context, or something that is not declared.",
+    why: "No builder has this. It reads a whole context, calls case(), or names something that is not declared and so is empty.",
   },
   { find: "unchecked", pattern: /\bunchecked\(/, why: "The builders' types have no place for these keys or values." },
 ] as const;

@@ -22,7 +22,11 @@ export function registerPipelines(config: string, names: readonly string[]): str
 
   const taken = new Set(file.getDescendantsOfKind(SyntaxKind.Identifier).map((identifier) => identifier.getText()));
   const imports = names.map((name) => {
-    const defaultImport = freeName(identifierFor(name, "pipeline"), "", (wanted) => taken.has(wanted));
+    const defaultImport = freeName(
+      identifierFor(name === "pipeline" ? "main pipeline" : name, "pipeline"),
+      "",
+      (wanted) => taken.has(wanted),
+    );
     taken.add(defaultImport);
     return { defaultImport, moduleSpecifier: `./ci/${name}` };
   });

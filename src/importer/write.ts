@@ -30,5 +30,7 @@ export async function writeTypeScript(pipeline: Pipeline, style: Options = {}): 
     embeddedLanguageFormatting: "off",
     requirePragma: false,
   } satisfies Options;
-  return indentBlocks(await format(source, { printWidth: 120, ...style, ...fixed }));
+  const settings = { printWidth: 120, ...style, ...fixed };
+  const { code, isSettled } = indentBlocks(await format(source, settings), settings.printWidth);
+  return isSettled ? code : format(code, settings);
 }

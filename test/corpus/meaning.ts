@@ -38,7 +38,17 @@ function trigger(settings, event) {
   return withoutEmpty(each(settings, setting), "inputs", "secrets", "outputs");
 }
 
-function job({ needs = [], if: when, "runs-on": runsOn, concurrency, strategy, steps, with: inputs, ...rest }) {
+function job({
+  needs = [],
+  if: when,
+  "runs-on": runsOn,
+  concurrency,
+  strategy,
+  steps,
+  with: inputs,
+  snapshot,
+  ...rest
+}) {
   const { labels = [], group: pool } = isMap(runsOn) ? runsOn : { labels: runsOn };
   const dimensions = isMap(strategy?.matrix)
     ? Object.keys(strategy.matrix).filter((key) => !/^(in|ex)clude$/.test(key))
@@ -54,6 +64,7 @@ function job({ needs = [], if: when, "runs-on": runsOn, concurrency, strategy, s
     dimensions,
     with: each(inputs, (value) => values(value ?? "")),
     steps: steps?.map(step),
+    snapshot: isMap(snapshot) ? step(snapshot) : texts(snapshot),
   };
   return withoutEmpty(all, "env", "outputs", "services", "secrets", "strategy");
 }

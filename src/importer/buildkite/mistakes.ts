@@ -13,6 +13,7 @@ type Schemas = Readonly<Record<string, z.ZodType>>;
 
 /** A value of the wrong kind altogether is an error. Buildkite takes more than its schema says, so any other doubt is a warning. */
 export function checkBuildkiteKeys(pipeline: Pipeline, report: Report): void {
+  const unknown = new Set<string>();
   function check(keys: DataMap, schemas: Schemas, origin: Origin, kind?: string): void {
     for (const [key, data] of Object.entries(keys)) {
       // The old form of a step has all of its keys below the one that names its kind.
@@ -22,7 +23,7 @@ export function checkBuildkiteKeys(pipeline: Pipeline, report: Report): void {
         Object.keys(keys).length === 1;
       if (isOldForm || data === null || isExpression(data)) continue;
       const schema = Object.hasOwn(schemas, key) ? schemas[key]! : undefined;
-      if (!schema && kind)
+      if (!schema && kind && unknown.size < unknown.add(key).size)
         report(
           origin,
           `A ${kind} step has no key "${key}".${didYouMean(key, Object.keys(schemas)).replace(/ Choose.*/, "")}`,

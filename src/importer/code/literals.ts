@@ -6,9 +6,9 @@ export type Properties = readonly (readonly [key: string, code: Code | undefined
 
 const IDENTIFIER = /^[A-Za-z_$][\w$]*$/;
 
-/** Characters that editors hide or change, and the two that mark a block's lines. */
+/** Characters that editors hide or change, and the three that mark a block's lines. */
 // eslint-disable-next-line no-control-regex
-export const HIDDEN = /[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufdd0\ufdd1\ufeff\p{Surrogate}]/gu;
+export const HIDDEN = /[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufdd0-\ufdd2\ufeff\p{Surrogate}]/gu;
 
 export function escapeHidden(code: Code): Code {
   return code.replace(HIDDEN, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);

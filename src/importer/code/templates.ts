@@ -3,6 +3,7 @@ import { blockPieces } from "../../expr/block";
 import { type Code, escapeHidden, HIDDEN } from "./literals";
 
 // Prettier leaves a template's lines alone, so they carry marks until it has placed the code around them.
+const OPEN = "\ufdd2";
 const LINE = "\ufdd0";
 const CLOSE = "\ufdd1";
 
@@ -19,22 +20,32 @@ export function rawTemplate(pieces: readonly string[], holes: readonly Code[]): 
   let raw = pieces.map((piece) => piece.replace(/`|\$\{/g, "\\$&"));
   if (pieces.some((piece) => piece.includes("\n"))) {
     const marked = `\n${raw.join("\0")}`.replace(/\n(?=[^\n])/g, `\n${LINE}`).replace(/\n$/, `\n${CLOSE}`);
-    raw = marked.split("\0");
+    raw = (OPEN + marked).split("\0");
   }
-  const readBack = blockPieces(raw.map((piece) => piece.replaceAll(LINE, "  ").replaceAll(CLOSE, "")));
+  const readBack = blockPieces(
+    raw.map((piece) => piece.replaceAll(LINE, "  ").replaceAll(CLOSE, "").replace(OPEN, "")),
+  );
   return isDeepStrictEqual(readBack, pieces) ? `\`${fill(raw, holes)}\`` : undefined;
 }
 
-/** Indents each block one step further than the line on which it opens. */
-export function indentBlocks(formatted: Code): Code {
+/** Indents each block one step further than the line on which it opens. `isSettled` tells that prettier would change nothing now. */
+export function indentBlocks(formatted: Code, width: number): { code: Code; isSettled: boolean } {
   let indent = "";
-  const lines = formatted.split("\n").map((line) => {
-    if (line.startsWith(LINE)) return `${indent}${indent.startsWith("\t") ? "\t" : "  "}${line.slice(1)}`;
-    if (line.startsWith(CLOSE)) return indent + line.slice(1);
-    if (line !== "") indent = /^[ \t]*/.exec(line)![0];
+  let isSettled = true;
+  const lines = formatted.split("\n").map((marked) => {
+    const step = indent.startsWith("\t") ? "\t" : "  ";
+    const line = marked
+      .replace(LINE, indent + step)
+      .replace(CLOSE, indent)
+      .replace(OPEN, "");
+    if (marked.endsWith(OPEN)) indent = /^[ \t]*/.exec(line)![0];
+    // The code after a block has moved past the margin, or a hole goes on over lines that have not moved with it.
+    const hasCode = marked.startsWith(CLOSE) || (marked.startsWith(LINE) && /(?<!\\)`/.test(line));
+    if ((hasCode && line.length > width) || (marked.startsWith(LINE) && /(?<!\\)\$\{[^}]*$/.test(line)))
+      isSettled = false;
     return line;
   });
-  return lines.join("\n");
+  return { code: lines.join("\n"), isSettled };
 }
 
 function fill(pieces: readonly string[], holes: readonly Code[]): Code {

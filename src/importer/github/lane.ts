@@ -12,7 +12,7 @@ import { outputsRead, readHandle, readsMatrix } from "./handles";
 import { hintForRunner, isCheckedContainer, writeContainer, writeRunner } from "./machines";
 import { writeMatrix } from "./matrix";
 import { referenceCode, timeoutCode, writeConcurrency, writeCondition, writeKeys, writeTexts } from "./options";
-import { hintFor, writeStep } from "./steps";
+import { hintFor, withoutComments, writeStep } from "./steps";
 
 /** What a lane needs to know of its workflow. */
 export interface Surroundings {
@@ -138,14 +138,17 @@ export class LaneWriter {
   private step(step: Step): Code {
     const { module, repeats } = this.around;
     const outputs = step.id === undefined ? undefined : this.reads.get(step.id);
-    const write = (): Code => writeStep(step, outputs ?? [], this.writer.allowing("secret", "runner", "matrix"));
-    if (!outputs && !repeats(step)) return write();
+    const write = (part: Step): Code =>
+      writeStep(part, outputs ?? [], this.writer.allowing("secret", "runner", "matrix"));
+    if (!outputs && !repeats(step)) return write(step);
     const { cellCode } = this;
     this.cellCode = () => this.hoistMatrix();
-    const name = module.declare(write(), "step", hintFor(step), `${this.lane.id} ${hintFor(step)}`);
+    const shared = repeats(step) ? withoutComments(step) : step;
+    const name = module.declare(write(shared), "step", hintFor(step), `${this.lane.id} ${hintFor(step)}`);
     this.cellCode = cellCode;
     if (outputs) this.stepNames.set(step.id!, name);
-    return name;
+    const comments = shared === step ? "{}" : objectCode(module.comments(step));
+    return comments === "{}" ? name : `${name}.with(${comments})`;
   }
 
   /** A step outside its lane reads the matrix through constants. */

@@ -38,6 +38,11 @@ export function writeStep(step: Step, outputs: readonly string[], writer: Writer
     : `${body}.with(${objectCode(given)})`;
 }
 
+/** Steps that differ only in their comments share a constant. */
+export function withoutComments<Part extends object>(part: Part): Part {
+  return { ...part, comment: undefined, comments: undefined };
+}
+
 /** Words to name a step's constant by. */
 export function hintFor(step: Step): string {
   if (step.id !== undefined) return step.id;

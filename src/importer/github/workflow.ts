@@ -6,6 +6,7 @@ import { type Code, listCode, optional, type Properties } from "../code/literals
 import { type Module, repeatsAmong } from "../code/module";
 import { follow, resolveFixed, type Resolver } from "../expressions/references";
 import { Writer } from "../expressions/writer";
+import { withoutComments } from "./steps";
 import { outputsRead, readHandle, readsMatrix } from "./handles";
 import { LaneWriter } from "./lane";
 import { writeConcurrency, writeKeys, writeTexts } from "./options";
@@ -85,7 +86,7 @@ function repeatsIn(lanes: readonly Lane[]): (part: object) => boolean {
   const keys = new Map<object, unknown>();
   for (const { steps, routes, matrix } of lanes)
     for (const part of [...steps, ...routes.map(({ runner }) => runner)])
-      keys.set(part, readsMatrix(part) ? [part, matrix] : part);
+      keys.set(part, [withoutComments(part), readsMatrix(part) && matrix]);
   const repeats = repeatsAmong([...keys.values()]);
   return (part) => repeats(keys.get(part));
 }

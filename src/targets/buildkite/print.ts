@@ -1,7 +1,7 @@
 import type { Report } from "../../common/problem";
 import { printBuildkite } from "../../expr/buildkite/print";
 import { printBuildkiteValue } from "../../expr/buildkite/upload";
-import { type DataMap, isExpression } from "../../expr/node";
+import { type DataMap, isExpression, type Node } from "../../expr/node";
 import { Unsupported } from "../../expr/unsupported";
 import { describeNode, type PipelineNode } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
@@ -50,8 +50,13 @@ function printStep(node: PipelineNode, report: Report): TreeMap {
 
 function printKeys(keys: DataMap): TreeMap {
   return dataToTree(keys, (value, key) =>
-    key === "if" && isExpression(value) && value.$node.kind !== "template"
+    key === "if" && isExpression(value) && !isText(value.$node)
       ? printBuildkite(value.$node)
       : printBuildkiteValue(value),
   ) as TreeMap;
+}
+
+/** A condition that is given as text is its own source. */
+function isText(node: Node): boolean {
+  return node.kind === "template" || (node.kind === "literal" && typeof node.value === "string");
 }

@@ -16,7 +16,9 @@ export function validateSteps(nodes: readonly PipelineNode[], pipeline: Pipeline
     const complain = (message: string): void => report(step.origin, `${describeNode(step)}: ${message}`);
     if (step.id !== undefined && keys.size === keys.add(step.id).size)
       complain("another Buildkite step has the same key. Rename one of them.");
-    mistakesIn(step).forEach(complain);
+    // Buildkite raises its limits on request, and an imported file has been running.
+    for (const message of mistakesIn(step))
+      report(step.origin, `${describeNode(step)}: ${message}`, pipeline.imported ? "warning" : "error");
   }
   // An imported file may depend on steps that another upload adds.
   for (const step of pipeline.imported ? [] : steps) {

@@ -18,6 +18,7 @@ import { getWorkflowSchema } from "@actions/workflow-parser/workflows/workflow-s
 import type { Origin } from "../../common/origin";
 import type { Report } from "../../common/problem";
 import { entriesOf, isList, notesOf, type Tree, type TreeMap } from "../yaml/tree";
+import { standIn } from "./lenient";
 
 const featureFlags = new FeatureFlags({ all: true });
 
@@ -35,21 +36,15 @@ export function validateWorkflow(tree: TreeMap, report: Report, { imported, orig
     new NoOperationTraceWriter(),
   );
   context.state.featureFlags = featureFlags;
-  const reader = new TreeReader(tree, context.getFileId("workflow"));
+  const reader = new TreeReader(tree, context.getFileId("workflow"), imported);
   const root = readTemplate(context, WORKFLOW_ROOT, reader, reader.file);
   // It awaits only to fetch other files, so here it has finished when it returns.
   if (root) void convertWorkflowTemplate(context, root, undefined, { featureFlags });
   for (const { rawMessage, range } of context.errors.getErrors()) {
     const { origin, path } = reader.spotAt(range);
     const where = path().join(".");
-    if (imported && isStricterThanGithub(where, rawMessage)) continue;
     report(originAt?.(path()) ?? origin, `GitHub would refuse ${where || "this workflow"}: ${rawMessage}`);
   }
-}
-
-/** The parser also serves an editor, and flags some things that GitHub runs. */
-function isStricterThanGithub(path: string, message: string): boolean {
-  return /^on\.\w+\.inputs\..+\.default$/.test(path) && message.startsWith("Unexpected type");
 }
 
 interface Spot {
@@ -68,6 +63,7 @@ class TreeReader implements ObjectReader {
   constructor(
     tree: TreeMap,
     readonly file: number,
+    private readonly isLenient = false,
   ) {
     this.add(tree, { origin: notesOf(tree)!.origin!, path: () => [] });
   }
@@ -110,7 +106,7 @@ class TreeReader implements ObjectReader {
           path: () => [...spot.path(), key],
         };
         if (!isList(tree)) this.add(key, inner);
-        this.add(child, inner);
+        this.add(this.isLenient ? standIn(child, inner.path()) : child, inner);
       }
       this.events.push(isList(tree) ? "]" : "}");
     }

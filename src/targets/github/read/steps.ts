@@ -5,6 +5,9 @@ import type { Source } from "../../yaml/source";
 import { isList, type Tree, type TreeMap } from "../../yaml/tree";
 import { asMap, readCondition, readKeys, readString, readText, readValue, readValues, splitTag } from "./values";
 
+// An alias is the same object as its anchor, and has no comment of its own to give the tag.
+const tags = new WeakMap<TreeMap, string>();
+
 export function readSteps(steps: Tree | undefined, path: Path, source: Source): Step[] {
   return (isList(steps) ? steps : []).map((step, place) => compact(readStep(asMap(step), [...path, place], source)));
 }
@@ -14,6 +17,7 @@ function readStep(keys: TreeMap, path: Path, source: Source): Step {
   const { run, shell, "working-directory": folder, uses, with: inputs, parallel, ...rest } = body;
   const inner = readSteps(parallel, [...path, "parallel"], source);
   const { declared, tag } = splitTag(readString(uses) ?? "", source.declared(path));
+  if (tag !== undefined) tags.set(keys, tag);
   const fields = {
     ...declared,
     id: readString(id),
@@ -32,6 +36,7 @@ function readStep(keys: TreeMap, path: Path, source: Source): Step {
       shell: readString(shell),
       workingDirectory: readText(folder),
     };
-  if (uses !== undefined) return { kind: "action", ...fields, uses: readString(uses)!, tag, with: readValues(inputs) };
+  if (uses !== undefined)
+    return { kind: "action", ...fields, uses: readString(uses)!, tag: tags.get(keys), with: readValues(inputs) };
   return parallel === undefined ? { kind: "github", ...fields } : { kind: "parallel", ...fields, steps: inner };
 }

@@ -14,6 +14,9 @@ export function readWorkflow(source: Source, report: Report): PipelineContent | 
   if (!isAccepted(source, report)) return undefined;
   const { name, on, concurrency, permissions, env, jobs, ...rest } = source.tree as TreeMap;
   const triggers = readTriggers(on, source);
+  for (const { event, cron, origin } of triggers)
+    if (event === "schedule" && cron === undefined)
+      report(origin, 'GitHub would refuse a schedule without "cron". Give it one.');
   const nodes = Object.entries(asMap(jobs)).map(([id, job]) => readJob(id, asMap(job), source));
   return compact({
     ...source.declared([]),
