@@ -1,7 +1,8 @@
 import type { Origin } from "../common/origin";
 import { didYouMean } from "../common/suggest";
 import type { Declared } from "../model/declared";
-import { allNodes } from "../model/nodes";
+import type { Lane } from "../model/lane";
+import { allNodes, lanesOf } from "../model/nodes";
 import { flattenSteps } from "../model/step";
 import type { Hit } from "./rule";
 import { RULES } from "./rules/index";
@@ -18,11 +19,17 @@ const IDS: readonly string[] = RULES.map(({ id }) => id);
 /** What every rule finds in a pipeline, less what its comments waive. */
 export function findingsOf(subject: Subject): Finding[] {
   const { declared } = subject;
+  // The builders make one of these from each lane that is kept from forks, so its findings would be echoes.
+  const approvals = new Set(
+    lanesOf(declared.nodes).flatMap(({ id, heldBack }) => (heldBack ? [`${id}-approval`] : [])),
+  );
   const findings = RULES.flatMap(({ id: rule, find }) =>
     [...find(subject)].flatMap(({ within, key = [], ...hit }) => {
       const parts = [declared, ...within];
       const isWaived = parts.flatMap(waiversOn).some(({ rules, reason }) => reason !== "" && rules.includes(rule));
-      return isWaived ? [] : [{ rule, ...hit, origin: parts.at(-1)!.origin.at(key) }];
+      return isWaived || approvals.has((within[0] as Lane | undefined)?.id ?? "")
+        ? []
+        : [{ rule, ...hit, origin: parts.at(-1)!.origin.at(key) }];
     }),
   );
   const parts = allNodes(declared.nodes).flatMap((node) => [

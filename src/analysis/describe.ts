@@ -1,6 +1,7 @@
+import { isPlainObject } from "../common/objects";
 import { printBuildkite } from "../expr/buildkite/print";
-import { printGithub } from "../expr/github/print";
-import type { Node } from "../expr/node";
+import { printGithub, printGithubValue } from "../expr/github/print";
+import { isExpression, type Node } from "../expr/node";
 
 /** The YAML key of each field of the model that has another name there. */
 const KEYS: Readonly<Record<string, readonly string[] | undefined>> = {
@@ -31,6 +32,24 @@ export function sourceOf(node: Node): string {
 
 export function quote(node: Node): string {
   return `\`${sourceOf(node)}\``;
+}
+
+/** Any value of the model, about as its YAML has it. */
+export function written(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(written).join(", ")}]`;
+  if (!isExpression(value))
+    return isPlainObject(value)
+      ? `{${Object.entries(value)
+          .map(([key, item]) => `${key}: ${written(item)}`)
+          .join(", ")}}`
+      : String(value);
+  try {
+    return String(printGithubValue(value));
+  } catch {
+    return sourceOf(value.$node)
+      .replace(/^"(.*)"$/s, "$1")
+      .replaceAll("\\n", "\n");
+  }
 }
 
 /** "a", "a and b", "a, b and c". */

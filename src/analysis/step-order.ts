@@ -2,6 +2,7 @@ import { freeName } from "../common/names";
 import { isPlainObject, toList } from "../common/objects";
 import { type DataMap, isExpression } from "../expr/node";
 import { allNodes, dependenciesOf, type Group, type PipelineNode } from "../model/nodes";
+import { written } from "./describe";
 
 export interface Dependency {
   readonly node: PipelineNode;
@@ -66,17 +67,14 @@ export class StepOrder {
 }
 
 function labelOf(node: PipelineNode): string {
-  const attributes = node.kind === "lane" ? {} : node.attributes;
-  const [label] = [attributes.label, attributes.name, attributes[node.kind], attributes.commands]
+  const { label, name, commands, [node.kind]: own } = node.kind === "lane" ? ({} as DataMap) : node.attributes;
+  const words = [label, name, own, commands]
     .flat()
-    .filter(Boolean);
-  const parts = isExpression(label)
-    ? label.$node.kind === "template"
-      ? label.$node.parts
-      : [label.$node]
-    : [String(label ?? "")];
-  const text = parts
-    .map((part) => (typeof part === "string" ? part : part.kind === "upload-variable" ? part.source : ""))
-    .join("");
-  return text.trim().split("\n")[0]!.slice(0, 80) || node.kind;
+    .find((one) => one && (typeof one === "string" || isExpression(one)));
+  return (
+    written(words ?? "")
+      .trim()
+      .split("\n")[0]!
+      .slice(0, 80) || node.kind
+  );
 }

@@ -23,7 +23,7 @@ import { expect, test } from "vitest";
 import { runBuild } from "../support/buildkite-build";
 import { projectWith } from "../support/project";
 import { sample } from "../support/sample-pipeline";
-import { statuses } from "./support";
+import { found, statuses } from "./support";
 
 const hosted = runner.hosted("ubuntu-24.04");
 const RUNNERS = [
@@ -37,6 +37,7 @@ const CONDITIONS = [
   () => pr.hasLabel("gpu"),
   () => pr.hasLabel("gpu").or(event.is("workflow_dispatch", "schedule")),
   () => event.is("push").not(),
+  () => event.is("workflow_dispatch"),
   () => event.isOnBranch("main").or(pr.isDraft),
   () => vars("OFF").is("1"),
   () => always(),
@@ -118,7 +119,7 @@ test("a portable pipeline plans the same lanes on both targets", () => {
       for (const status of Object.values(github)) seen.add(status);
     },
   );
-  fc.assert(property, { seed: 9, numRuns: Number(process.env.RUNS ?? 200) });
+  fc.assert(property, { seed: 9, numRuns: 200 });
   expect(seen.size).toBe(3);
 });
 
@@ -152,4 +153,23 @@ test("a lane's paths are worked out from the changes, and the job that looks at 
 test("a pipeline with errors throws them, with their places", () => {
   const broken = pipeline("ci", { on: [push()], lanes: [lane("a b", { runsOn: hosted, steps: [sh`make`] })] });
   expect(() => plan(broken, { event: "push" })).toThrow(/plan-portable\.test\.ts:\d+:\d+: error: A lane's id/);
+});
+
+test("what the builders and lowering add to a sound pipeline gives the checks nothing to find", () => {
+  const property = fc.property(fc.array(laneShape, { minLength: 1, maxLength: 5 }), (shapes) => {
+    // always() on a GPU lane is a finding of the user's own making.
+    expect(found(build(shapes, true).model).filter((finding) => !finding.endsWith("uncancellable-job"))).toEqual([]);
+  });
+  fc.assert(property, { seed: 9, numRuns: 60 });
+});
+
+test("a lane after the all-green lane runs on GitHub although a watched lane is skipped", () => {
+  const optional = lane("optional", { runsOn: hosted, when: pr.hasLabel("more"), steps: [sh`make`] });
+  const green = allGreen();
+  const ci = pipeline("ci", {
+    on: [pullRequest()],
+    lanes: [optional, green, lane("preview", { runsOn: hosted, needs: [green], steps: [sh`make`] })],
+  });
+  expect(plan(ci, { event: "pull_request" }).running).toEqual(["all-green", "preview"]);
+  expect(plan(ci, { event: "pull_request", results: { "all-green": "failure" } }).running).toEqual(["all-green"]);
 });

@@ -1,8 +1,9 @@
 import { isPlainObject, toList, unique } from "../../common/objects";
+import { isExpression } from "../../expr/node";
 import { allNodes, type PipelineNode } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
 import { flattenSteps } from "../../model/step";
-import { listed } from "../describe";
+import { listed, written } from "../describe";
 import { code } from "./markdown";
 
 interface Pin {
@@ -39,7 +40,7 @@ export function unpinned(uses: string): string {
 function pinsOf(node: PipelineNode): Pin[] {
   if (node.kind !== "lane") {
     const plugins = toList(node.attributes.plugins).flatMap((plugin) =>
-      isPlainObject(plugin) ? Object.keys(plugin) : [String(plugin)],
+      isPlainObject(plugin) && !isExpression(plugin) ? Object.keys(plugin) : [written(plugin)],
     );
     return plugins.flatMap((plugin) => split(plugin, "#") ?? []);
   }

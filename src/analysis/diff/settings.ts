@@ -1,11 +1,10 @@
 import { isPlainObject, unique } from "../../common/objects";
-import { printGithubValue } from "../../expr/github/print";
 import { isExpression } from "../../expr/node";
 import type { Lane } from "../../model/lane";
 import type { PipelineNode } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
 import type { Step } from "../../model/step";
-import { counted, sourceOf, yamlKeyOf } from "../describe";
+import { counted, sourceOf, written, yamlKeyOf } from "../describe";
 import { pathFiltersOf } from "../plan/changes";
 import { StepOrder } from "../step-order";
 import { code, codes } from "./markdown";
@@ -77,7 +76,7 @@ function fieldsOf(node: PipelineNode, order: StepOrder): Fields {
     ...fields,
     ...github,
     needs: needs.toSorted(),
-    routes: [...(group === undefined ? [] : [{ group }]), ...labels.map(textOf).sort()],
+    routes: [...(group === undefined ? [] : [{ group }]), ...labels.map(written).sort()],
     matrix: matrix?.kind === "listed" ? matrix.entries : matrix?.kind === "expression" ? matrix.value : matrix,
     paths: pathFiltersOf(node),
     ...(call && { uses: unpinned(call.uses), with: call.with, secrets: call.secrets }),
@@ -96,12 +95,12 @@ function fieldChanges(before: Fields, after: Fields, above: readonly string[] = 
     }
     const key = code(path.join("."));
     const show = (value: unknown): string =>
-      code(field === "when" && isExpression(value) ? sourceOf(value.$node) : textOf(value));
+      code(field === "when" && isExpression(value) ? sourceOf(value.$node) : written(value));
     if (was === undefined || is === undefined)
       return [is === undefined ? `${key} is removed` : `${key} is now ${show(is)}`];
-    if (Array.isArray(was) && Array.isArray(is)) return [`${key} ${listChange(was.map(textOf), is.map(textOf))}`];
+    if (Array.isArray(was) && Array.isArray(is)) return [`${key} ${listChange(was.map(written), is.map(written))}`];
     return [
-      textOf(was).includes("\n") || textOf(is).includes("\n")
+      written(was).includes("\n") || written(is).includes("\n")
         ? `${key} changes`
         : `${key} changes from ${show(was)} to ${show(is)}`,
     ];
@@ -144,28 +143,11 @@ function stepChanges(before: Lane, after: Lane): string[] {
 
 function titleOf(step: Step): string {
   const own = step.kind === "action" ? unpinned(step.uses) : step.kind === "run" ? step.script : step.kind;
-  return textOf(step.name ?? step.id ?? own)
+  return written(step.name ?? step.id ?? own)
     .split("\n")[0]!
     .slice(0, 80);
 }
 
 function isMap(value: unknown): boolean {
   return isPlainObject(value) && !isExpression(value);
-}
-
-function textOf(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(textOf).join(", ")}]`;
-  if (!isExpression(value))
-    return isPlainObject(value)
-      ? `{${Object.entries(value)
-          .map(([key, item]) => `${key}: ${textOf(item)}`)
-          .join(", ")}}`
-      : String(value);
-  try {
-    return String(printGithubValue(value));
-  } catch {
-    return sourceOf(value.$node)
-      .replace(/^"(.*)"$/s, "$1")
-      .replaceAll("\\n", "\n");
-  }
 }

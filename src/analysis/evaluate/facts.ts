@@ -36,11 +36,6 @@ export function descend(value: Evaluated, rest: readonly string[], path: readonl
   return rest.length === 0 ? value : unknownAt(path);
 }
 
-/** GitHub ignores case in names. */
-export function entryOf<Item>(record: Readonly<Record<string, Item>> | undefined, name: string): Item | undefined {
-  return Object.entries(record ?? {}).find(([key]) => key.toLowerCase() === name.toLowerCase())?.[1];
-}
-
 /** A context whose entries are worked out by name. */
 export function byName(valueOf: (name: string, path: readonly string[]) => Evaluated): Resolver {
   return ([name, ...rest], path) =>

@@ -32,7 +32,9 @@ export function takesName(trigger: Filters, kind: "branch" | "tag", name: string
 
 /** The branches that a filter names outright and takes. */
 export function namedBranches(trigger: Filters): string[] {
-  return (trigger.branches ?? []).filter((name) => /^[^!*?+[\\]+$/.test(name) && takesName(trigger, "branch", name));
+  return (trigger.branches ?? []).filter(
+    (name) => /^[^!*?+[\\]+$/.test(name) && takesName(trigger, "branch", name, true),
+  );
 }
 
 /** Why the trigger does not start a run, if it does not. What the occasion leaves open passes. */

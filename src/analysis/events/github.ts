@@ -1,7 +1,7 @@
-import { indexGithub, textOf } from "../../expr/github/operators";
+import { entryOf, indexGithub, textOf } from "../../expr/github/operators";
 import type { Pipeline } from "../../model/pipeline";
 import type { Input } from "../../model/trigger";
-import { byName, entryOf, Facts, type FactTable, unknownAt } from "../evaluate/facts";
+import { byName, Facts, type FactTable, unknownAt } from "../evaluate/facts";
 import { type Evaluated, oneOf, Unknown } from "../evaluate/unknown";
 import { type Filters, hasTypes, typesOf } from "./filters";
 import { changesLabel, labelsAfter, type Occasion } from "./occasion";

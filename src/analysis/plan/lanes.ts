@@ -1,9 +1,10 @@
+import { entryOf } from "../../expr/github/operators";
 import { checksStatus } from "../../expr/logic";
 import { type Node, nodeOf, pathOf } from "../../expr/node";
 import type { Lane } from "../../model/lane";
 import { cellsOf } from "../cells";
 import { allTrue, anyTrue, decide, resolve, type Truth } from "../evaluate/explore";
-import { descend, entryOf, type Facts, type Resolver, unknownAt } from "../evaluate/facts";
+import { descend, type Facts, type Resolver, unknownAt } from "../evaluate/facts";
 import { type Evaluated, flag, isUnknown, oneOf, show, Unknown } from "../evaluate/unknown";
 import { phraseFor } from "./phrases";
 import type { PlanOptions } from "./types";

@@ -1,9 +1,9 @@
 import { InputError } from "../../common/errors";
 import { didYouMean } from "../../common/suggest";
+import { entryOf } from "../../expr/github/operators";
 import { GITHUB_EVENTS } from "../../model/github-schema";
 import type { Pipeline } from "../../model/pipeline";
 import { inputsOf } from "../../model/trigger";
-import { entryOf } from "../evaluate/facts";
 import { StepOrder } from "../step-order";
 import type { PlanOptions } from "./types";
 

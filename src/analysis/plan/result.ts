@@ -1,7 +1,7 @@
 import { unique } from "../../common/objects";
+import { entryOf } from "../../expr/github/operators";
 import { refsIn, visitData } from "../../expr/walk";
 import { listed } from "../describe";
-import { entryOf } from "../evaluate/facts";
 import type { Occasion } from "../events/occasion";
 import type { Plan, PlannedLane } from "./types";
 

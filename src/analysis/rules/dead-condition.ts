@@ -1,4 +1,5 @@
 import { unique } from "../../common/objects";
+import { entryOf } from "../../expr/github/operators";
 import { knownTruth } from "../../expr/logic";
 import type { Node } from "../../expr/node";
 import { refsIn, someNode } from "../../expr/walk";
@@ -9,7 +10,7 @@ import type { Pipeline } from "../../model/pipeline";
 import { flattenSteps } from "../../model/step";
 import { listed, quote } from "../describe";
 import { canHold } from "../evaluate/explore";
-import { entryOf, Facts } from "../evaluate/facts";
+import { Facts } from "../evaluate/facts";
 import { oneOf } from "../evaluate/unknown";
 import { BUILD_SOURCES } from "../events/buildkite";
 import type { Filters } from "../events/filters";

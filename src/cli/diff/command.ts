@@ -1,19 +1,15 @@
 import { posix, relative } from "node:path";
-import { changesBetween } from "../../analysis/diff/diff";
 import { code, codes } from "../../analysis/diff/markdown";
 import { parseFlags } from "../../common/command";
 import { InputError } from "../../common/errors";
 import { unique } from "../../common/objects";
-import type { Problem } from "../../common/problem";
-import type { Pipeline } from "../../model/pipeline";
 import { hasHeader } from "../../synth/header";
 import { formatProblems } from "../../synth/report";
-import { withRuntimeRestored } from "../../targets/github/restore-runtime";
 import { RUNTIME_ROOT } from "../../targets/output";
-import { readPipelineFile } from "../../targets/read";
 import { loadProject, SOURCE_FLAGS, SOURCE_USAGE } from "../analysis/sources";
 import { isYaml, PIPELINE_FOLDERS, readIfThere } from "../analysis/yaml-files";
 import { Base } from "./git";
+import { describeChanges, type Read, stateOf, versionOf } from "./versions";
 
 export const usage = `
 Usage: lanewright diff [--base REF] [options]
@@ -27,8 +23,6 @@ ${SOURCE_USAGE}
 
 Example: lanewright diff --base origin/main >> "$GITHUB_STEP_SUMMARY"
 `;
-
-type Read = (path: string) => string | undefined;
 
 export async function run(args: string[]): Promise<number> {
   const { values } = parseFlags({ args, options: { ...SOURCE_FLAGS, base: { type: "string" } } });
@@ -51,30 +45,15 @@ export async function run(args: string[]): Promise<number> {
   );
   const files = unique([...changed.filter((path) => isYaml(path) && !specs.includes(path)), ...touched]).sort();
 
-  const errors: Problem[] = [];
-  const sections = files.flatMap((file) => {
-    const before = versionOf(file, (path) => base.read(path), inside);
-    const after = versionOf(file, readNow, inside);
-    errors.push(...after.errors);
-    const changes =
-      after.errors.length > 0
-        ? [`**It cannot be read**, so it will not run: ${code(after.errors[0]!.message)}`]
-        : before.pipeline || after.pipeline
-          ? changesBetween(before.pipeline, after.pipeline, runners)
-          : [];
-    const state =
-      after.errors.length > 0
-        ? ""
-        : !after.pipeline
-          ? " (removed)"
-          : before.pipeline
-            ? ""
-            : before.errors.length > 0
-              ? " (could not be read before)"
-              : " (new)";
-    return changes.length > 0
-      ? [`### ${code(file)}${state}\n\n${changes.map((change) => `- ${change}\n`).join("")}`]
-      : [];
+  const pairs = files.map((file) => ({
+    file,
+    before: versionOf(file, (path) => base.read(path), inside),
+    after: versionOf(file, readNow, inside),
+  }));
+  const errors = pairs.flatMap(({ after }) => after.errors);
+  const sections = pairs.flatMap(({ file, before, after }) => {
+    const changes = describeChanges(before, after, runners).map((change) => `- ${change}\n`);
+    return changes.length > 0 ? [`### ${code(file)}${stateOf(before, after)}\n\n${changes.join("")}`] : [];
   });
   const others = changed.filter(
     (path) => !files.includes(path) && isChangedOutput([base.read(path), readNow(path)], specs.includes(path)),
@@ -88,18 +67,6 @@ export async function run(args: string[]): Promise<number> {
     process.stderr.write('The generated files are out of date. Run "npx projen" and commit the result.\n');
   if (errors.length > 0) throw new InputError(`Some files cannot be read.\n\n${formatProblems(errors, process.cwd())}`);
   return 0;
-}
-
-function versionOf(
-  file: string,
-  read: Read,
-  inside: (path: string) => string,
-): { pipeline?: Pipeline; errors: readonly Problem[] } {
-  const text = read(file);
-  if (text === undefined) return { errors: [] };
-  const { pipeline, problems, isOtherYaml } = readPipelineFile(file, text);
-  if (pipeline) return { pipeline: withRuntimeRestored(pipeline, (path) => read(inside(path))), errors: [] };
-  return { errors: isOtherYaml ? [] : problems.filter(({ severity }) => severity === "error") };
 }
 
 /** Whether it is a file of ours that differs in more than its header and its line ends. */

@@ -10,5 +10,5 @@ export function toJson(value: data.ExpressionData): Json {
 }
 
 export function fromJson(value: Json): data.ExpressionData {
-  return JSON.parse(JSON.stringify(value), data.reviver);
+  return typeof value === "string" ? new data.StringData(value) : JSON.parse(JSON.stringify(value), data.reviver);
 }

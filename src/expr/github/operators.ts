@@ -1,5 +1,6 @@
 import { wellKnownFunctions } from "@actions/expressions";
 import { equals, greaterThan, lessThan } from "@actions/expressions/result";
+import { isPlainObject } from "../../common/objects";
 import { type Json, literal, type Node, type Operator, ref } from "../node";
 import { fromJson, toJson } from "./data";
 import { evaluateGithub } from "./evaluate";
@@ -26,6 +27,10 @@ export function callGithub(name: string, args: readonly Json[]): Json {
 /** Follows keys into a value. A "*" is the object filter. */
 export function indexGithub(value: Json, keys: readonly Json[]): Json {
   if (keys.length === 0 || (value === null && !keys.includes("*"))) return value;
+  // Nearly every access is a name in an object, which needs no copy of it in the evaluator's own types.
+  const [name, ...rest] = keys;
+  if (isPlainObject(value) && typeof name === "string" && name !== "*")
+    return indexGithub(entryOf(value as Readonly<Record<string, Json>>, name) ?? null, rest);
   const access = keys.reduce<Node>(
     (target, key) => ({ kind: "index", target, key: key === "*" ? key : literal(key) }),
     ref("env"),
@@ -36,4 +41,9 @@ export function indexGithub(value: Json, keys: readonly Json[]): Json {
 /** A value as GitHub writes it into text. */
 export function textOf(value: Json): string {
   return typeof value === "string" ? value : fromJson(value).coerceString();
+}
+
+/** GitHub ignores case in names. */
+export function entryOf<Item>(record: Readonly<Record<string, Item>> | undefined, name: string): Item | undefined {
+  return Object.entries(record ?? {}).find(([key]) => key.toLowerCase() === name.toLowerCase())?.[1];
 }

@@ -1,0 +1,41 @@
+import { changesBetween } from "../../analysis/diff/diff";
+import { code } from "../../analysis/diff/markdown";
+import { InputError } from "../../common/errors";
+import type { Problem } from "../../common/problem";
+import type { Pipeline } from "../../model/pipeline";
+import type { Runner } from "../../model/runner";
+import { withRuntimeRestored } from "../../targets/github/restore-runtime";
+import { readPipelineFile } from "../../targets/read";
+
+export type Read = (path: string) => string | undefined;
+
+/** One side of a changed file. It has neither a pipeline nor errors where it is absent or is other YAML. */
+interface Version {
+  readonly pipeline?: Pipeline;
+  readonly errors: readonly Problem[];
+}
+
+/** `inside` turns a path from the generated files' root into one for `read`. */
+export function versionOf(file: string, read: Read, inside: (path: string) => string): Version {
+  const text = read(file);
+  if (text === undefined) return { errors: [] };
+  const { pipeline, problems, isOtherYaml } = readPipelineFile(file, text);
+  if (pipeline) return { pipeline: withRuntimeRestored(pipeline, (path) => read(inside(path))), errors: [] };
+  return { errors: isOtherYaml ? [] : problems.filter(({ severity }) => severity === "error") };
+}
+
+export function describeChanges(before: Version, after: Version, runners: readonly Runner[]): string[] {
+  if (after.errors.length > 0) return [`**It cannot be read**, so it will not run: ${code(after.errors[0]!.message)}`];
+  try {
+    return before.pipeline || after.pipeline ? changesBetween(before.pipeline, after.pipeline, runners) : [];
+  } catch (error) {
+    // A filter pattern that cannot be read must not hide the other files' changes.
+    if (error instanceof InputError) return [`**It changes, but cannot be compared**: ${code(error.message)}`];
+    throw error;
+  }
+}
+
+export function stateOf(before: Version, after: Version): string {
+  if (after.errors.length > 0 || (before.pipeline && after.pipeline)) return "";
+  return after.pipeline ? (before.errors.length > 0 ? " (could not be read before)" : " (new)") : " (removed)";
+}
