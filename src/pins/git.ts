@@ -61,9 +61,9 @@ async function git(repository: string, args: readonly string[]): Promise<string>
   } catch (error) {
     const { code, stderr, timedOut } = error as ExecaError;
     if (code === "ENOENT") throw new ExpectedError("git is not on PATH. Install it.");
-    const cause = timedOut ? "no answer in two minutes" : String(stderr).trim().split("\n")[0];
+    const cause = timedOut ? "no answer in two minutes" : (/^fatal: (.*)/m.exec(String(stderr))?.[1] ?? stderr);
     throw new ExpectedError(
-      `git cannot read ${repository} (${cause}). Check its name and, if it is private, that git is logged in.`,
+      `git cannot read ${repository} (${cause}). Check the reference and, if it is private, that git is logged in.`,
     );
   }
 }
