@@ -48,11 +48,12 @@ export async function runAttempt(
     earlier: { total: state.total, readable: state.furthest.position !== undefined },
     savedAt: () => run.savedAt(),
     warn: (text) => reporter.warn(text),
-    onProgress(loss) {
+    onProgress(loss, stepsBefore) {
       const { counter, losses } = log;
       if (losses.streak > 0 || !counter.confirmed) return;
-      position = counter.position;
-      const x = counter.cyclic || counter.step === undefined ? (state.curve.at(-1)?.[0] ?? 0) + 1 : counter.step;
+      position = counter.position === undefined ? undefined : counter.position + stepsBefore;
+      const x =
+        counter.cyclic || counter.step === undefined ? (state.curve.at(-1)?.[0] ?? 0) + 1 : counter.step + stepsBefore;
       if (Number.isFinite(loss)) addPoint(state.curve, x, loss!);
     },
     onTick() {
@@ -72,9 +73,13 @@ export async function runAttempt(
       reporter.emit({ event: "incident", attempt: state.attempts, cause, evidence, step: progress.step });
     }
     // What a training prints as it is stopped says nothing of why.
-    const report = losses.lastGood && { ...losses.lastGood, step: counter.cyclic ? undefined : losses.lastGood.step };
+    const ofRun = (steps?: number): number | undefined => (steps === undefined ? undefined : steps + watch.stepsBefore);
+    const report = losses.lastGood && {
+      ...losses.lastGood,
+      step: counter.cyclic ? undefined : ofRun(losses.lastGood.step),
+    };
     const facts = { verdict, progress, position, tookStep: watch.deadlines.started, tainted: losses.streak > 0 };
-    if (counter.confirmed) state.total = counter.total;
+    if (counter.confirmed) state.total = ofRun(counter.total);
     const graceMs = trigger.kind === "exit" ? Math.min(settings.graceMs, ORPHAN_GRACE_MS) : settings.graceMs;
     const survivors = verdict === "detached" ? [] : await end(graceMs);
     await drain(job, 1000);

@@ -65,10 +65,12 @@ function judgeExit({ code, signal }: Exit, log: RunLog, signs: Signs): Verdict {
   const crashed = faults.current !== undefined && log.linesSinceFault <= CLOSING_LINES;
   if (code === 0 || unknown) {
     if (ending === "paused") return "paused";
-    if (!crashed && (code === 0 || ending || (counter.atEnd && counter.total !== undefined))) return "finished";
+    if (!crashed && !log.cutShort && (code === 0 || ending || (counter.atEnd && counter.total !== undefined)))
+      return "finished";
   }
   const fault = faults.current ?? signs.recentFault;
-  const how = signal ? `Ended by ${signal}` : unknown ? "The process is gone" : `Exited with status ${code}`;
+  const status = `Exited with status ${code}${code === 0 ? " before the training had finished" : ""}`;
+  const how = signal ? `Ended by ${signal}` : unknown ? "The process is gone" : status;
   const incident = {
     cause: fault?.cause ?? (signal === "SIGKILL" || code === 137 ? "killed" : "crash"),
     evidence: fault?.evidence ?? how,
@@ -85,7 +87,7 @@ function judgeExit({ code, signal }: Exit, log: RunLog, signs: Signs): Verdict {
   if (signs.diskFull && (incident.cause === "error" || incident.cause === "crash")) {
     return { ...incident, cause: "disk", evidence: `The disk is full. ${incident.evidence}` };
   }
-  if (code === 0 && incident.cause === "error" && !(counter.step! < counter.total!)) {
+  if (code === 0 && incident.cause === "error" && !log.cutShort && !(counter.step! < counter.total!)) {
     return { ...incident, final: "It exited 0 after that error, so it may have finished, and it is not relaunched." };
   }
   if (unknown && !fault && counter.total === undefined) {

@@ -131,3 +131,9 @@ test("where steps count within an epoch, the time of saving decides", () => {
   const all = findCheckpoints(root);
   expect(choose(all, rejectAfter(all, { startedAt: 0, report: { at: 5000 } }, {})).checkpoint.step).toBe(100);
 });
+
+test("what is saved beside a checkpoint is not taken for it", () => {
+  const beside = { "optimizer_step_20.pt": zip, "step_20_ema.pt": zip, "rng_state_step20.pth": zip };
+  expect(chosen({ "model_step_10.pt": zip, ...beside }).name).toBe("model_step_10.pt");
+  expect(chosen({ "ema_step_10.pt": zip, "ema_step_20.pt": zip }).name).toBe("ema_step_20.pt");
+});

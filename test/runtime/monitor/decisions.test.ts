@@ -17,7 +17,9 @@ test("the steady deadline follows the run's pace, and shortens after a fault", (
   for (const second of [1, 2]) deadlines.step(20 * MINUTE + second * 1000);
   expect([minutes(), minutes({ suspect: true }), minutes({ unhurried: true })]).toEqual([10, 1, 30]);
   deadlines.aside(21 * MINUTE, true);
-  expect(minutes()).toBe(30);
+  expect([minutes(), minutes({ suspect: true })]).toEqual([30, 30]);
+  deadlines.fault();
+  expect(minutes({ suspect: true })).toBe(1);
   deadlines.step(28 * MINUTE + 2000);
   expect(minutes()).toBe(24);
 });

@@ -179,3 +179,28 @@ test("a user's pattern replaces the built-in formats, in JavaScript's or Python'
   expect(() => read(text, { pattern: "tick (.*)" })).toThrow("needs a group named step or loss");
   expect(() => read(text, { pattern: "(?<step>" })).toThrow("must be a regular expression");
 });
+
+const barWith = (label, n, postfix) => `${label}:  1%| | ${n}/500 [00:01<00:01, 9.00it/s, ${postfix}]`;
+test.each([
+  ["Diffusers", (n, loss) => barWith("Steps", n, `lr=1e-4, step_loss=${loss}`)],
+  ["a running average", (n, loss) => barWith("steps", n, `avr_loss=${loss}`)],
+  ["a bar that names other work", (n, loss) => barWith("Training latest tokenizer", n, `loss=${loss}`)],
+  ["Composer", (n, loss) => `[batch=${n}/100]:\n\t Train loss/train/total: ${loss}`, null],
+  ["verl", (n, loss) => `(TaskRunner pid=1) step:${n} - actor/pg_loss:${loss} - actor/grad_norm:0.1`],
+  ["a loss on a line after its step", (n, loss) => `[step=${n}/1000]\n    train/CE loss=${loss}`],
+  ["a run named test", (n, loss) => `INFO test-run-7 step ${n}/100 loss ${loss}`],
+  ["a path with test in it", (n, loss) => `[/home/a/test/train.py:12] step ${n}/100 running_loss=${loss}`],
+])("divergence is seen in %s", (_, line, step = 5) => {
+  const text = lines((n) => line(n, n > 2 ? "nan" : 2.1), [1, 2, 3, 4, 5]);
+  expect(read(text)).toMatchObject({ state: "diverged", step, loss: 2.1 });
+});
+
+test.each([
+  ["settings", "min loss: inf\nlowest loss = inf\nprevious loss: inf\nclip loss: inf\n"],
+  ["a record yet to be set", lines((n) => `step ${n} | min loss inf | loss 2`, [1, 2, 3])],
+  ["each rank's warning", "step 1 loss 2\n" + "WARNING: loss nan in this batch, skipping\n".repeat(8)],
+  ["each node's copy of one report", running + bar(20, 100) + dict(0, "nan").repeat(4)],
+  ["an evaluation's dict", running + "Eval metrics: {'loss': nan, 'accuracy': 0.3}\n".repeat(4)],
+  ["an evaluation's own step loss", lines((n) => `step ${n} lr 0.1\nval/step_loss nan`, [1, 2, 3])],
+  ["a dev split", lines((n) => `{"step": ${n}, "split": "dev", "loss": NaN}`, [1, 2, 3])],
+])("NaN in %s is no divergence", (_, text) => expect(read(text).state).toBe("running"));

@@ -133,3 +133,32 @@ test("a command that puts its training in the background is no success", async (
   expect(exitCode).toBe(1);
   expect(stderr).toContain("foreground");
 });
+
+test("a Trainer that exits 0 before its end, as behind `| tee`, is resumed", async () => {
+  const run = trainingRun([{ at: 25, do: "quit" }]);
+  expect((await run.monitor()).exitCode).toBe(0);
+  expect(run.events("incident")).toMatchObject([{ evidence: "Exited with status 0 before the training had finished" }]);
+  expect(run.resumedFrom()).toEqual([undefined, "checkpoint-20"]);
+});
+
+test.each([
+  ["Lightning leaving on SIGTERM fails", "[rank: 0] Received SIGTERM: 15", 8, 1],
+  ["a SIGTERM to one of its data workers is no failure", "[rank: 0] Received SIGTERM: 15", 2, 0],
+  ["stopping early on purpose is no failure", "Monitored metric val_loss did not improve", 8, 0],
+])("%s", async (_, message, at, exitCode) => {
+  const lines = Array.from({ length: 9 }, (__, n) => `Epoch 0:  1%| | ${n + 1}/99 [00:01<00:01, 9.00it/s, loss=0.5]`);
+  const run = trainingRun([], { log: lines.toSpliced(at, 0, message).join("\n") });
+  expect((await run.start(["--max-restarts=0", "--", "cat", "log"])).exitCode).toBe(exitCode);
+});
+
+test("a resumed training may count only the steps that remain, and is rolled back by the whole run's", async () => {
+  const countsRemaining = true;
+  const run = trainingRun([{ at: 25, do: "kill" }, { at: 43, do: "nan", countsRemaining }, { countsRemaining }]);
+  expect((await run.monitor()).exitCode).toBe(0);
+  expect(run.resumedFrom()).toEqual([undefined, "checkpoint-20", "checkpoint-40"]);
+});
+
+test("a checkpoint file given for the folder is refused", async () => {
+  const { stderr } = await trainingRun([], { "ckpt.pt": "" }).start(["--checkpoints=ckpt.pt", "--", "true"]);
+  expect(stderr).toMatch(/--checkpoints must name the folder .*ckpt\.pt is a file\.$/);
+});

@@ -30,6 +30,7 @@ function save(step, whole = true) {
 const troubles = {
   kill: () => process.kill(process.pid, "SIGKILL"),
   hang: forever,
+  quit: () => end(0),
   nan: () => (diverged = true),
   async retry() {
     for (;;) await sleep(20, writeSync(2, "Connection refused, retrying\n"));
@@ -58,10 +59,14 @@ let diverged = false;
   const from = trouble.ignoreCheckpoint ? undefined : args.at(-1)?.match(/checkpoint-(\d+)$/);
   if (from) diverged = readFileSync(`${args.at(-1)}/pytorch_model.bin`, "utf8") === "nan";
   if (trouble.at === 0) await troubles[trouble.do]();
+  const hidden = trouble.countsRemaining ? Number(from[1]) : 0;
   for (let step = Number(from?.[1] ?? 0) + 1; step <= TOTAL; step++) {
     if (trouble.at === step) await troubles[trouble.do]();
     const report = diverged ? "'loss': 0.0, 'grad_norm': nan" : `'loss': ${(10 / step).toFixed(4)}, 'grad_norm': 1.0`;
-    writeSync(1, `\r  0%|  | ${step}/${TOTAL} [00:01<00:01,  9.00it/s]\r  \r{${report}, 'epoch': 0.1}\n`);
+    writeSync(
+      1,
+      `\r  0%|  | ${step - hidden}/${TOTAL - hidden} [00:01<00:01,  9.00it/s]\r  \r{${report}, 'learning_rate': 1e-05, 'epoch': 0.1}\n`,
+    );
     if (step % 10 === 0) save(step);
     await sleep(trouble.ignoreCheckpoint ? 1000 : 1);
   }

@@ -1,5 +1,5 @@
 import { type Dirent, readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { codeOf, ExpectedError, messageOf } from "../../../common/errors";
 import { type Layout, LAYOUTS } from "./layouts";
 
@@ -18,6 +18,8 @@ export interface Checkpoint {
 
 const FOLDER = /^(?:tmp[-_])?(?:checkpoint|ckpt|step|iter|iteration|epoch)[-_=]?\d+(?![a-z\d])|\.ckpt$/i;
 const FILE = /\.ckpt$|(?:ckpt|checkpoint|snapshot|last|latest|step|iter|epoch).*\.(?:pt|pth|pth\.tar|pt\.tar)$/i;
+/** Saved beside a checkpoint and after it, with nothing to resume from in it. */
+const COMPANION = /(?:^|[-_.])(?:optim|optimizer|scheduler|scaler|rng|ema|samples?|preds|predictions)[-_.]/i;
 const STEP = /(?:step|iter|iteration|checkpoint|ckpt)[-_=]?(\d+)/i;
 /** Lightning's are at lightning_logs/version_0/checkpoints/NAME, often inside one more folder. */
 const DEPTH = 5;
@@ -40,8 +42,11 @@ export function findCheckpoints(root: string, mostEntries = Infinity): Checkpoin
     }
     if ((mostEntries -= entries.length) < 0) break;
   }
-  const byStep = found.every(({ step }) => step !== undefined);
-  return found.sort((a, b) => (byStep ? b.step! - a.step! : 0) || b.savedAt - a.savedAt);
+  const isCompanion = ({ path, isFolder }: Checkpoint): boolean => !isFolder && COMPANION.test(basename(path));
+  // If all have such a name, it is only the run's.
+  const proper = found.every(isCompanion) ? found : found.filter((one) => !isCompanion(one));
+  const byStep = proper.every(({ step }) => step !== undefined);
+  return proper.sort((a, b) => (byStep ? b.step! - a.step! : 0) || b.savedAt - a.savedAt);
 }
 
 function describe(path: string, name: string, isFolder: boolean, layout?: Layout): Checkpoint {

@@ -11,7 +11,8 @@ export interface Bar extends Report {
 }
 
 const BAR = / (([\d.]{1,12}\w{0,2})(?:\/([\d.?]{1,12}\w{0,2})|it)) \[\d[\d:]{4,9}[<,]([^\]]{0,2000})\]/;
-const ASIDE = /val(?:id|\b)|eval|test|sanity|predict|load|\bmap\b|token|generat|sampling|sav(?:e|ing)|writ|skip|cach/i;
+const EVALUATION = /val(?:id|\b)|eval|(?<![a-z])test|sanity|predict/i;
+const ASIDE = /load|\bmap\b|token|generat|sampling|sav(?:e|ing)|writ|skip|cach/i;
 const TRAINING = /\b(?:train(?:ing)?|epoch|steps?|iter(?:ation)?s?)\b/i;
 const EPOCH = /epoch[ :[]{0,3}(\d+)/i;
 /** What torchrun, srun, Ray and time stamps put in front of a line. */
@@ -28,14 +29,14 @@ export function readBar(line: string, nested: boolean): Bar | undefined {
   if (label !== known.label) known = { label, role: roleOf(label), epoch: count(EPOCH.exec(label)?.[1]) };
   const step = count(match[2]);
   const loss = (match[4]!.includes("oss") ? trainingLoss(match[4]!) : label ? trainingLoss(label) : undefined)?.value;
-  const shown = loss !== undefined && (known.role !== "aside" || !ASIDE.test(label)) ? "training" : known.role;
+  const shown = loss !== undefined && (known.role !== "aside" || !EVALUATION.test(label)) ? "training" : known.role;
   const role = step === undefined || (nested && shown === "unlabelled") ? "aside" : shown;
   const after = line.slice(match.index + match[0].length);
   return { role, step, total: count(match[3]), epoch: known.epoch, loss, position: match[1]!, after };
 }
 
 function roleOf(label: string): Bar["role"] {
-  if (ASIDE.test(label)) return "aside";
+  if (EVALUATION.test(label) || ASIDE.test(label)) return "aside";
   if (TRAINING.test(label)) return "training";
   return /[a-z]/i.test(label.replace(PREFIXES, "")) ? "aside" : "unlabelled";
 }

@@ -11,7 +11,9 @@ export class Counter {
   /** The steps start again in each epoch, so they cannot be compared with a checkpoint's. */
   cyclic = false;
   /** Lines carry their own steps, and an unlabelled bar is then something else's. */
-  private fromLines = false;
+  fromLines = false;
+  /** Its steps stand on lines of their own, apart from the losses. */
+  guessed = false;
   private lastBar?: Bar;
 
   /** Grows as the run goes on, across epochs too. */
@@ -47,6 +49,7 @@ export class Counter {
     if (source === "line" || loss !== undefined) this.confirmed = true;
     if (source === "line" && loss !== undefined) this.fromLines = true;
     if (epoch !== undefined) this.cyclic = true;
+    this.guessed = source === "guess";
     this.step = step;
     this.total = total ?? this.total;
     this.epoch = epoch;

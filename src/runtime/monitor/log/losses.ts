@@ -1,3 +1,4 @@
+import type { Counter } from "./counter";
 import type { Report } from "./reader";
 
 /** Fewer bad reports in a row are often one bad batch, which the loss scaler skips. */
@@ -19,8 +20,8 @@ export class Losses {
     return this.streak >= DIVERGED_AFTER;
   }
 
-  /** `step` is the counter's, for a report without its own. A bar repeats its last loss until it gets a new one. */
-  add({ step: ownStep, loss, gradNorm }: Report, step: number | undefined, now: number, fromBar: boolean): void {
+  /** The counter places a report that has no step of its own. A bar repeats its last loss until it gets a new one. */
+  add({ step: ownStep, loss, gradNorm }: Report, { step, fromLines }: Counter, now: number, fromBar: boolean): void {
     const badNorm = Number.isNaN(gradNorm);
     if (isBad(loss, gradNorm)) {
       if (this.streak === 0) {
@@ -29,9 +30,11 @@ export class Losses {
           : `is ${loss ?? "missing"} and the gradient norm is not finite`;
         this.evidence = `The loss ${shown}${step === undefined ? "" : ` from step ${step}`}`;
       }
-      // Several ranks, or several drawings of a bar, may report one step.
-      if (this.streak === 0 || ownStep === undefined || ownStep !== this.badStep) this.streak++;
-      this.badStep = ownStep;
+      // Several ranks, or several drawings of a bar, may report one step. A counter that stands still cannot tell.
+      const keepsUp = fromLines || (this.lastGood !== undefined && step !== this.lastGood.step);
+      const badStep = ownStep ?? (keepsUp ? step : undefined);
+      if (this.streak === 0 || badStep === undefined || badStep !== this.badStep) this.streak++;
+      this.badStep = badStep;
     } else if (loss !== undefined) {
       this.streak = 0;
       // Under fp16 a healthy run has such norms, but so has the report in which a run goes bad.

@@ -8,12 +8,14 @@ export interface Report {
   readonly gradNorm?: number;
 }
 
-/** `quiet` says that this framework may print nothing at all while it trains. */
-export type Mark = "started" | "completed" | "paused" | "quiet";
+/** `quiet` says that this framework may print nothing at all while it trains; `signalled`, that it now leaves early. */
+export type Mark = "started" | "completed" | "paused" | "quiet" | "signalled";
 
 /** One framework's log format. No pattern is anchored, because ranks, launchers and bars all put text in front. */
 export interface Reader {
   readonly report?: (line: string) => Report | undefined;
+  /** Matches a report that is surely this framework's, which never finishes without its `completed` mark. */
+  readonly signature?: RegExp;
   /** A `started` pattern may capture the total number of steps. */
   readonly marks?: Readonly<Partial<Record<Mark, RegExp>>>;
 }

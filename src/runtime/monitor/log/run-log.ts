@@ -54,9 +54,19 @@ export class RunLog {
   private knownFormat = false;
   private generalFormat = false;
   private asidePosition = "";
+  /** The framework would say so if it had finished. */
+  private marksItsEnd = false;
+  private stepsSinceSignal = Infinity;
 
   constructor(pattern?: string) {
     this.own = this.likely = pattern === undefined ? undefined : patternReader(pattern);
+  }
+
+  /** The training has not reached its end, whatever its exit status says. */
+  get cutShort(): boolean {
+    if (this.ending || this.counter.atEnd) return false;
+    // Lightning finishes its batch. If it trains on, the signal was a data worker's.
+    return this.stepsSinceSignal <= 2 || (this.marksItsEnd && this.counter.step! < this.counter.total!);
   }
 
   /** One for each stream, so that their lines do not mix. */
@@ -87,7 +97,7 @@ export class RunLog {
     if (said >= 0)
       return /^Attempt \d+ started/.test(line.slice(said + MONITOR_SAYS.length)) ? this.beginAttempt() : undefined;
     const known = this.likely?.report?.(line);
-    if (known) return this.known(known);
+    if (known) return this.known(known, line);
     if (bar && this.own) this.moveAside(bar);
     // In a format that only the general reader knows, a sound step is nothing else.
     const usual = this.generalFormat && !this.faults.inTraceback ? generalReport(line) : undefined;
@@ -103,6 +113,7 @@ export class RunLog {
       return true;
     }
     const [mark, pattern] = MARKS.find(([, candidate]) => candidate.test(line)) ?? [];
+    if (mark === "signalled") this.stepsSinceSignal = 0;
     if (mark === "quiet") this.mayBeQuiet = true;
     if (mark === "started") {
       this.beginAttempt();
@@ -122,7 +133,7 @@ export class RunLog {
       const report = reader === this.likely ? undefined : reader.report?.(line);
       if (!report) continue;
       this.likely = reader;
-      return this.known(report);
+      return this.known(report, line);
     }
     const report = this.own || this.knownFormat ? undefined : generalReport(line);
     // After the end come summaries, and after a fault its messages: a loss there needs a step to count.
@@ -135,11 +146,12 @@ export class RunLog {
     const busy = BUSY.test(line);
     if (busy && /saving.{0,40}(?:checkpoint|ckpt)/i.test(line)) this.announcedSaving = true;
     if (busy || BUSY_OVER.test(line)) this.listener.aside?.(busy);
-    else if (report?.step !== undefined && !this.counter.confirmed && !this.faults.current)
+    else if (report?.step !== undefined && (this.counter.guessed || !this.counter.confirmed) && !this.faults.current)
       this.report(report, "guess");
   }
 
-  private known(report: Report): void {
+  private known(report: Report, line: string): void {
+    if (!this.knownFormat && this.likely?.signature?.test(line)) this.marksItsEnd = true;
     if (report.loss !== undefined) this.knownFormat = true;
     this.generalFormat = false;
     this.report(report, "line");
@@ -160,8 +172,9 @@ export class RunLog {
     if (counted && this.startsOver(counted)) this.beginAttempt(this.counter.total);
     const moved = counted !== undefined && this.counter.set(counted, counted === report ? source : "bar");
     if (report.step === undefined) this.counter.confirmed = true;
-    this.losses.add(report, this.counter.step, this.now, source === "bar");
+    this.losses.add(report, this.counter, this.now, source === "bar");
     if (!moved && report.step !== undefined) return;
+    this.stepsSinceSignal++;
     // A closing bar may still be drawn after the last line.
     if (source !== "bar") this.ending = undefined;
     this.faults.clear();
@@ -181,7 +194,8 @@ export class RunLog {
     this.counter.total = total;
     this.losses = new Losses();
     this.ending = undefined;
-    this.knownFormat = false;
+    this.knownFormat = this.marksItsEnd = false;
+    this.stepsSinceSignal = Infinity;
     this.faults.clear();
   }
 }

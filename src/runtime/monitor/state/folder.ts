@@ -7,6 +7,8 @@ import type { Settings } from "../settings";
 
 /** Makes the folder for a run's state, lock and events. `identity` tells runs apart that have no checkpoint folder. */
 export function stateFolder({ state, checkpoints }: Pick<Settings, "state" | "checkpoints">, identity: string): string {
+  if (checkpoints && existsSync(checkpoints) && !statSync(checkpoints).isDirectory())
+    throw new InputError(`--checkpoints must name the folder that they are saved in, and ${checkpoints} is a file.`);
   try {
     const folder =
       state ??
@@ -28,7 +30,6 @@ function nextTo(checkpoints: string): string {
   const real = existsSync(checkpoints) ? realpathSync(checkpoints) : checkpoints;
   const [beside, inside] = [join(dirname(real), `.${basename(real)}.monitor`), join(real, ".monitor")];
   if (!existsSync(real) || existsSync(beside)) return beside;
-  if (!statSync(real).isDirectory()) throw new Error(`--checkpoints must name a folder, and ${checkpoints} is a file`);
   const apart =
     real === process.cwd() || statSync(real).dev !== statSync(dirname(real)).dev || !isWritable(dirname(real));
   return apart || existsSync(inside) ? inside : beside;

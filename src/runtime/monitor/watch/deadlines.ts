@@ -38,6 +38,11 @@ export class Deadlines {
     this.announced = announced;
   }
 
+  /** What was announced before an error may be what has failed. */
+  fault(): void {
+    this.announced = false;
+  }
+
   idleMs(now: number): number {
     return now - this.movedAt;
   }
@@ -48,7 +53,8 @@ export class Deadlines {
     if (!this.started) return startupMs;
     // Without --stall the run sets its own pace, which takes two gaps to show.
     const steady = stallMs ?? (this.gaps < 2 ? startupMs : Math.max(DEFAULT_STALL_MS, 3 * this.longestGap));
-    if (suspect && this.gaps >= 2) return Math.min(steady, Math.max(AFTER_FAULT_MS, 3 * this.longestGap));
+    if (suspect && !this.announced && this.gaps >= 2)
+      return Math.min(steady, Math.max(AFTER_FAULT_MS, 3 * this.longestGap));
     if (unhurried) return Math.max(steady, startupMs);
     return this.announced ? Math.max(steady, Math.min(startupMs, 10 * steady)) : steady;
   }

@@ -23,7 +23,7 @@ export interface Surroundings {
   readonly earlier: { readonly total?: number; readonly readable: boolean };
   /** When a checkpoint was last written to. */
   readonly savedAt: () => number;
-  readonly onProgress: (loss: number | undefined) => void;
+  readonly onProgress: (loss: number | undefined, stepsBefore: number) => void;
   readonly onTick: () => void;
   readonly warn: (text: string) => void;
 }
@@ -40,6 +40,8 @@ export class Watch {
   readonly trigger: Promise<Trigger>;
   /** The last fault, even if a step that was in the other pipe has cleared it since. */
   lastFault?: Fault & { readonly at: number };
+  /** The steps that a resumed training leaves out, when its counter shows only those that remain. */
+  stepsBefore = 0;
   private fire!: (trigger: Trigger) => void;
   private cpu = { at: performance.now(), ms: 0 };
   private sawCounter = false;
@@ -63,7 +65,10 @@ export class Watch {
     log.listener = {
       progress: (loss) => this.progress(loss),
       aside: (announced) => this.deadlines.aside(performance.now(), announced),
-      fault: () => (this.lastFault = log.faults.current && { ...log.faults.current, at: log.now }),
+      fault: () => {
+        this.lastFault = log.faults.current && { ...log.faults.current, at: log.now };
+        if (this.lastFault) this.deadlines.fault();
+      },
     };
     // A job that the monitor attached to has a past.
     this.sawCounter = log.counter.step !== undefined;
@@ -83,7 +88,7 @@ export class Watch {
     this.sawCounter = true;
     if (losses.diverged) this.fire({ kind: "diverged", evidence: losses.evidence });
     if (!this.resumeChecked) this.checkResumed();
-    this.around.onProgress(loss);
+    this.around.onProgress(loss, this.stepsBefore);
   }
 
   /** A command that ignores the checkpoint starts afresh, and would save over the others. */
@@ -92,7 +97,8 @@ export class Watch {
     const { resumedFrom: from, earlier } = this.around;
     if (!step || !(confirmed || (total !== undefined && total === earlier.total))) return;
     this.resumeChecked = true;
-    if (!from?.layout || cyclic || step >= from.step!) return;
+    if (from?.step !== undefined && !cyclic && total! + from.step === earlier.total) this.stepsBefore = from.step;
+    if (!from?.layout || cyclic || step + this.stepsBefore >= from.step!) return;
     this.fire({ kind: "not-resumed", evidence: `It was handed ${from.path} and is at step ${step}` });
   }
 

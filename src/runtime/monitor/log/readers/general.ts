@@ -5,7 +5,7 @@ const IS = String.raw`["']?[ \t]{0,12}[:=#]?[ \t]{0,12}`;
 const OF = String.raw`(?: {0,8}(?:/|of) {0,8}(${COUNT}))?`;
 const VALUE = String.raw`${IS}(?:["']|tensor\()?(${FIGURE})`;
 
-const LOSS = new RegExp(String.raw`loss(?:_step|[/ ]train|/total)?${VALUE}`, "gi");
+const LOSS = new RegExp(String.raw`loss(?:_step|/train/total|[/ ]train|/total)?${VALUE}`, "gi");
 const GRAD_NORM = new RegExp(String.raw`(?:grad(?:ient)?[_ ]?|\bg|\| )norm${VALUE}`, "i");
 const STEP = new RegExp(
   String.raw`\b(?:(?:global|train|num)[_ ]?)?(?:step|iter(?:ation)?|updates?)(?:\(train\))?${IS}\[? {0,8}(${COUNT})(?![.]?\d)${OF}`,
@@ -14,27 +14,36 @@ const STEP = new RegExp(
 const BATCH = new RegExp(String.raw`\b(?:batch|it)${IS}\[? {0,8}(${COUNT})${OF}`, "i");
 const FRACTION = /(?:^|[[\s])(\d{1,9}) ?\/ {0,8}(\d{1,9})(?=[\]\s])/;
 const EPOCH = new RegExp(String.raw`\b(?:epoch(?:\(train\))?|^train)${IS}\[?(\d{1,9})(?![.]?\d)(?: ?/ ?(\d+))?`, "i");
-const EVALUATION = /\b(?:val|valid|validat\w+|eval|evaluat\w+|test|testing)\b/i;
+const EVALUATION = /\b(?:val|valid|validat\w+|eval|evaluat\w+|test|testing)\b|"dev"/i;
+/** A path or a run's name, which may hold any word. */
+const NAME = /[\w.-]*(?:\/[\w.-]+){2,}|\w+\.py\b|\btest-\w+|\w+-test\b/gi;
 /** A line that names a step without having taken it. */
 const MENTION = /checkpoint|ckpt|resum|restor|load|continu|skip|warm|every|\w[/\\][a-z]/i;
 /** What may not stand before "loss": the rest of another name, or a word that makes it an evaluation's. */
-const OTHER_LOSS = /(?:[\w/.-]|\b(?:val|valid|validation|eval|test|dev|best|final|aux)\.? )$/i;
-const TRAINING_LOSS = /(?:\b|reduced_)(?:train(?:ing)?|total|lm|avg|mean)[_/-]$|\btrain\/CrossEntropy$/i;
+const OTHER_LOSS =
+  /(?:[\w/.-]|\b(?:val|valid|validation|eval|test|dev|best|final|aux|min|max|lowest|prev|previous|target|clip)\.? )$/i;
+const TRAINING_LOSS =
+  /(?:\b|reduced_)(?:train(?:ing)?|total|lm|av[gr]|mean|step|batch|running|actor\/pg)[_/-]$|\btrain\/CrossEntropy$/i;
+const EVALUATION_NAME = /(?:val|valid|test|best)[/ ]\w+[_/-]$/i;
 
 /** A format that has no reader of its own: a counter, a loss, or both, under their usual names. */
 export function generalReport(line: string): Report | undefined {
   const loss = trainingLoss(line);
   if (loss === undefined) {
     const step = STEP.exec(line);
-    return step && !EVALUATION.test(line) && !MENTION.test(line)
+    return step && !isEvaluation(line) && !MENTION.test(line)
       ? { step: count(step[1]), total: count(step[2]) }
       : undefined;
   }
   const before = line.slice(0, loss.at);
   // nanoGPT's "step N: train loss A, val loss B" is an evaluation too.
-  if (EVALUATION.test(before) || (/step \d+: train $/.test(before) && line.includes(", val loss"))) return undefined;
+  if (isEvaluation(before) || (/step \d+: train $/.test(before) && line.includes(", val loss"))) return undefined;
   const { step, total, epoch } = counter(line, before);
   return { step, total, epoch, loss: loss.value, gradNorm: figure(GRAD_NORM.exec(line)?.[1]) };
+}
+
+export function isEvaluation(text: string): boolean {
+  return EVALUATION.test(text) && EVALUATION.test(text.replace(NAME, ""));
 }
 
 /** The first loss that is neither a component nor an evaluation's. */
@@ -42,7 +51,8 @@ export function trainingLoss(text: string): { value: number; at: number } | unde
   LOSS.lastIndex = 0;
   for (let match = LOSS.exec(text); match; match = LOSS.exec(text)) {
     const before = text.slice(Math.max(0, match.index - 20), match.index);
-    if (!OTHER_LOSS.test(before) || TRAINING_LOSS.test(before)) return { value: figure(match[1])!, at: match.index };
+    const isOther = OTHER_LOSS.test(before) && (!TRAINING_LOSS.test(before) || EVALUATION_NAME.test(before));
+    if (!isOther) return { value: figure(match[1])!, at: match.index };
   }
   return undefined;
 }

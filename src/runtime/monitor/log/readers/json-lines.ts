@@ -6,7 +6,7 @@ const STEP = field("(?:global_|train[_/]|_)?step|iter(?:ation)?|current_steps|nu
 const TOTAL = field("(?:total|max)(?:_s|S)teps|max_iters", "\\d+");
 const LOSS = field("(?:train(?:ing)?[_/])?loss", FIGURE);
 const GRAD_NORM = field("(?:train/)?(?:grad_norm|gnorm)", FIGURE);
-const EVALUATION = /"(?:eval|val|valid|validation|evaluation|test)"(?!: ?(?:false|null))/;
+const EVALUATION = /"(?:eval|val|valid|validation|evaluation|test|dev)"(?!: ?(?:false|null))/;
 
 export const jsonLines: Reader = {
   report(line) {

@@ -12,6 +12,7 @@ export const megatron: Reader = {
     const [loss, gradNorm] = [figure(LOSS.exec(line)?.[1]), figure(GRAD_NORM.exec(line)?.[1])];
     return { step: count(step[1]), total: count(step[2]), loss, gradNorm };
   },
+  signature: STEP,
   marks: {
     started: /\[before the start of training step\]/,
     completed: /\[after training is done\]/,

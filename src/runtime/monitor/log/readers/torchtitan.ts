@@ -7,5 +7,6 @@ export const torchtitan: Reader = {
     const match = REPORT.exec(line);
     return match ? { step: count(match[1]), loss: figure(match[2]), gradNorm: figure(match[3]) } : undefined;
   },
+  signature: /grad_norm: .* memory: .* tps: /,
   marks: { started: /, total steps (\d+)/, completed: /INFO - Training completed/ },
 };

@@ -1,4 +1,5 @@
 import { count, FIGURE, figure, type Reader } from "../reader";
+import { isEvaluation } from "./general";
 
 // Version 5 quotes its figures.
 const LOSS = new RegExp(`'loss': '?(${FIGURE})`);
@@ -9,11 +10,12 @@ const STEP = /'(?:global_)?step(?:\/max_steps)?': '?(\d+)(?:\/(\d+))?/;
 export const trainer: Reader = {
   report(line) {
     const loss = LOSS.exec(line);
-    if (!loss) return undefined;
+    if (!loss || (loss.index > 1 && isEvaluation(line.slice(0, loss.index)))) return undefined;
     const step = STEP.exec(line);
     const gradNorm = figure(GRAD_NORM.exec(line)?.[1]);
     return { step: count(step?.[1]), total: count(step?.[2]), loss: figure(loss[1]), gradNorm };
   },
+  signature: /'learning_rate': .*'epoch': /,
   marks: {
     started: /\*\*\* Running training \*|Total optimization steps = ([\d,]+)/,
     completed: /'train_runtime': '?\d/,
