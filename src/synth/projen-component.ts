@@ -7,6 +7,7 @@ import { Project } from "projen/lib/project.js";
 import type { Config } from "../builders/config";
 import { ExpectedError } from "../common/errors";
 import { builtPath } from "../common/package-files";
+import { keepInstalled } from "./keep-installed";
 import { PROJENRC_COMMAND } from "./places";
 import { announce } from "./report";
 import { synthesize } from "./synthesize";
@@ -22,6 +23,7 @@ export class Lanewright extends Component {
     private readonly config?: Config,
   ) {
     super(project);
+    keepInstalled(project);
   }
 
   /** Before projen writes anything, so that an error leaves its files alone too. */

@@ -40,9 +40,11 @@ test("in a Python repository, init and projen keep every file as it was but for 
   expect((await lanewright(["init"], { cwd: root })).stderr).not.toMatch(/wrote|added/);
 });
 
-test("an existing projen project gets the component, and its diffs are not hidden", async () => {
+test("an existing projen project gets the component, keeps it installed, and its diffs are not hidden", async () => {
   const projenrc = `const { javascript } = require("projen");\nconst own = new javascript.NodeProject({ name: "app", defaultReleaseBranch: "main", packageManager: "npm" });\nown.synth();\n`;
-  const root = userRepository({ ".projenrc.js": projenrc });
+  const source = "git+ssh://git@git.example/acme/lanewright.git#v1";
+  const manifest = JSON.stringify({ devDependencies: { lanewright: source } });
+  const root = userRepository({ ".projenrc.js": projenrc, "package.json": manifest });
   await lanewright(["init"], { cwd: root });
   await execa("node", [".projenrc.js"], { cwd: root, extendEnv: false, env: { ...env, PROJEN_DISABLE_POST: "true" } });
   expect(["build", "checks"].map((name) => existsSync(join(root, `.github/workflows/${name}.yml`)))).toEqual([
@@ -51,6 +53,7 @@ test("an existing projen project gets the component, and its diffs are not hidde
   ]);
   expect(read(root, ".gitattributes")).toContain("build.yml linguist-generated");
   expect(read(root, ".gitattributes") + read(root, ".projen/files.json")).not.toContain("checks.yml");
+  expect(JSON.parse(read(root, "package.json")).devDependencies.lanewright).toBe(source);
 });
 
 test("under projen a mistake is printed at its line, with no stack of ours", async () => {

@@ -66,7 +66,7 @@ function joinProjen(file: string | undefined): string {
     return `Next, import { Lanewright } from "lanewright/projen" in ${file}, add "new Lanewright(project)" before its synth(), and run "npx projen".`;
   writeFileSync(file, changed);
   say(`added the Lanewright component to ${file}`);
-  return `If projen manages package.json, list lanewright in that project's devDeps, or it will be removed. ${RUN_PROJEN}`;
+  return RUN_PROJEN;
 }
 
 function create(path: string, text: string): void {
