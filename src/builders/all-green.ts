@@ -7,6 +7,8 @@ import type * as model from "../model/lane";
 import { allNodes, dependenciesOf, doesWork, lanesOf, mapLanes, type PipelineNode } from "../model/nodes";
 import { DEFAULT_HOSTED_RUNNER, isSelfHosted, probeLaneId } from "../model/runner";
 import type { Buildable, PipelineContext } from "./build-context";
+import { hostedForForks } from "./defaults/forks";
+import { withoutRunDefaults } from "./defaults/run";
 import { buildJob, idsOf, type Job, jobHandle } from "./job";
 import { needsSchema } from "./lane-options";
 import { checkOptions, optionsOf } from "./options/check";
@@ -18,7 +20,7 @@ import type { RunsOn } from "./runner";
 export interface AllGreenOptions extends TargetOptions {
   /** The name of the check to require. The default is the lane's id. */
   readonly name?: string;
-  /** The default is a hosted Ubuntu runner on GitHub and the default queue on Buildkite. */
+  /** The default is a hosted Ubuntu runner on GitHub and the default queue on Buildkite. A fork never gets a self-hosted one. */
   readonly runsOn?: RunsOn;
   /** Lanes whose result does not count. */
   readonly except?: readonly Buildable[];
@@ -51,8 +53,9 @@ export function allGreen(id = "all-green", given: AllGreenOptions = {}): Job {
         // Holds the exceptions until `watchAllLanes` has the whole pipeline.
         needs: idsOf(except, report),
         when: expression(call("always")),
-        routes,
+        routes: hostedForForks(routes, pipeline),
         permissions: {},
+        ...withoutRunDefaults(pipeline),
         ...(routes.some(({ runner }) => isSelfHosted(runner)) && { timeoutMinutes: 5 }),
       };
     },
@@ -60,9 +63,14 @@ export function allGreen(id = "all-green", given: AllGreenOptions = {}): Job {
 }
 
 /** Makes each all-green lane need everything that runs, but for its exceptions and the lanes that wait for it. */
-export function watchAllLanes(declared: readonly PipelineNode[]): readonly PipelineNode[] {
+export function watchAllLanes(declared: readonly PipelineNode[], pipeline: PipelineContext): readonly PipelineNode[] {
   const watchers = lanesOf(declared).filter(isAllGreen);
-  if (watchers.length === 0) return declared;
+  if (watchers.length === 0) {
+    if (!pipeline.triggers.some(({ event }) => event === "workflow_call")) return declared;
+    // The caller's all-green lane sees one result, which a lane that was kept from a fork would leave green.
+    const like = { routes: [{ runner: DEFAULT_HOSTED_RUNNER }], ...withoutRunDefaults(pipeline) };
+    return mapLanes(declared, (lane) => (lane.heldBack ? [lane, approvalLane(lane, lane.heldBack, like)] : lane));
+  }
   const counts = (lane: model.Lane): boolean => watchers.some(({ needs }) => !needs.includes(lane.id));
   const nodes = mapLanes(declared, (lane) =>
     lane.heldBack && counts(lane) ? [lane, approvalLane(lane, lane.heldBack, watchers[0]!)] : lane,
@@ -81,7 +89,7 @@ export function watchAllLanes(declared: readonly PipelineNode[]): readonly Pipel
 function approvalLane(
   lane: model.Lane,
   { when, label }: NonNullable<model.Lane["heldBack"]>,
-  { routes, timeoutMinutes }: model.Lane,
+  { routes, timeoutMinutes, github }: Pick<model.Lane, "routes" | "timeoutMinutes" | "github">,
 ): model.Lane {
   const { id, origin, only, paths, optional } = lane;
   const fix =
@@ -101,6 +109,7 @@ function approvalLane(
     optional,
     routes,
     timeoutMinutes,
+    github,
     permissions: {},
     steps: [{ kind: "run", origin, name: "Fail for want of approval", script }],
   });

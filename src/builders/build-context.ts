@@ -5,6 +5,12 @@ import type { PipelineNode } from "../model/nodes";
 import type { Permissions } from "../model/pipeline";
 import type { Trigger } from "../model/trigger";
 
+/** Where scripts start and what runs them, unless a step says otherwise. */
+export interface RunDefaults {
+  readonly shell?: unknown;
+  readonly "working-directory"?: unknown;
+}
+
 /** What a lane or a step may know about the pipeline that it is being built into. */
 export interface PipelineContext {
   readonly name: string;
@@ -12,6 +18,7 @@ export interface PipelineContext {
   readonly triggers: readonly Trigger[];
   readonly permissions: Permissions | undefined;
   readonly env: readonly string[];
+  readonly runDefaults?: RunDefaults;
   /** Imported pipelines get no defaults. */
   readonly imported: boolean;
   /** Holds in a build that a comment command started, where the pipeline obeys those. */

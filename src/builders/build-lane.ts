@@ -47,7 +47,7 @@ export function buildLane(id: string, given: FlatLaneOptions, origin: Origin, ou
   const first = pipeline.imported ? [] : [...gpuProof(lane, options.gpuCheck), ...cacheSteps(lane, pipeline)];
   const { steps, permissions, needs } = expandSteps(
     [...first, ...withLaneRetry(options.steps ?? [], options.retry)],
-    factsOf(lane, pipeline),
+    factsOf(lane, options, pipeline),
     pipeline,
   );
   const linked = linkSteps(
@@ -90,13 +90,14 @@ function withDefaults(
   };
 }
 
-function factsOf(lane: model.Lane, pipeline: PipelineContext): LaneFacts {
+function factsOf(lane: model.Lane, { github }: Partial<FlatLaneOptions>, pipeline: PipelineContext): LaneFacts {
   return {
     id: lane.id,
     routes: lane.routes,
     hasMatrix: lane.matrix !== undefined,
     hasContainer: lane.container !== undefined,
     timeoutMinutes: typeof lane.timeoutMinutes === "number" ? lane.timeoutMinutes : undefined,
+    runDefaults: pipeline.imported ? {} : { ...pipeline.runDefaults, ...github?.defaults?.run },
     env: [...pipeline.env, ...Object.keys(lane.env ?? {})],
   };
 }

@@ -3,6 +3,7 @@ import { compact, nonEmpty } from "../common/objects";
 import { Origin } from "../common/origin";
 import { didYouMean } from "../common/suggest";
 import type { FromMatrix, FromSecret, Given, Scalar } from "../expr/typed";
+import { asksAboutDrafts, labelsAskedFor } from "../model/labels";
 import type * as model from "../model/lane";
 import { lanesOf } from "../model/nodes";
 import type { PermissionScopes, Pipeline as PipelineModel } from "../model/pipeline";
@@ -62,6 +63,7 @@ export function callPipeline<Callee extends Signature, const Matrix extends Matr
       uses: `./${called.files.github}`,
       outputs: Object.keys(trigger.outputs ?? {}),
       permissions: permissionsOf(called),
+      asksAbout: { labels: labelsAskedFor(called.nodes), drafts: asksAboutDrafts(called.nodes) },
     };
   });
 }
@@ -86,7 +88,7 @@ export function callWorkflow<
 }
 
 type Handed = Pick<model.WorkflowCall, "with" | "secrets">;
-type Callee = Pick<model.WorkflowCall, "uses" | "tag" | "outputs"> & {
+type Callee = Pick<model.WorkflowCall, "asksAbout" | "uses" | "tag" | "outputs"> & {
   readonly permissions?: readonly PermissionScopes[];
 };
 
@@ -150,7 +152,8 @@ export function mismatches(
 
 /** GitHub refuses a call whose workflow asks for more than the calling job has. */
 function permissionsOf(called: PipelineModel): PermissionScopes[] {
-  return [called, ...lanesOf(called.nodes)].flatMap(({ permissions }) =>
+  const declared = [called, ...lanesOf(called.nodes)].flatMap(({ permissions }) =>
     typeof permissions === "object" ? [permissions] : [],
   );
+  return called.cost ? [...declared, { actions: "read", contents: "read" }] : declared;
 }

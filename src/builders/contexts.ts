@@ -63,7 +63,7 @@ export const pr = closed("pr", {
   baseCommit: wrap<string>(pullRequestField("base", "sha")),
   /** The names of its labels. */
   labels: wrap<readonly string[]>(pullRequestField("labels", "*", "name")),
-  /** Whether it is a draft. */
+  /** Whether it is a draft. Marking it ready then starts a run. */
   isDraft: wrap<boolean>(pullRequestField("draft")),
   /** Whether it comes from another repository. */
   isFork: wrap<boolean>(IS_FORK),

@@ -51,4 +51,6 @@ export interface WorkflowCall {
   readonly secrets?: Readonly<Record<string, Value>> | "inherit";
   /** Undefined where they are not known. */
   readonly outputs?: readonly string[];
+  /** What the conditions of one of our own pipelines ask about a pull request, which its caller must listen for. */
+  readonly asksAbout?: { readonly labels: readonly string[] | "any"; readonly drafts: boolean };
 }

@@ -58,7 +58,7 @@ export function artifact(name: string, options: ArtifactOptions): Artifact {
           isUsable(context) &&
           checkOptions(uploadSchema, own, "upload()", context.report).usable &&
           upload(name, { ...options, ...own }, context),
-        { uploads: name },
+        { uploads: name, inWorkspace: true },
       ),
     download: (own = {}) =>
       defineStep(
@@ -66,6 +66,7 @@ export function artifact(name: string, options: ArtifactOptions): Artifact {
           isUsable(context) &&
           checkOptions(downloadSchema, own, "download()", context.report).usable &&
           download(name, own.folder ?? options.folder, own.optional ?? false, context),
+        { inWorkspace: true },
       ),
   } satisfies Artifact);
 }
@@ -75,20 +76,23 @@ export function logsOnFailure(
   paths: readonly Given<string>[],
   options: Pick<ArtifactOptions, "retentionDays"> = {},
 ): Step {
-  return defineStep((context) => {
-    if (!checkOptions(logsSchema, { paths, ...options }, "logsOnFailure()", context.report).usable) return undefined;
-    const title = { name: "Upload the logs", when: failure() };
-    const inputs = {
-      name: nameInLane(`${context.lane.id}-logs`, context),
-      path: joinValues(paths, "\n"),
-      "if-no-files-found": "ignore",
-      "retention-days": options.retentionDays ?? 7,
-    };
-    return [
-      { ...uploadAction(inputs), ...title },
-      sh`buildkite-agent artifact upload ${joinValues(paths, ";")}`.with({ ...title, only: "buildkite" }),
-    ];
-  });
+  return defineStep(
+    (context) => {
+      if (!checkOptions(logsSchema, { paths, ...options }, "logsOnFailure()", context.report).usable) return undefined;
+      const title = { name: "Upload the logs", when: failure() };
+      const inputs = {
+        name: nameInLane(`${context.lane.id}-logs`, context),
+        path: joinValues(paths, "\n"),
+        "if-no-files-found": "ignore",
+        "retention-days": options.retentionDays ?? 7,
+      };
+      return [
+        { ...uploadAction(inputs), ...title },
+        sh`buildkite-agent artifact upload ${joinValues(paths, ";")}`.with({ ...title, only: "buildkite" }),
+      ];
+    },
+    { inWorkspace: true },
+  );
 }
 
 function upload(

@@ -39,23 +39,32 @@ export type CheckoutInputs = ActionInputs<(typeof PORTABLE)[number] | (typeof GI
  * Buildkite's agent has done so already, so there the step does only what its inputs add.
  */
 export function checkout(inputs: CheckoutInputs = {}): Step<(typeof OUTPUTS)[number]> {
-  return defineStep((context) => {
-    context.permit({ contents: "read" });
-    const signature = { ...pinnedAction("actions/checkout"), inputs: [...PORTABLE, ...GITHUB_ONLY], outputs: OUTPUTS };
-    const action = actionDraft(
-      signature,
-      context.pipeline.imported ? inputs : { ...inputs, "persist-credentials": inputs["persist-credentials"] ?? false },
-      context,
-    );
-    return [
-      { ...action, only: "github" },
-      context.targets.includes("buildkite") &&
-        onBuildkite(inputs as Readonly<Record<string, Scalar>>, context)?.with({
-          only: "buildkite",
-          name: "Check out",
-        }),
-    ];
-  });
+  return defineStep(
+    (context) => {
+      context.permit({ contents: "read" });
+      const signature = {
+        ...pinnedAction("actions/checkout"),
+        inputs: [...PORTABLE, ...GITHUB_ONLY],
+        outputs: OUTPUTS,
+      };
+      const action = actionDraft(
+        signature,
+        context.pipeline.imported
+          ? inputs
+          : { ...inputs, "persist-credentials": inputs["persist-credentials"] ?? false },
+        context,
+      );
+      return [
+        { ...action, only: "github" },
+        context.targets.includes("buildkite") &&
+          onBuildkite(inputs as Readonly<Record<string, Scalar>>, context)?.with({
+            only: "buildkite",
+            name: "Check out",
+          }),
+      ];
+    },
+    { inWorkspace: true },
+  );
 }
 
 function onBuildkite(

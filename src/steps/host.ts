@@ -6,29 +6,35 @@ import { gpuOf, isSelfHosted } from "../model/runner";
 
 /** Deletes preinstalled toolchains and images. It does so only on a hosted runner: on a shared one they are other jobs'. */
 export function freeDiskSpace(): Step {
-  return defineStep(({ lane, report }) => {
-    if (lane.routes.length > 0 && lane.routes.every(({ runner }) => isSelfHosted(runner))) {
-      report(
-        `Lane "${lane.id}" never runs on a hosted runner, and freeDiskSpace() would delete what other jobs use. Remove the step.`,
-      );
-    }
-    return sh`
+  return defineStep(
+    ({ lane, report }) => {
+      if (lane.routes.length > 0 && lane.routes.every(({ runner }) => isSelfHosted(runner))) {
+        report(
+          `Lane "${lane.id}" never runs on a hosted runner, and freeDiskSpace() would delete what other jobs use. Remove the step.`,
+        );
+      }
+      return sh`
       sudo rm -rf /usr/share/dotnet /usr/local/lib/android /opt/ghc /usr/local/.ghcup /opt/hostedtoolcache/CodeQL
       docker image prune --all --force
       df -h .
     `.with({ name: "Free disk space", when: expression(ON_HOSTED_RUNNER) });
-  });
+    },
+    { inWorkspace: true },
+  );
 }
 
 /** Prints the host's GPUs, driver, compiler and Docker versions, for whoever reads a failed log. */
 export function gpuDiagnostics(): Step {
-  return defineStep(({ lane, report }) => {
-    const gpu = gpuOf(lane.routes);
-    if (!gpu) return void report(`Lane "${lane.id}" has no GPU to show. Declare its runner with runner.gpu().`);
-    const [monitor, compiler] = gpu.vendor === "nvidia" ? [sh`nvidia-smi`, "nvcc"] : [sh`amd-smi list`, "hipcc"];
-    return sh`
+  return defineStep(
+    ({ lane, report }) => {
+      const gpu = gpuOf(lane.routes);
+      if (!gpu) return void report(`Lane "${lane.id}" has no GPU to show. Declare its runner with runner.gpu().`);
+      const [monitor, compiler] = gpu.vendor === "nvidia" ? [sh`nvidia-smi`, "nvcc"] : [sh`amd-smi list`, "hipcc"];
+      return sh`
       timeout --kill-after=5 60 ${monitor} || echo "No answer about the GPUs."
       for tool in ${compiler} docker; do "$tool" --version || echo "The host has no $tool."; done
     `.named("Show the GPUs and their tools");
-  });
+    },
+    { inWorkspace: true },
+  );
 }

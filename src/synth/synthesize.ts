@@ -2,6 +2,8 @@ import { relative, resolve, sep } from "node:path";
 import type { Config } from "../builders/config";
 import { Origin } from "../common/origin";
 import { hasErrors, type Problem, type Report, reportInto } from "../common/problem";
+import type { Lane } from "../model/lane";
+import { lanesOf } from "../model/nodes";
 import type { Pipeline } from "../model/pipeline";
 import { readLock } from "../pins/lock";
 import { ACTIONLINT_CONFIGS, actionlintConfig } from "./actionlint";
@@ -41,7 +43,10 @@ export function synthesize(config: Config, { root, check = false, bumpsAreTaken 
   const lockDigest = digest(JSON.stringify(lock));
   const plan = new Plan(outdir, reportInto(problems));
 
+  const callers: Lane[] = [];
+
   const made = pipelines.map(({ model: pipeline }) => {
+    callers.push(...lanesOf(pipeline.nodes).filter(({ call }) => call?.asksAbout));
     const header = headerFor(sourceOf(pipeline, root));
     const key = digest(header + lockDigest + JSON.stringify([pipeline, runners]));
     const known = cache.get(key);
@@ -76,6 +81,8 @@ export function synthesize(config: Config, { root, check = false, bumpsAreTaken 
   const written = writtenActionsText(plan.paths, plan.changes, outdir);
   if (written !== undefined) plan.write(WRITTEN_ACTIONS, written, undefined);
 
+  if (!hasErrors(problems)) refuseMissingCallees(callers, plan.paths, reportInto(problems));
+
   if (hasErrors(problems)) return { problems, changes: [], outdir };
   const changes = [...plan.changes, ...staleFiles(outdir, plan.paths)];
   if (!check) {
@@ -83,6 +90,13 @@ export function synthesize(config: Config, { root, check = false, bumpsAreTaken 
     cache.save();
   }
   return { problems, changes, outdir };
+}
+
+function refuseMissingCallees(callers: readonly Lane[], written: ReadonlySet<string>, report: Report): void {
+  for (const { id, origin, call } of callers) {
+    if (!written.has(call!.uses.replace(/^\.\//, "")))
+      report(origin, `Lane "${id}" calls ${call!.uses}, which is not written. Add that pipeline to the config.`);
+  }
 }
 
 export function sourceOf({ origin }: Pipeline, root: string): string | undefined {

@@ -60,7 +60,9 @@ if (command === "run") {
   const { positionals: names } = flags(rest, "name", "force all version");
   log({});
   if (command === "image rm") for (const name of names) fs.rmSync(imageFile(name), { force: true });
-  else if (command === "push" || command === "tag") needImage(names[0]), fs.writeFileSync(imageFile(names.at(-1), command === "push" ? "registry" : "images"), "");
+  else if (command === "image inspect") process.exitCode = fs.existsSync(imageFile(names[0])) ? 0 : 1;
+  else if (command === "pull") needImage(names[0]), fs.writeFileSync(imageFile(names[0]), "");
+  else if (command === "push" || command === "tag") fs.existsSync(imageFile(names[0])) || fail("No such image: " + names[0]), fs.writeFileSync(imageFile(names.at(-1), command === "push" ? "registry" : "images"), "");
   else if (command === "buildx inspect") process.exitCode = fs.existsSync(state + names[0]) ? 0 : 1;
   else if (command === "buildx create") fs.writeFileSync(state + rest[1], "");
   else if (command === "buildx rm") fs.rmSync(state + names[0]);

@@ -43,6 +43,24 @@ export function gpuLaneSuite(play) {
     expectOnlyOthersLeft(daemon);
   });
 
+  test("a step's own CUDA_VISIBLE_DEVICES picks the GPUs, and does not hide them inside the container", async () => {
+    const step = docker.run("python:3", sh`echo "sees \${CUDA_VISIBLE_DEVICES-all of them}, cache $HF_HOME"`);
+    const { log, daemon } = await runLane(step.with({ env: { CUDA_VISIBLE_DEVICES: "3", HF_HOME: "/own" } }));
+    expect(daemon.calls("run")[0].flags.gpus).toEqual(['"device=3"']);
+    expect(log).toContain("sees all of them, cache /own");
+  });
+
+  test("a container has the service's variables that its script reads", async () => {
+    const { passed, log } = await runLane(docker.run("python:3", sh`test -n "$GITHUB_SHA"; test -d "$RUNNER_TEMP"`));
+    expect(passed, log).toBe(true);
+  });
+
+  test("an image that another lane built is pulled to be pushed, and does not stay", async () => {
+    const { passed, log, daemon } = await runLane(docker.push("python:3", "registry.example/train:v1"));
+    expect([passed, daemon.registry()], log).toEqual([true, ["python:3", "registry.example/train:v1"]]);
+    expectOnlyOthersLeft(daemon);
+  });
+
   test("on AMD a container gets the device nodes and this runner's list of GPUs", async () => {
     const { passed, log, daemon } = await runLane(train(sh`echo "sees $ROCR_VISIBLE_DEVICES"`), {
       vendor: "amd",

@@ -1,5 +1,5 @@
 import { isFor } from "../../model/declared";
-import { labelsAskedFor } from "../../model/labels";
+import { asksAboutDrafts, labelsAskedFor } from "../../model/labels";
 import { allNodes, dependenciesOf, lanesOf, nodesFor, type PipelineNode } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
 import type { Runner } from "../../model/runner";
@@ -125,6 +125,7 @@ function noBuild(
   if (event !== "pull_request" || action === undefined) return undefined;
   if (action === "closed") return "Buildkite builds no closed pull request";
   if (imported || [...DEFAULT_PULL_REQUEST_TYPES, ...(trigger?.types ?? [])].includes(action)) return undefined;
+  if (action === "ready_for_review" && asksAboutDrafts(nodes)) return undefined;
   const asked = labelsAskedFor(nodes);
   const label = labels?.at(-1);
   const isHeard =

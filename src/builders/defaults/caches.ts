@@ -7,7 +7,7 @@ import { perRoute, type Route } from "../../model/runner";
 import { canSeeForks } from "../../model/trigger";
 import type { PipelineContext } from "../build-context";
 import { script } from "../steps/sh";
-import type { Step } from "../steps/step";
+import { defineStep, type Step } from "../steps/step";
 
 // A fallback runner has no such folder. An empty variable would send some tools to the working directory.
 const SCRATCH = "/tmp/lanewright-cache";
@@ -16,6 +16,13 @@ const SCRATCH = "/tmp/lanewright-cache";
 export function cacheFolders(routes: readonly Route[]): [name: string, folder: Node][] {
   const names = unique(routes.flatMap(({ runner }) => Object.keys(runner.caches ?? {})));
   return names.map((name) => [name, perRoute(routes, ({ caches }) => literal(caches?.[name] ?? `${SCRATCH}/${name}`))]);
+}
+
+/** The stand-in folders that one of the routes may need. */
+export function scratchFolders(routes: readonly Route[]): string[] {
+  return cacheFolders(routes).flatMap(([name]) =>
+    routes.every(({ runner }) => runner.caches?.[name]) ? [] : [`${SCRATCH}/${name}`],
+  );
 }
 
 export function cacheVariables({ routes }: Lane): Record<string, Value> {
@@ -43,7 +50,6 @@ export function cacheSteps(lane: Lane, { triggers }: PipelineContext): Step[] {
   const names = cacheFolders(lane.routes).map(([name]) => name);
   if (names.length === 0 || !canSeeForks(triggers) || lane.container !== undefined) return [];
   const lines = names.map((name) => `echo "${name}=$RUNNER_TEMP/${name}" >> "$GITHUB_ENV"`);
-  return [
-    script(lines.join("\n")).with({ name: "Keep a fork from writing to the shared caches", when: expression(IS_FORK) }),
-  ];
+  const step = defineStep(() => script(lines.join("\n")), { inWorkspace: true });
+  return [step.with({ name: "Keep a fork from writing to the shared caches", when: expression(IS_FORK) })];
 }

@@ -2,7 +2,7 @@ import { actionIs, eventLabelIs, IS_FORK } from "../../expr/facts";
 import { allOf, anyOf, negate } from "../../expr/logic";
 import { expression, type Node } from "../../expr/node";
 import type { Lane } from "../../model/lane";
-import { isSelfHosted, type Route } from "../../model/runner";
+import { DEFAULT_HOSTED_RUNNER, isSelfHosted, type Route } from "../../model/runner";
 import { canSeeForks } from "../../model/trigger";
 import type { PipelineContext } from "../build-context";
 import type { ForkPolicy } from "../lane-options";
@@ -26,6 +26,13 @@ export function guardAgainstForks(
       heldBack: { when: expression(allOf(lane.when?.$node, unapproved)), ...(label !== undefined && { label }) },
     }),
   };
+}
+
+/** For a lane that must always report. The lanes that lowering adds share its runners, and run the pull request's runtime. */
+export function hostedForForks(routes: readonly Route[], { triggers, commanded }: PipelineContext): readonly Route[] {
+  if (!canSeeForks(triggers) || !routes.some(({ runner }) => isSelfHosted(runner))) return routes;
+  const hosted = routes.find(({ runner }) => !isSelfHosted(runner)) ?? { runner: DEFAULT_HOSTED_RUNNER };
+  return sendTo(hosted, unapprovedFork(undefined, commanded), routes);
 }
 
 export function unapprovedFork(label: string | undefined, commanded: Node | undefined): Node {

@@ -7,6 +7,7 @@ import type { Target } from "../../model/declared";
 import type { PermissionScopes } from "../../model/pipeline";
 import type * as model from "../../model/step";
 import type { PipelineContext } from "../build-context";
+import { overriding } from "../defaults/run";
 import { checkOptions, optionsOf } from "../options/check";
 import * as is from "../options/values";
 import { scriptRetryOf, stepRetrySchema } from "../retry";
@@ -50,6 +51,9 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
   const needs: string[] = [];
   const checks: (() => void)[] = [];
 
+  const asOurOwn = (part: Expanded): Expanded =>
+    part.step.kind === "run" ? { ...part, step: { ...overriding(lane.runDefaults), ...part.step } } : part;
+
   function expandStep({ $step: definition }: Step, outer: Scope | undefined): Expanded[] {
     const origin = outer?.origin ?? definition.lineage.at(-1)!;
     const { options } = checkOptions(schema, definition.options, "A step", (message) =>
@@ -59,7 +63,7 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
     if (only && !pipeline.targets.includes(only)) return [];
     const scope = { origin, only };
     const around = (built: Built): Expanded[] =>
-      expand(built, scope).map((part) => ({ ...part, step: compact({ only, ...part.step }) }));
+      expand(built, scope).map((part) => asOurOwn({ ...part, step: compact({ only, ...part.step }) }));
     const context: StepContext = {
       pipeline,
       lane,
@@ -75,7 +79,7 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
     };
     return expand(definition.build(context), scope)
       .filter(({ step }) => !only || !step.only || step.only === only)
-      .map((part) => applyOptions(part, definition, context));
+      .map((part) => applyOptions(definition.inWorkspace ? asOurOwn(part) : part, definition, context));
   }
 
   function expand(built: Built, scope: Scope): Expanded[] {

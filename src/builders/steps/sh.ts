@@ -6,6 +6,7 @@ import { multiline } from "../../expr/functions";
 import { isExpression } from "../../expr/node";
 import { type CompiledScript, compileScript, type ShellTemplate } from "../../expr/shell/compile";
 import type { Scalar, Source, Typed } from "../../expr/typed";
+import { overriding } from "../defaults/run";
 import { has } from "../options/values";
 import { defineStep, type Draft, type Step, type StepContext, StepValue } from "./step";
 
@@ -120,6 +121,8 @@ function buildScript(template: ShellTemplate, closesBelow: boolean, context: Ste
     kind: "run",
     // Nothing is added to an imported script later, so here it gets the last line break that it shows.
     script: imported && closesBelow ? `${text}\n` : text,
+    // The holes are quoted for bash, whatever the default shell.
+    ...(template.holes.length > 0 && overriding({ shell: context.lane.runDefaults?.shell })),
     ...(nonEmpty(env) && { env }),
     ...(!imported && { outputs: [] }),
   };

@@ -8,7 +8,7 @@ import type { Target } from "../../model/declared";
 import type { PermissionScopes } from "../../model/pipeline";
 import type { Route } from "../../model/runner";
 import type * as model from "../../model/step";
-import type { PipelineContext } from "../build-context";
+import type { PipelineContext, RunDefaults } from "../build-context";
 import type { TargetOptions } from "../options/common";
 import type { RetryOptions } from "../retry";
 
@@ -74,6 +74,8 @@ export interface StepTraits {
   readonly uploads?: string;
   /** It runs a script of the user's, so its lane's `retry` applies to it. */
   readonly wrapsScript?: boolean;
+  /** Its scripts start in the workspace, as an action does, whatever the lane's default folder. */
+  readonly inWorkspace?: boolean;
   /** Why its outputs mean nothing in another lane, if so. */
   readonly outputsStayInLane?: string;
   /** Outputs that are known without running it, and so need no step id. */
@@ -115,6 +117,8 @@ export interface LaneFacts {
   readonly hasContainer: boolean;
   /** Undefined on a hosted runner without one, and when an expression gives it. */
   readonly timeoutMinutes: number | undefined;
+  /** The lane's and the pipeline's. */
+  readonly runDefaults?: RunDefaults;
   /** The names of the variables that the lane and the pipeline set. */
   readonly env: readonly string[];
 }

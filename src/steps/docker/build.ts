@@ -111,6 +111,7 @@ export function build(options: DockerBuildOptions): Step<"image"> {
       ];
     },
     {
+      inWorkspace: true,
       values: { image: nodeOf(image) },
       outputsStayInLane:
         pushTo === undefined

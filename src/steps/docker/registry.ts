@@ -43,23 +43,32 @@ const PRIVATE_CONFIG = sh`
 `.named("Keep this job's Docker logins to itself");
 
 export function login(options: DockerLoginOptions): Step {
-  return defineStep(({ report, setUp }) => {
-    if (!checkOptions(loginSchema, options, "docker.login()", report).usable) return undefined;
-    const { registry, username, password } = options;
-    setUp(PRIVATE_CONFIG);
-    return sh`printf %s ${password} | docker login --username ${username} --password-stdin ${registry === undefined ? [] : ["--", registry]}`.named(
-      `Log in to ${typeof registry === "string" ? registry : "the registry"}`,
-    );
-  });
+  return defineStep(
+    ({ report, setUp }) => {
+      if (!checkOptions(loginSchema, options, "docker.login()", report).usable) return undefined;
+      const { registry, username, password } = options;
+      setUp(PRIVATE_CONFIG);
+      return sh`printf %s ${password} | docker login --username ${username} --password-stdin ${registry === undefined ? [] : ["--", registry]}`.named(
+        `Log in to ${typeof registry === "string" ? registry : "the registry"}`,
+      );
+    },
+    { inWorkspace: true },
+  );
 }
 
 export function push(image: Given<string>, as: Given<string>): Step {
-  return defineStep(({ report }) => {
-    if (!checkOptions(pushSchema, { image, as }, "docker.push()", report).usable) return undefined;
-    return sh`
+  return defineStep(
+    ({ report }) => {
+      if (!checkOptions(pushSchema, { image, as }, "docker.push()", report).usable) return undefined;
+      return sh`
+      ours=(${as})
+      trap 'docker image rm --force -- "\${ours[@]}"' EXIT
+      # Another lane may have built it.
+      if ! docker image inspect -- ${image} > /dev/null 2>&1; then docker pull -- ${image}; ours+=(${image}); fi
       docker tag -- ${image} ${as}
       docker push -- ${as}
-      docker image rm -- ${as}
     `.named("Push the image");
-  });
+    },
+    { inWorkspace: true },
+  );
 }

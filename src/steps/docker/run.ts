@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { cacheFolders, cacheMode } from "../../builders/defaults/caches";
+import { cacheFolders, cacheMode, scratchFolders } from "../../builders/defaults/caches";
 import { checkOptions, optionsOf } from "../../builders/options/check";
 import * as is from "../../builders/options/values";
 import { compile, continued, isScript, lines, type Script, script, sh } from "../../builders/steps/sh";
@@ -55,6 +55,8 @@ const REMOVE_CONTAINERS =
   sh`docker ps --all --quiet --filter "label=lanewright.job=$LANEWRIGHT_JOB" | xargs -r docker rm --force`.named(
     "Remove this job's containers",
   );
+// What a script reads of the service's own variables would otherwise be empty in a container.
+const SERVICE_VARIABLES = /(?<=\$\{?)(CI|(GITHUB|RUNNER|BUILDKITE)_[A-Z_]+)\b/g;
 const HAND_BACK = 'chown -hR "$LANEWRIGHT_OWNER" "$GITHUB_WORKSPACE"';
 const OWNER_FLAGS = sh`--env "LANEWRIGHT_OWNER=$(id -u):$(id -g)" --env GITHUB_WORKSPACE`;
 const LABEL = sh`--label "lanewright.job=$LANEWRIGHT_JOB"`;
@@ -95,10 +97,16 @@ export function containerCommand(
   context.cleanUp([REMOVE_CONTAINERS, options.asImageUser && handBack(image)]);
 
   const caches = cacheFolders(lane.routes);
-  const files = unique(compiled.script.match(/\bGITHUB_(OUTPUT|ENV|STEP_SUMMARY)\b/g) ?? []);
-  const forwarded = unique([...lane.env, ...Object.keys({ ...context.options.env, ...compiled.env }), ...files]).filter(
-    (name) => !caches.some(([cache]) => cache === name),
-  );
+  const files = unique(compiled.script.match(/\b(GITHUB_(OUTPUT|ENV|STEP_SUMMARY|EVENT_PATH)|RUNNER_TEMP)\b/g) ?? []);
+  const isCache = (name: string): boolean => caches.some(([cache]) => cache === name);
+  // The step's own variables come after the caches', and so win.
+  const forwarded = unique([
+    ...lane.env.filter((name) => !isCache(name)),
+    ...Object.keys({ ...context.options.env, ...compiled.env }),
+    ...files,
+    ...(compiled.script.match(SERVICE_VARIABLES) ?? []),
+  ]);
+  const scratch = scratchFolders(lane.routes);
   const shared = options.sharedMemory ?? (gpu && sharedMemoryFor(gpu));
   const command = continued([
     // With --init, a cancel's signal reaches the script and is not ignored by process 1.
@@ -121,16 +129,25 @@ export function containerCommand(
   ]);
   const text = options.asImageUser ? `trap '${HAND_BACK} || true' EXIT\n${compiled.script}` : compiled.script;
   return {
-    script: lines([gpu?.vendor === "nvidia" && ASSIGNED_GPUS, command]),
+    script: lines([
+      gpu?.vendor === "nvidia" && assignedGpus(forwarded.includes("CUDA_VISIBLE_DEVICES")),
+      // Docker would make a missing folder root's.
+      scratch.length > 0 && sh`mkdir -p ${scratch}`,
+      command,
+    ]),
     env: { ...compiled.env, CONTAINER_SCRIPT: text },
   };
 }
 
 // Where a runner has both, CUDA's numbers count within NVIDIA's list and would name other GPUs of the host.
-const ASSIGNED_GPUS = sh`
-  gpus=\${NVIDIA_VISIBLE_DEVICES:-all}
-  if [ "$gpus" = all ]; then gpus=\${CUDA_VISIBLE_DEVICES-all}; fi
-`;
+function assignedGpus(forwardsList: boolean): Script {
+  // A container numbers its GPUs from 0, so the list that picked them would hide them inside it.
+  const spent = script(forwardsList ? "; unset CUDA_VISIBLE_DEVICES" : "");
+  return sh`
+    gpus=\${NVIDIA_VISIBLE_DEVICES:-all}
+    if [ "$gpus" = all ]; then gpus=\${CUDA_VISIBLE_DEVICES-all}${spent}; fi
+  `;
+}
 
 function gpuFlags({ vendor }: Gpu): Script {
   // Docker reads --gpus as CSV, so a list of devices needs quotes of its own.

@@ -1,6 +1,6 @@
 import { inputVariable } from "../../expr/buildkite/translate";
 import { isFor } from "../../model/declared";
-import { labelsAskedFor } from "../../model/labels";
+import { asksAboutDrafts, labelsAskedFor } from "../../model/labels";
 import type { Pipeline } from "../../model/pipeline";
 import { DEFAULT_PULL_REQUEST_TYPES, type Input, pathFilterOf, type Trigger } from "../../model/trigger";
 import { selectionNotes } from "./selection";
@@ -29,6 +29,7 @@ function notesFor(trigger: Trigger, { nodes }: Pipeline): string[] {
       ];
     case "pull_request": {
       const labels = labelsAskedFor(nodes);
+      const drafts = asksAboutDrafts(nodes);
       const others = (trigger.types ?? []).filter((type) => !DEFAULT_PULL_REQUEST_TYPES.includes(type));
       const wanted =
         labels === "any" ? [] : labels.map((label) => `build.pull_request.label == ${JSON.stringify(label)}`);
@@ -39,6 +40,10 @@ function notesFor(trigger: Trigger, { nodes }: Pipeline): string[] {
       return [
         `Build pull requests${others.length > 0 ? `, also when ${others.join(", ")}` : ""}. Leave builds of forks off unless you trust their authors, who supply this file.`,
         ...(labels.length > 0 ? [`Build when pull request labels are changed${filter}`] : []),
+        ...(drafts ? ["Build when pull request becomes ready for review."] : []),
+        ...(labels.length > 0 || drafts
+          ? ["Turn off Skip when pull request has existing build, since those builds are for the same commit."]
+          : []),
       ];
     }
     case "merge_group":

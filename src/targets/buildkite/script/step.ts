@@ -83,9 +83,10 @@ function runCommands(step: Step & RunBody, limit: string, { scope, workingDirect
   ];
 }
 
-/** A script may read GitHub's default variables, which would be empty here without a word. */
+/** A script, or the one that it runs in a container, may read GitHub's default variables, which would be empty here without a word. */
 function githubVariables(script: string, { env = {} }: Step, scope: ScriptScope): string[] {
-  const names = unique(script.match(/(?<=\$\{?)(GITHUB|RUNNER)_[A-Z_]+\b(?!:?[-+])/g) ?? []).filter(
+  const read = `${script}\n${typeof env.CONTAINER_SCRIPT === "string" ? env.CONTAINER_SCRIPT : ""}`;
+  const names = unique(read.match(/(?<=\$\{?)(GITHUB|RUNNER)_[A-Z_]+\b(?!:?[-+])/g) ?? []).filter(
     (name) => !PROVIDED.test(name) && !(name in env),
   );
   return names.flatMap((name) => {

@@ -2,7 +2,7 @@ import { unique } from "../../../common/objects";
 import { actionIs, eventIs, eventLabelIs } from "../../../expr/facts";
 import { allOf, anyOf, FALSE, knownTruth, negate } from "../../../expr/logic";
 import { conditional, expression, literal, type Node, nodeOf, template } from "../../../expr/node";
-import { labelsAskedFor } from "../../../model/labels";
+import { asksAboutDrafts, labelsAskedFor } from "../../../model/labels";
 import type { Lane } from "../../../model/lane";
 import { DEFAULT_PULL_REQUEST_TYPES, isPullRequestTrigger, type Trigger } from "../../../model/trigger";
 import type { Workflow } from "./lower";
@@ -10,7 +10,7 @@ import { decidesAlone, narrow } from "./narrow";
 import { supersedeGroup } from "./supersede";
 
 /**
- * Listens for the labels that conditions ask about and, under `supersede()`, for closing.
+ * Listens for the labels that conditions ask about, for the end of a draft if they ask about that and, under `supersede()`, for closing.
  * GitHub cannot filter labels at the trigger, so any other label starts a run too, which has to leave no trace.
  */
 export function handlePullRequestEvents(workflow: Workflow): Workflow {
@@ -18,8 +18,12 @@ export function handlePullRequestEvents(workflow: Workflow): Workflow {
   const own = workflow.triggers.filter(isPullRequestTrigger);
   const labels = own.length > 0 ? labelsAskedFor(workflow.nodes) : [];
   const onlyCancels = supersedes && own.length > 0 && !own.some(({ types }) => types?.includes("closed"));
+  const asked = [
+    ...(labels.length > 0 ? ["labeled"] : []),
+    ...(own.length > 0 && asksAboutDrafts(workflow.nodes) ? ["ready_for_review"] : []),
+  ];
   const listen = (trigger: Trigger): Trigger => {
-    const added = [...(labels.length > 0 && !trigger.types ? ["labeled"] : []), ...(onlyCancels ? ["closed"] : [])];
+    const added = [...(trigger.types ? [] : asked), ...(onlyCancels ? ["closed"] : [])];
     return isPullRequestTrigger(trigger) && added.length > 0
       ? { ...trigger, types: unique([...(trigger.types ?? DEFAULT_PULL_REQUEST_TYPES), ...added]) }
       : trigger;

@@ -1,0 +1,133 @@
+import {
+  allGreen,
+  always,
+  artifact,
+  callPipeline,
+  checkout,
+  docker,
+  github,
+  pipeline,
+  pr,
+  pullRequest,
+  reusable,
+  runner,
+  sh,
+  vars,
+} from "lanewright";
+import { render } from "lanewright/testing";
+import { describe, expect, test } from "vitest";
+import { parse } from "yaml";
+import { runBuild } from "../support/buildkite-build";
+import { evaluateCondition, playWorkflow } from "../support/github-expressions";
+import { hosted, pipelineOf, simpleLane, workflowOf } from "../support/one-lane";
+import { projectWith } from "../support/project";
+
+const fleet = runner.selfHosted("fleet", { caches: { HF_HOME: "/mnt/hf" } });
+const pullFrom = (owner) => ({
+  github: {
+    event_name: "pull_request",
+    repository: "acme/models",
+    event: { action: "opened", pull_request: { labels: [], head: { repo: { full_name: `${owner}/models` } } } },
+  },
+});
+
+test("a skipped lane above the all-green lane does not skip those below it", () => {
+  const green = allGreen();
+  const release = simpleLane("release", { needs: [green] });
+  const { jobs } = workflowOf([
+    simpleLane("gpu", { when: pr.hasLabel("gpu") }),
+    green,
+    release,
+    simpleLane("announce", { needs: [release] }),
+  ]);
+  // GitHub's success() is false after a skip anywhere up the chain.
+  const runs = (id, need, result, cancelled = false) =>
+    evaluateCondition(
+      jobs[id].if,
+      { ...pullFrom("acme"), needs: { [need]: { result } } },
+      { success: false, cancelled },
+    );
+  expect([runs("release", "all-green", "success"), runs("announce", "release", "success")]).toEqual([true, true]);
+  expect([runs("release", "all-green", "failure"), runs("announce", "release", "skipped")]).toEqual([false, false]);
+  expect(runs("release", "all-green", "success", true)).toBe(false);
+});
+
+test("a lane that sits drafts out runs once the pull request is marked ready", () => {
+  const lanes = [simpleLane("gpu", { when: pr.isDraft.not() }), allGreen()];
+  expect(workflowOf(lanes).on.pull_request.types).toEqual(["opened", "synchronize", "reopened", "ready_for_review"]);
+  expect(render(pipelineOf(lanes), "buildkite")).toContain("# - Build when pull request becomes ready for review.");
+});
+
+test.each([fleet, fleet.orElse(hosted, { when: vars("OFF") })])(
+  "a fork gets no self-hosted runner through the all-green lane or the lane that looks at paths",
+  (runsOn) => {
+    const workflow = workflowOf([simpleLane("unit", { paths: ["src/**"] }), allGreen("green", { runsOn })]);
+    const runnersFor = (owner) =>
+      ["changes", "green"].flatMap((id) => playWorkflow(workflow, pullFrom(owner)).jobs[id].runsOn.at(-1));
+    expect([runnersFor("acme"), runnersFor("outsider")]).toEqual([
+      ["fleet", "fleet"],
+      ["ubuntu-24.04", "ubuntu-24.04"],
+    ]);
+  },
+);
+
+describe("a called pipeline", () => {
+  const gpu = simpleLane("gpu", { runsOn: fleet, forks: { label: "approved" } });
+  const callee = pipeline("gpu-tests", { on: [reusable()], lanes: [gpu], cost: true });
+  const caller = pipeline("ci", { on: [pullRequest()], lanes: [callPipeline("tests", callee), allGreen()] });
+
+  test("fails when its lane is kept from a fork", () => {
+    const running = (owner) => playWorkflow(parse(render(callee)), pullFrom(owner)).running;
+    expect([running("acme"), running("outsider")]).toEqual([
+      ["gpu", "cost"],
+      ["gpu-approval", "cost"],
+    ]);
+  });
+
+  test("has its caller listen for its labels and grant what its added lanes need", () => {
+    const { on, jobs } = parse(render(caller));
+    expect(on.pull_request.types).toContain("labeled");
+    expect(jobs.tests.permissions).toEqual({ actions: "read", contents: "read" });
+  });
+
+  test("must be in the config", () => {
+    expect(() => projectWith(caller)).toThrow("calls ./.github/workflows/gpu-tests.yml, which is not written");
+    expect(() => projectWith([caller, callee])).not.toThrow();
+  });
+});
+
+describe("a default folder and shell", () => {
+  const inFolder = { github: { defaults: { run: { "working-directory": "pkg" } } } };
+
+  test("hold for the user's scripts and not for ours, which run before any checkout", () => {
+    const steps = [checkout(), docker.run("python:3", sh`pytest`).named("Test"), sh`echo ${github.sha}`.named("Say")];
+    const defaults = { run: { "working-directory": "pkg", shell: "pwsh" } };
+    const { jobs } = workflowOf([simpleLane("unit", { runsOn: fleet, steps }), allGreen()], { github: { defaults } });
+    const scripts = jobs.unit.steps.filter(({ run }) => run);
+    expect(scripts.filter((step) => step["working-directory"] !== ".").map(({ name }) => name)).toEqual([
+      "Test",
+      "Say",
+    ]);
+    expect(scripts.filter(({ shell }) => shell !== "bash")).toEqual([]);
+    expect(jobs["all-green"].defaults).toEqual({ run: { shell: "bash", "working-directory": "." } });
+  });
+
+  test("do not move an artifact on Buildkite", async () => {
+    const wheel = artifact("wheel", { folder: "pkg/dist" });
+    const lanes = [
+      simpleLane("build", { steps: [sh`mkdir dist; touch dist/a.whl`, wheel.upload()] }),
+      simpleLane("unit", { steps: [wheel.download(), sh`test -e dist/a.whl`.with({ when: always() })] }),
+    ];
+    const root = projectWith(pipelineOf(lanes, inFolder), { "pkg/setup.py": "" });
+    const { ran, failed, log } = await runBuild(root, ".buildkite/ci.yml");
+    expect([ran, failed], log).toEqual([["build", "unit"], []]);
+  });
+});
+
+test("a fallback runner's stand-in for a cache is made before Docker can make it root's", () => {
+  const lane = simpleLane("unit", {
+    runsOn: fleet.orElse(hosted, { when: vars("OFF") }),
+    steps: [docker.run("python:3", sh`pytest`)],
+  });
+  expect(render(pipelineOf([lane]), "github")).toMatch(/mkdir -p \/tmp\/lanewright-cache\/HF_HOME\n\s+docker run/);
+});
