@@ -6,6 +6,7 @@
 # - Build pull requests. Leave builds of forks off unless you trust their authors, who supply this file.
 # - Build when pull request labels are changed, and filter builds with:
 #   build.pull_request.label == null || build.pull_request.label == "gpu-ci"
+# - Turn off Skip when pull request has existing build, since those builds are for the same commit.
 # - Build merge queues.
 # - Turn on Skip Intermediate Builds and Cancel Intermediate Builds. They go by branch, so filter out any
 #   branch whose manual or scheduled builds must finish.
