@@ -23,6 +23,7 @@ function hostOf(legs, { host = {}, files = {}, env = {}, ...more } = {}) {
     start() {
       const child = execa("sh", ["-c", script], {
         cwd: root,
+        detached: true,
         extendEnv: false,
         env: { PATH, LW_DEVICE_ROOT: root, ...env },
         reject: false,
@@ -63,6 +64,8 @@ test("each leg of a host ends in its own way, with its own record, and leaves no
       linked: leg("ln -s $PWD/elsewhere/state.json $LEG_DIR/; ln -s $PWD/elsewhere $LEG_DIR/dir", {
         result: { file: "*/state.json" },
       }),
+      sweeping: leg("sleep 0.5; trap '' TERM; kill 0"),
+      reopening: leg("echo one; echo two >/dev/stderr; echo three | tee /dev/stdout"),
       piped: leg("false | true"),
       interruptible: leg("sh -c 'kill -INT $$; exit 0'"),
       pathless: leg("echo $PATH", { env: { PATH: "/nowhere" } }),
@@ -82,6 +85,8 @@ test("each leg of a host ends in its own way, with its own record, and leaves no
     relaunched: { state: "exited", result: '{"reason":"done"}\n' },
     nested: { result: "new\n" },
     linked: { state: "exited", result: undefined },
+    sweeping: { state: "exited", exit: 0 },
+    reopening: { log: "one\ntwo\nthree\nthree" },
     piped: { exit: 1 },
     interruptible: { exit: 130 },
     pathless: { exit: 0, log: "/nowhere" },

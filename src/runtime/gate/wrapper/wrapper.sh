@@ -11,7 +11,7 @@ lw_result='' lw_background=fail lw_limit=0 lw_stall=0 lw_relaunches=0 lw_beat=10
 lw_setup='' lw_setup_limit=0 lw_attempts=1 lw_pause=0
 lw_gpus=0 lw_pin='' lw_containers='' lw_image='' lw_docker_flags='' lw_storage='' lw_host_setup=''
 lw_start=0 lw_beats=0 lw_exit='' lw_interrupted='' lw_ticks=0 lw_relayed=0 lw_log=/dev/null lw_work=''
-lw_public=/dev/null lw_kept='' lw_printed=0
+lw_public=/dev/null lw_kept='' lw_printed=0 lw_copier=''
 lw_root=${LW_DEVICE_ROOT:-}
 # POSIX promises only whole seconds.
 lw_moment=0.1
@@ -23,7 +23,7 @@ lw_say() { printf 'lanewright: %s\n' "$*"; }
 lw_tick() {
   lw_ticks=$((lw_ticks + 1))
   if [ "$lw_ticks" -le 20 ]; then sleep "$lw_moment"; else
-    sleep 1 &
+    sleep 1 3>&- &
     wait "$!"
   fi
   lw_now=$(date +%s)
@@ -67,6 +67,29 @@ lw_redact() {
     }
     print
   }'
+}
+
+# Output reaches the log through a pipe on descriptor 3, since "echo >/dev/stderr" would empty a file.
+lw_open_log() {
+  exec 3>>"$lw_log"
+  lw_pipe=$(mktemp -u) && mkfifo -m 600 "$lw_pipe" || return 0
+  # While descriptor 4 holds both ends, opening either cannot block.
+  # shellcheck disable=SC2094 # the two ends of a pipe
+  exec 4<>"$lw_pipe" 5<"$lw_pipe" 3>"$lw_pipe" 4>&-
+  rm -f "$lw_pipe"
+  (trap '' TERM HUP && exec cat <&5 >>"$lw_log" 2>&1 3>&-) &
+  lw_copier=$!
+  exec 5<&-
+}
+
+# A process that could not be ended may hold the pipe open for ever.
+lw_close_log() {
+  exec 3>&-
+  lw_round=0
+  while [ -n "$lw_copier" ] && kill -0 "$lw_copier" 2>/dev/null; do
+    lw_round=$((lw_round + 1))
+    if [ "$lw_round" -le 20 ]; then sleep "$lw_moment"; else kill -KILL "$lw_copier" && break; fi
+  done
 }
 
 lw_unrelayed() { tail -c "+$((lw_relayed + 1))" "$lw_log" | head -c "$((lw_size - lw_relayed))"; }
@@ -135,6 +158,7 @@ lw_leave() {
 lw_finish() {
   lw_keep_result
   lw_end "$lw_mark"
+  lw_close_log
   lw_record "$1" || lw_say "cannot write to $lw_dir"
   lw_relay all
   rm -f "$lw_work.kept"
@@ -189,9 +213,11 @@ lw_launch() {
     set -- "$lw_shell" -e "$@"
     # A background job inherits an ignored SIGINT, which no shell can undo.
     if env --default-signal=INT true 2>/dev/null; then set -- "$(command -v env)" --default-signal=INT,QUIT "$@"; fi
+    # In a process group of its own, "kill 0" reaches neither this wrapper nor the host's other legs.
+    if lw_setsid=$(command -v setsid); then set -- "$lw_setsid" "$@"; fi
     eval "$lw_env"
     exec "$@"
-  ) >>"$lw_log" 2>&1 </dev/null &
+  ) >&3 2>&3 3>&- </dev/null &
   lw_pid=$!
 }
 
@@ -269,6 +295,7 @@ lw_leg() {
     lw_private=$(mktemp) || lw_broken "cannot make a temporary file"
     lw_public=$lw_log lw_log=$lw_private
   fi
+  lw_open_log
   eval "$lw_load_secrets"
   # A shared host holds every leg's secrets, and each leg keeps only its own.
   lw_number=0
