@@ -59,8 +59,9 @@ export function fakeCluster(world) {
 
   function preempt(workload, legs) {
     for (const history of legs.map((id) => workload.records[id])) {
+      // Some programs write a clean result on being told to end.
       if (history.at(-1).state === "running")
-        history.push({ ...history.at(-1), at: clock.now(), state: "interrupted" });
+        history.push({ ...history.at(-1), at: clock.now(), state: "interrupted", result: CLEAN });
     }
     // With storage, a second start repeats a leg's ending. Here only workloads with no ending yet are requeued.
     const fresh = legs.every((id) => workload.records[id].at(-1).state === "interrupted");

@@ -56,6 +56,13 @@ export const MUTANTS = [
     put: "return pass(",
   },
   {
+    counter: "falsePasses",
+    without: "ignoring what a preempted leg writes",
+    file: "judge/judge.ts",
+    find: 'record?.state === "interrupted" ?',
+    put: "false ?",
+  },
+  {
     counter: "foreignStops",
     without: "matching the pull request",
     file: "run/reap.ts",
