@@ -51,6 +51,10 @@ const COMMANDS: Readonly<Record<string, (invocation: Invocation) => Promise<numb
   status: statusCommand,
 };
 
+// "stop --legs a" must not look as if it spared the others.
+const PLAN_FLAGS = ["legs", "reuse", "base"] as const;
+const PLANNERS = ["run", "resolve", "stage", "preflight", "dispatch"];
+
 export async function run(args: string[]): Promise<number> {
   const text = { type: "string" } as const;
   const options = { spec: text, legs: text, reuse: text, base: text, format: text };
@@ -61,5 +65,7 @@ export async function run(args: string[]): Promise<number> {
   if (!names.includes(name)) throw new InputError(`Unknown gate command "${name}".${didYouMean(name, names)}`);
   if (extra !== undefined) throw new InputError(`Unexpected argument "${extra}". Name legs with --legs.`);
   if (![undefined, "text", "json"].includes(values.format)) throw new InputError("--format must be text or json.");
+  const ignored = PLAN_FLAGS.find((flag) => values[flag] !== undefined && !PLANNERS.includes(name));
+  if (ignored) throw new InputError(`"gate ${name}" takes no --${ignored}. That is for ${PLANNERS.join(", ")}.`);
   return COMMANDS[name]!({ spec: readSpec(values.spec, gateSpec), host: createHost(), flags: values });
 }

@@ -11,3 +11,8 @@ export interface Invocation {
 export function print(host: Host, text: string): void {
   process.stdout.write(`${host.redact(text)}\n`);
 }
+
+/** Prints a command's answer in the format that was asked for. */
+export function answer({ host, flags }: Invocation, json: unknown, text: string): void {
+  print(host, flags.format === "json" ? JSON.stringify(json) : text);
+}

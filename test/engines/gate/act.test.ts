@@ -52,7 +52,7 @@ test("a leg that exits 0 without a result fails the gate", async () => {
       "workstation-gate/smoke": "success",
       "workstation-gate/train": "failure",
     },
-    comments: [expect.stringContaining("| train | failed | presence | wrote no result at result.json |")],
+    comments: [expect.stringMatching(/\| train \| failed \| presence \| wrote no result at .*result\.json \|/)],
   });
 });
 

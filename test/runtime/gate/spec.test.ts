@@ -99,7 +99,7 @@ test.each([
 
 test.each([
   ["pyproject.toml", '[project]\ndynamic = ["version"]', "has no version"],
-  ["pyproject.toml", "[project", "Cannot read pyproject.toml"],
+  ["pyproject.toml", "\n\n[project]\nversion 1", "Cannot read pyproject.toml, line 4"],
   ["VERSION", "", 'has the version ""'],
 ])("%s holding %j is an error, not a scope", (path, text, message) =>
   expect(() => versionIn(path, text, path)).toThrow(message),

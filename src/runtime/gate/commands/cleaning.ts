@@ -1,5 +1,5 @@
 import { ExpectedError, messageOf } from "../../../common/errors";
-import { type Invocation, print } from "../invocation";
+import { answer, type Invocation } from "../invocation";
 import { textTable } from "../report/terminal";
 import { sweep } from "../run/reap";
 import { drain, leftoverOf } from "../run/release";
@@ -17,7 +17,8 @@ export async function stopCommand(invocation: Invocation): Promise<number> {
   } catch (error) {
     gate.log(messageOf(error));
   }
-  if (state && !(state.reported && state.survivors?.length === 0)) {
+  const unfinished = state && !(state.reported && state.survivors?.length === 0);
+  if (state && unfinished) {
     session.adopt(state);
     await session.finish(state);
     if (state.survivors?.length) return 1;
@@ -29,7 +30,9 @@ export async function stopCommand(invocation: Invocation): Promise<number> {
       .filter(({ stamp }) => stamp.line === owner.line && (owner.run === 0 || compareRuns(stamp, owner) === 0))
       .map(leftoverOf);
   });
-  return conclusion(invocation, survivors, "Nothing of this run's is left.");
+  // The run's report was this command's one JSON value.
+  const answered = unfinished && invocation.flags.format === "json";
+  return conclusion(invocation, survivors, answered ? undefined : "Nothing of this run's is left.");
 }
 
 /** A reap also stops the earlier runs that this one replaces. A sweep replaces none. */
@@ -58,16 +61,13 @@ export async function statusCommand(invocation: Invocation): Promise<number> {
     ["Workload", "Leg or host", "Phase", "Run", "Attempt", "Reason"],
     rows.map((row) => Object.values(row).map(String)),
   );
-  const { host, flags } = invocation;
-  print(
-    host,
-    flags.format === "json" ? JSON.stringify(rows) : rows.length > 0 ? table : "No workload of this gate is live.",
-  );
+  answer(invocation, rows, rows.length > 0 ? table : "No workload of this gate is live.");
   return 0;
 }
 
-function conclusion({ host, flags }: Invocation, survivors: readonly string[], allClear: string): number {
+function conclusion(invocation: Invocation, survivors: readonly string[], allClear?: string): number {
+  const { host } = invocation;
   if (survivors.length > 0) throw new ExpectedError(`These may still hold GPUs: ${host.redact(survivors.join(", "))}`);
-  if (flags.format !== "json") print(host, allClear);
+  if (allClear) answer(invocation, { survivors }, allClear);
   return 0;
 }

@@ -1,6 +1,6 @@
 import { InputError, messageOf } from "../../../common/errors";
 import { ownerOf, refuseForks } from "../identity";
-import { type Invocation, print } from "../invocation";
+import { answer, type Invocation } from "../invocation";
 import { chooseLegs, parsePlan, type Plan } from "../plan/plan";
 import { resolve } from "../plan/resolve";
 import { stage, stageFolder } from "../plan/stage";
@@ -21,14 +21,14 @@ export async function planFor({ spec, host, flags }: Invocation): Promise<Plan> 
 }
 
 export async function resolveCommand(invocation: Invocation): Promise<number> {
-  const { spec, host, flags } = invocation;
+  const { spec, host } = invocation;
   const plan = await planFor(invocation);
   if (plan.scope !== "none") {
     refuseForks(host);
     const board = boardOf(spec, host);
     if (board) await openAggregate(board, spec.name, plan, host).catch((error) => warn(host, error));
   }
-  print(host, flags.format === "json" ? JSON.stringify(plan) : [describePlan(plan), ...plan.legs].join("\n"));
+  answer(invocation, plan, [describePlan(plan), ...plan.legs].join("\n"));
   if (host.platform === "terminal") return 0;
   const builds = spec.build !== undefined && plan.scope !== "none" && !plan.reuse;
   const outputs = { plan: JSON.stringify(plan), scope: plan.scope, version: plan.ciVersion, build: String(builds) };
@@ -39,7 +39,8 @@ export async function resolveCommand(invocation: Invocation): Promise<number> {
 export async function stageCommand(invocation: Invocation): Promise<number> {
   if (!invocation.spec.build) throw new InputError("This gate has no build.");
   const plan = await planFor(invocation);
-  print(invocation.host, (await buildIfNeeded(invocation, plan)) ? plan.ciVersion : "Nothing to build.");
+  const built = await buildIfNeeded(invocation, plan);
+  answer(invocation, { built, ciVersion: plan.ciVersion }, built ? plan.ciVersion : "Nothing to build.");
   return 0;
 }
 
@@ -51,9 +52,13 @@ export async function buildIfNeeded({ spec, host }: Invocation, plan: Plan): Pro
 }
 
 /** The last lane's job: whatever became of the others, no status stays pending and the aggregate exists. */
-export async function closeCommand({ spec, host }: Invocation): Promise<number> {
+export async function closeCommand(invocation: Invocation): Promise<number> {
+  const { spec, host } = invocation;
   const board = boardOf(spec, host);
-  if (!board) return 0;
+  if (!board) {
+    answer(invocation, { closed: 0 }, "No status is posted from here, so none needs closing.");
+    return 0;
+  }
   let scope: Plan["scope"] = "subset";
   try {
     if (chooseLegs(spec, host.env[GATE_ENV.legs]).length === Object.keys(spec.legs).length) scope = "full";
@@ -61,7 +66,7 @@ export async function closeCommand({ spec, host }: Invocation): Promise<number> 
     // A misspelt subset is still a subset, and resolve has said what is wrong with it.
   }
   await closeStatuses(board, spec.name, aggregateContext(spec.name, scope)).then(
-    (count) => print(host, `Closed ${count} statuses.`),
+    (closed) => answer(invocation, { closed }, `Statuses closed: ${closed}.`),
     (error) => warn(host, error),
   );
   return 0;

@@ -2,8 +2,9 @@ import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { InputError } from "../../../common/errors";
 import { dispatchMapPath, ownerOf } from "../identity";
-import { type Invocation, print } from "../invocation";
+import { answer, type Invocation } from "../invocation";
 import { makeLegFolders, preflight } from "../preflight";
+import { counted } from "../report/words";
 import { guard, launch, newState } from "../run/conduct";
 import { poll } from "../run/poll";
 import { loadState, undecided } from "../run/state";
@@ -13,15 +14,12 @@ import { buildIfNeeded, describePlan, planFor } from "./planning";
 
 /** Does a run as far as the named stage. */
 export async function advance(invocation: Invocation, last: "preflight" | "dispatch" | "run"): Promise<number> {
-  const { spec, host, flags } = invocation;
+  const { spec, host } = invocation;
   // Should this dispatch fail early, a later poll must not find an earlier one's verdicts.
   if (last !== "preflight") rmSync(dispatchMapPath(host, ownerOf(spec, host)), { force: true });
   const plan = await planFor(invocation);
   if (plan.scope === "none") {
-    print(
-      host,
-      flags.format === "json" ? JSON.stringify({ verdict: "none", scope: "none", legs: {} }) : describePlan(plan),
-    );
+    answer(invocation, { verdict: "none", scope: "none", legs: {} }, describePlan(plan));
     return 0;
   }
   const session = await openSession(invocation);
@@ -31,7 +29,8 @@ export async function advance(invocation: Invocation, last: "preflight" | "dispa
   if (last === "preflight") {
     const requests = await preflight(gate, host, state, session.wrapper);
     await gate.scheduler.list(state.stamp);
-    print(host, `Ready: ${plan.legs.length} legs in ${requests.length} workloads.`);
+    const ready = `Ready: ${counted(plan.legs.length, "leg")} in ${counted(requests.length, "workload")}.`;
+    answer(invocation, { legs: plan.legs, workloads: requests.map(({ unit }) => unit) }, ready);
     return 0;
   }
 
@@ -52,14 +51,8 @@ export async function advance(invocation: Invocation, last: "preflight" | "dispa
   }
   await session.publish();
   const ids = Object.fromEntries(plan.legs.map((leg) => [leg, state.workloads[spec.legs[leg]!.host ?? leg]?.id]));
-  print(
-    host,
-    flags.format === "json"
-      ? JSON.stringify(ids)
-      : Object.entries(ids)
-          .map((pair) => pair.join(" "))
-          .join("\n"),
-  );
+  const lines = Object.entries(ids).map((pair) => pair.join(" "));
+  answer(invocation, ids, lines.join("\n"));
   return gate.signal.aborted ? session.finish(state) : 0;
 }
 

@@ -73,17 +73,17 @@ function judgeRecord(evidence: Evidence, timing: Timing): Verdict | Pending {
     return judgeResult(leg.result!, record.result, true);
   }
   if (state === "detached") return pending("completion", "waiting for detached work");
-  return judgeWrapperEnding(state, record.log);
+  return judgeWrapperEnding(state, record);
 }
 
-function judgeWrapperEnding(state: LegRecord["state"], log = ""): Verdict {
+function judgeWrapperEnding(state: LegRecord["state"], { log = "", exit }: Partial<LegRecord> = {}): Verdict {
   switch (state) {
     case "timeout":
       return fail("deadline", "ran past its duration and overrun");
     case "stalled":
       return fail("health", "stalled: it printed and wrote nothing for too long");
     case "setup-failed":
-      return fail("outcome", "setup failed or ran out of time");
+      return fail("outcome", exit ? `setup failed with status ${exit}` : "setup failed or ran out of time");
     case "detached-work":
       return fail(
         "completion",

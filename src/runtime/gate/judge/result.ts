@@ -11,7 +11,7 @@ type Bounds = ResultRules["health"][string];
  */
 export function judgeResult(rules: ResultRules, text: string | undefined, over: boolean): Verdict | Pending {
   const unfinished = over ? fail : pending;
-  if (text === undefined) return unfinished("presence", `wrote no result at ${rules.file}`);
+  if (text === undefined) return unfinished("presence", `wrote no result at $LEG_DIR/${rules.file}`);
   if (Buffer.byteLength(text) > MAX_RESULT_BYTES) return fail("presence", `${rules.file} is over the limit of 1 MiB`);
   let result: unknown;
   try {

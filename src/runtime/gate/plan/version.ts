@@ -1,4 +1,4 @@
-import { parse as parseToml } from "smol-toml";
+import { parse as parseToml, TomlError } from "smol-toml";
 import { InputError, messageOf } from "../../../common/errors";
 
 interface Versioned {
@@ -20,7 +20,8 @@ export function versionIn(path: string, content: string, where: string): string 
       version = /\.json$/i.test(path) ? (JSON.parse(text) as Versioned | null)?.version : text;
     }
   } catch (error) {
-    throw new InputError(`Cannot read ${where}: ${messageOf(error).split("\n")[0]}`);
+    const line = error instanceof TomlError ? `, line ${error.line}` : "";
+    throw new InputError(`Cannot read ${where}${line}: ${messageOf(error).split("\n")[0]}`);
   }
   if (typeof version === "string" && /^v?\d[\w.+!-]{0,79}$/i.test(version)) return version;
   const found = version === undefined ? "has no version" : `has the version ${JSON.stringify(version).slice(0, 60)}`;

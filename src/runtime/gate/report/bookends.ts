@@ -4,7 +4,7 @@ import { apiPath } from "../../clients/rest";
 import type { Host } from "../../host/host";
 import type { Plan } from "../plan/plan";
 import { type Board, postStatus } from "./statuses";
-import { aggregateContext } from "./words";
+import { aggregateContext, counted } from "./words";
 
 // The statuses that the lanes before and after a run post. They need no record of the run.
 
@@ -22,7 +22,7 @@ export async function openAggregate(board: Board, name: string, plan: Plan, { pl
   if (platform === "buildkite") {
     if ((await postedOn(board)).find((each) => each.context === context)?.state !== "success") return;
   }
-  const description = `Waiting to run ${plan.legs.length} legs. Scope ${plan.scope}: ${plan.reason}`;
+  const description = `Waiting to run ${counted(plan.legs.length, "leg")}. Scope ${plan.scope}: ${plan.reason}`;
   await postStatus(board, { context, state: "pending", description });
 }
 

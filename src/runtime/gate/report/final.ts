@@ -1,12 +1,13 @@
 import { messageOf } from "../../../common/errors";
-import { type Invocation, print } from "../invocation";
+import { answer, type Invocation } from "../invocation";
 import { outcomeOf, type RunState } from "../run/state";
 import { markdownReport } from "./markdown";
 import { textReport } from "./terminal";
 import { gpuHours } from "./words";
 
 /** Prints the ended run, and gives the job its output and summary. */
-export async function finalReport({ spec, host, flags }: Invocation, state: RunState): Promise<void> {
+export async function finalReport(invocation: Invocation, state: RunState): Promise<void> {
+  const { spec, host } = invocation;
   const verdict = outcomeOf(state);
   const { plan, verdicts, survivors = [], folder } = state;
   const json = {
@@ -18,7 +19,7 @@ export async function finalReport({ spec, host, flags }: Invocation, state: RunS
     survivors,
     folder,
   };
-  print(host, flags.format === "json" ? JSON.stringify(json) : textReport(state));
+  answer(invocation, json, textReport(state));
   if (survivors.length > 0) await host.annotate("error", `These may still hold GPUs: ${survivors.join(", ")}`);
   if (host.platform === "terminal") return;
   await Promise.all([

@@ -1,7 +1,7 @@
 import type { GitHubClient } from "../../clients/github";
 import { apiPath } from "../../clients/rest";
 import { outcomeOf, type RunState, verdictOf } from "../run/state";
-import { aggregateContext, headline, OUTCOME_WORDS, type Outcome } from "./words";
+import { aggregateContext, counted, headline, OUTCOME_WORDS, type Outcome } from "./words";
 
 export interface Status {
   readonly context: string;
@@ -39,7 +39,9 @@ export function statusesOf(name: string, state: RunState): Status[] {
   const outcome = outcomeOf(state);
   // While all is well it stays as it is, which saves a post for each verdict.
   const description =
-    outcome === "pending" ? `Running ${legs.length} legs. Scope ${scope}: ${state.plan.reason}` : headline(state);
+    outcome === "pending"
+      ? `Running ${counted(legs.length, "leg")}. Scope ${scope}: ${state.plan.reason}`
+      : headline(state);
   return [
     { context: aggregateContext(name, scope), state: STATES[outcome], description },
     ...shown.map((leg): Status => {

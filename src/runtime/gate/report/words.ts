@@ -13,6 +13,8 @@ export const OUTCOME_WORDS: Readonly<Record<Outcome, string>> = {
   pending: "pending",
 };
 
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
 /** A subset has a context of its own, so that it can never satisfy a required check. */
 export function aggregateContext(name: string, scope: Plan["scope"]): string {
   return scope === "subset" ? `${name} (subset)` : name;
@@ -23,7 +25,7 @@ export function headline(state: RunState): string {
   const { legs, scope, reason } = state.plan;
   const count = (wanted: Outcome): number => legs.filter((leg) => verdictOf(state, leg)?.state === wanted).length;
   const parts = [
-    `${count("pass")} of ${legs.length} legs passed`,
+    `${count("pass")} of ${counted(legs.length, "leg")} passed`,
     count("fail") > 0 && `${count("fail")} failed`,
     count("error") > 0 && `${count("error")} hit an infrastructure fault`,
     undecided(state).length > 0 && `${undecided(state).length} to go`,

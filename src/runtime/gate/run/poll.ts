@@ -89,7 +89,9 @@ async function judgeInFull(gate: Gate, evidence: Evidence): Promise<Verdict | Pe
   let verdict = judge(evidence, gate.timing);
   if (verdict.state === "pending" || verdict.state === "pass") return verdict;
   const { workload, outage } = evidence;
-  let log = ownRecord(evidence)?.log;
+  const record = ownRecord(evidence);
+  // Why a leg could not start, such as its host's failed setup, is in the workload's log.
+  let log = record?.state === "broken" ? undefined : record?.log;
   if (workload && !outage && (log === undefined || hasEnded(workload.phase))) {
     const explanation = await gate.scheduler.explain(workload).catch(() => undefined);
     const known = Object.entries(explanation ?? {}).filter(([, value]) => value !== undefined);
@@ -97,5 +99,6 @@ async function judgeInFull(gate: Gate, evidence: Evidence): Promise<Verdict | Pe
     if (second.state === "fail" || second.state === "error") verdict = second;
     log ??= explanation?.log;
   }
+  log ||= record?.log;
   return { ...verdict, log: log?.trimEnd().split("\n").slice(-LOG_LINES).join("\n").slice(-4000) || undefined };
 }
