@@ -1,4 +1,4 @@
-import { allGreen, buildkite, lane, matrixFrom, pipeline, pullRequest, runner, sh, vars } from "lanewright";
+import { allGreen, buildkite, lane, matrixFrom, pipeline, pullRequest, push, runner, sh, vars } from "lanewright";
 import { render, renderFiles } from "lanewright/testing";
 import { describe, expect, test } from "vitest";
 import example from "../../examples/engine-tests";
@@ -101,6 +101,26 @@ test("a fork's build that no command started runs nothing of ours and fails", as
     pullRequest: { fork: true },
   });
   expect([build.jobs.unit.state, build.failed]).toEqual(["skipped", ["fork-approval"]]);
+});
+
+const commandedBuild = (definition) =>
+  runBuild(projectWith(definition), ".buildkite/ci.yml", {
+    source: "api",
+    env: { LANEWRIGHT_COMMENT_ID: "1" },
+    pullRequest: { fork: true },
+  });
+
+test.each([
+  ["no pull request", push(), ["no-trigger"]],
+  ["another base", pullRequest({ branches: ["release"] }), ["no-trigger"]],
+  ["this base", pullRequest({ branches: ["main"] }), []],
+])("a command's build passes only if its lanes ran, with a trigger for %s", async (_, trigger, failed) => {
+  expect((await commandedBuild(tests([work("unit")], { on: [trigger] }))).failed).toEqual(failed);
+});
+
+test("a command does not bring a fork to a lane that skips forks", async () => {
+  const { jobs } = await commandedBuild(tests([work("unit"), work("sign", { forks: "skip" })]));
+  expect([jobs.unit.state, jobs.sign.state]).toEqual(["passed", "skipped"]);
 });
 
 test("the bot's exception to the fork guard is Buildkite's alone", () => {

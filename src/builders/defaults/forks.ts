@@ -16,7 +16,7 @@ export function guardAgainstForks(
   if (policy === "allow" || !canSeeForks(triggers) || !lane.routes.some(({ runner }) => isSelfHosted(runner)))
     return lane;
   const label = typeof policy === "object" ? policy.label : undefined;
-  const unapproved = unapprovedFork(label, commanded);
+  const unapproved = unapprovedFork(label, policy === "skip" ? undefined : commanded);
   const hosted = lane.routes.find(({ runner }) => !isSelfHosted(runner));
   if (hosted && policy !== "skip") return { ...lane, routes: sendTo(hosted, unapproved, lane.routes) };
   return {

@@ -77,7 +77,7 @@ async function retryOnNewCommit(order: Order): Promise<Reply> {
     throw new Refusal("retry-missing-keys", text);
   }
   const keys = stepKeysOf(jobs);
-  const setup = keys.filter(compileFilter([...order.rules.setupSteps, STEP_KEYS.select]));
+  const setup = keys.filter(compileFilter([...order.rules.setupSteps, STEP_KEYS.select, STEP_KEYS.untriggered]));
   if (setup.length > 0) {
     const text = `${link} failed during set-up (${listOf(setup)}), so it does not show which tests fail. Use ${run}.`;
     throw new Refusal("retry-setup-failed", text);

@@ -15,6 +15,7 @@ export const STEP_KEYS = {
   select: "select-lanes",
   partial: "partial-build",
   fork: "fork-approval",
+  untriggered: "no-trigger",
   blockPrefix: "block-",
 } as const;
 

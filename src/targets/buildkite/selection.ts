@@ -3,10 +3,8 @@ import { compact, nonEmpty, unique, uniqueBy } from "../../common/objects";
 import { shellQuote } from "../../common/shell";
 import { dependencyClosure } from "../../common/closure";
 import type { Report } from "../../common/problem";
-import { conditionAtUpload } from "../../expr/buildkite/at-upload";
-import { translateCondition } from "../../expr/buildkite/translate";
 import { checksStatus } from "../../expr/logic";
-import { expression, type Json, type Node } from "../../expr/node";
+import type { Json } from "../../expr/node";
 import type { Lane } from "../../model/lane";
 import {
   allNodes,
@@ -26,6 +24,7 @@ import type { SelectSpec } from "../../runtime/select/spec";
 import { addSpec, type Output, RUNTIME_ROOT } from "../output";
 import { sideFile } from "./lower/context";
 import { printPipeline } from "./print";
+import { guardSteps } from "./selection-guards";
 
 /** The pipeline to lower when a selection step, and not `if_changed`, looks at the changes. */
 export function withoutPathFilters(pipeline: Pipeline): Pipeline {
@@ -46,10 +45,11 @@ export function withoutPathFilters(pipeline: Pipeline): Pipeline {
 export function behindSelectionStep(
   portable: Pipeline,
   lowered: Pipeline,
-  { agents, keptFromFork, settings }: Selection,
+  selection: Selection,
   output: Output,
 ): Pipeline {
   const { name, origin, files } = portable;
+  const { agents, settings } = selection;
   const steps = allNodes(lowered.nodes).filter((node) => node.kind !== "lane");
   refuseTakenKeys(steps, output.report);
   // Notifications belong to the build, and the first upload has set them.
@@ -81,18 +81,7 @@ export function behindSelectionStep(
   const comment = "Uploads the lanes that this build needs. They are in the file after --spec.";
   return {
     ...lowered,
-    nodes: [{ ...selector, attributes, comment }, ...(keptFromFork ? [forkStep(selector, keptFromFork)] : [])],
-  };
-}
-
-function forkStep(selector: BuildkiteStep, condition: Node): BuildkiteStep {
-  const command = "echo 'Self-hosted lanes run for a fork only when a comment command asks for them.'; exit 1";
-  return {
-    ...selector,
-    id: STEP_KEYS.fork,
-    comment: "Skipped lanes count as passed, so this fails in their place.",
-    when: expression(conditionAtUpload(translateCondition(condition, {}))!),
-    attributes: { label: "This fork is not approved", ...selector.attributes, timeout_in_minutes: 5, command },
+    nodes: [{ ...selector, attributes, comment }, ...guardSteps(selector, portable, selection)],
   };
 }
 
@@ -156,7 +145,7 @@ function filtersOf(lane: Lane, lanes: ReadonlyMap<string, Lane>): string[][] {
 
 function refuseTakenKeys(steps: readonly Step[], report: Report): void {
   const blocks = steps.flatMap((step) => (step.kind === "command" && step.lane ? STEP_KEYS.blockPrefix + step.id : []));
-  const taken = new Set([STEP_KEYS.select, STEP_KEYS.partial, STEP_KEYS.fork, ...blocks]);
+  const taken = new Set([STEP_KEYS.select, STEP_KEYS.partial, STEP_KEYS.fork, STEP_KEYS.untriggered, ...blocks]);
   const longest = BUILDKITE_LIMITS.keyLength - STEP_KEYS.blockPrefix.length;
   for (const step of steps) {
     const complain = (message: string): void => report(step.origin, `${describeNode(step)}: ${message}`);
