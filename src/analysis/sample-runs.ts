@@ -26,10 +26,7 @@ export function samplePushes({ triggers }: Pipeline): SampleRun[] {
     if (isPullRequestTrigger(trigger))
       return typesOf(trigger)!.includes("synchronize") ? [{ trigger, branch: "topic" }] : [];
     if (trigger.event !== "push" || !takesKind(trigger, "branch")) return [];
-    const names = trigger.branches?.map((pattern) => pattern.replace(/^\*+$/, "main").replace(/\*+/g, "1")) ?? [
-      "main",
-      "topic",
-    ];
+    const names = trigger.branches?.map(sampleOf) ?? ["main", "topic"];
     return names
       .filter((name) => takesName(trigger, "branch", name, true) && !/[![?+]/.test(name))
       .map((branch) => ({ trigger, branch }));
@@ -83,7 +80,12 @@ export function membershipOf({ concurrency, lane }: Grouping, run: Facts): Membe
   return { group: show(group).toLowerCase(), isKnown: !isUnknown(group), cancels };
 }
 
+function sampleOf(pattern: string): string {
+  return pattern.replace(/^\*+$/, "main").replace(/\*+/g, "1");
+}
+
 export function describePush({ trigger, branch }: SampleRun): string {
   if (trigger.event !== "push") return "push to a pull request";
-  return trigger.branches?.includes(branch) ? `push to ${branch}` : "push to a branch";
+  const pattern = trigger.branches?.find((one) => sampleOf(one) === branch);
+  return `push to ${pattern ?? "a branch"}`;
 }

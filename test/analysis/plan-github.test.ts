@@ -279,3 +279,7 @@ test.each([
 ])("%j is refused", (options, message) => {
   expect(() => planOf(workflow("push"), options)).toThrow(message);
 });
+
+test("a no-break space pasted at the ends of an expression means nothing", () => {
+  expect(statusOf(x("\u00a0github.event_name == 'push'\u00a0"), { event: "push" })).toBe("runs");
+});

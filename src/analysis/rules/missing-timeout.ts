@@ -24,8 +24,8 @@ export const missingTimeout: Rule<"missing-timeout"> = {
     const { declared, runners } = subject;
     for (const node of allNodes(declared.nodes)) {
       if (node.kind !== "command" || node.attributes.timeout_in_minutes !== undefined) continue;
-      // An agent that hands jobs to a scheduler takes its limit from a tag such as slurm_time.
-      if (/time/i.test(JSON.stringify([node.attributes.agents, declared.buildkite?.agents]))) continue;
+      // An agent that hands its jobs to Slurm leaves the limit to that.
+      if (/slurm/i.test(JSON.stringify([node.attributes.agents, declared.buildkite?.agents]))) continue;
       const machines = everyMachine(workOf("", node, declared), new Facts(), { target: "buildkite", runners });
       const machine = machines.find(({ selfHosted, gpus }) => selfHosted || gpus > 0);
       if (!machine) continue;

@@ -22,7 +22,8 @@ export function parseGithubAst(source: string): ast.Expr {
 /** Reads an expression's source, given without `${{ }}`. */
 export function parseGithub(source: string): Node {
   if (source.trim() === "") throw new Error("An expression was expected");
-  return convert(parseGithubAst(source));
+  // GitHub trims any kind of space, though its lexer knows only the plain ones.
+  return convert(parseGithubAst(source.trim()));
 }
 
 /** Reads text with any number of `${{ }}` in it. A lone expression keeps its type. */
