@@ -14,7 +14,7 @@ export function versionIn(path: string, content: string, where: string): string 
   let version: unknown;
   try {
     if (/\.toml$/i.test(path)) {
-      const file: Versioned = parseToml(text);
+      const file: Versioned = parseToml(content.replace(/^\uFEFF/, ""));
       version = (file.project?.version ?? file.tool?.poetry?.version) || file.package?.version;
     } else {
       version = /\.json$/i.test(path) ? (JSON.parse(text) as Versioned | null)?.version : text;
