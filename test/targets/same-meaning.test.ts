@@ -9,7 +9,9 @@ import {
   group,
   ifElse,
   event,
+  input,
   job,
+  manual,
   pr,
   pullRequest,
   queue,
@@ -125,4 +127,22 @@ test("a need across a block step, which would hang the build, is refused", () =>
     'waits for "deploy", which the block step between them holds back',
   );
   expect(render(withGreen(allGreen("green", { except: [deploy] })))).toContain("Ship?");
+});
+
+test.each([
+  [{ INPUT_REF: "v1" }, ["right-inputs", "train"]],
+  [{ INPUT_REF: "v1", INPUT_DRY: "false", INPUT_SIZE: "large", INPUT_RATE: "3e-4" }, ["right-inputs", "train"]],
+  [{}, ["wrong-inputs"]],
+  [{ INPUT_REF: "v1", INPUT_DRY: "yes" }, ["wrong-inputs"]],
+  [{ INPUT_REF: "v1", INPUT_SIZE: "huge" }, ["wrong-inputs"]],
+  [{ INPUT_REF: "v1", INPUT_RATE: "fast" }, ["wrong-inputs"]],
+])("a manual build with %j runs %j", async (env, keys) => {
+  const inputs = {
+    ref: input.string({ required: true }),
+    dry: input.boolean({ default: true }),
+    size: input.choice(["small", "large"]),
+    rate: input.number(),
+  };
+  const { ran, failed } = await play([simpleLane("train")], { source: "ui", env }, {}, { on: [manual({ inputs })] });
+  expect([ran, failed]).toEqual([keys, keys.filter((key) => key === "wrong-inputs")]);
 });

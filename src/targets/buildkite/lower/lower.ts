@@ -25,6 +25,7 @@ import { withRetriedScripts } from "../../retry";
 import { atUpload, type Lowering } from "./context";
 import { isDeferred, uploaderSteps } from "./deferred";
 import { type Gate, gateOf, OPEN } from "./gates";
+import { inputChecks } from "./inputs";
 import { commandSteps, conditionOf, takenRoutes } from "./lane";
 import { withLostAgentRetry } from "./lost-agent";
 import { plainVariables } from "./settings";
@@ -52,7 +53,7 @@ export function lowerForBuildkite(portable: Pipeline, output: Output): Pipeline 
       `Pipeline "${pipeline.name}": Buildkite queues jobs, not whole builds. Put queue() on the lanes that use the resource.`,
     );
   }
-  return { ...pipeline, nodes: graph.lowerAll(pipeline.nodes), buildkite: keys };
+  return { ...pipeline, nodes: [...inputChecks(pipeline), ...graph.lowerAll(pipeline.nodes)], buildkite: keys };
 }
 
 interface Lowered {
