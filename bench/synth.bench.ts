@@ -51,7 +51,7 @@ function prepare(cwd: string, tool: Tool, count: number, warmUp: string): (comma
     timeProcess(command.split(" "), {
       cwd,
       env,
-      runs: 5,
+      runs: count < 500 ? 5 : 3,
       before: () => write(cwd, { "ci/w0.ts": tool.source(0, ++edits) }),
     });
 }
