@@ -46,9 +46,11 @@ export interface Expr<out Type = unknown, out From extends Source = never> exten
   endsWith<Other extends Source = never>(value: Scalar<Other>): Expr<boolean, From | NoInfer<Other>>;
   /** `&&`: this value if it is falsy, or else the other. */
   and<Next extends Json>(value: Next): Expr<Type | Next, From>;
+  /** `&&`: this value if it is falsy, or else the other. */
   and<Next, Other extends Source = never>(value: Typed<Next, Other>): Expr<Type | Next, From | NoInfer<Other>>;
   /** `||`: this value if it is truthy, or else the other. */
   or<Next extends Json>(value: Next): Expr<Exclude<Type, null> | Next, From>;
+  /** `||`: this value if it is truthy, or else the other. */
   or<Next, Other extends Source = never>(
     value: Typed<Next, Other>,
   ): Expr<Exclude<Type, null> | Next, From | NoInfer<Other>>;

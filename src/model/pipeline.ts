@@ -45,6 +45,7 @@ export interface Concurrency {
 export type PermissionScopes = {
   readonly [Scope in keyof typeof GITHUB_PERMISSIONS]?: (typeof GITHUB_PERMISSIONS)[Scope][number];
 };
+/** What GitHub's token may do: scope by scope, or everything at one level. */
 export type Permissions = PermissionScopes | "read-all" | "write-all";
 
 export function defaultFile(name: string, target: Target): string {
