@@ -1,6 +1,7 @@
 import { knownTruth, negate } from "../logic";
 import { call, isExpression, type Json, literal, type Node, type Value } from "../node";
 import { Unsupported } from "../unsupported";
+import { rewrite } from "../walk";
 
 const BINDING = { or: 1, and: 2, equality: 3, order: 4, not: 5, primary: 6 } as const;
 const IDENTIFIER = /^[A-Za-z_][\w-]*$/;
@@ -111,6 +112,15 @@ function printLiteral(value: Json): string {
   if (typeof value === "string" && !hasSeveralQuotes(value)) return quote(value);
   if (value === null || typeof value === "number" || typeof value === "boolean") return String(value);
   return `fromJSON('${JSON.stringify(value).replaceAll("'", "\\u0027")}')`;
+}
+
+/** An imported expression's text keeps its spelling, as it does when it is parsed. */
+export function withTextAsWritten(root: Node): Node {
+  return rewrite(root, (node) =>
+    node.kind === "literal" && typeof node.value === "string" && hasSeveralQuotes(node.value)
+      ? { ...node, asWritten: true }
+      : node,
+  );
 }
 
 /** GitHub's JavaScript lexer, which editors and test tools use, unescapes only the first quote of a literal. */
