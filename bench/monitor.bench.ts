@@ -61,6 +61,8 @@ function writeLog(line: (step: number) => string, megabytes: number): number {
     blocks.push(Buffer.from(Array.from({ length: 1000 }, () => line(step++)).join("")));
   }
   for (let written = 0; written < megabytes; written += 100) for (const block of blocks) writeSync(file, block);
+  // A run that ends without its framework's closing line has crashed.
+  writeSync(file, "\n{'train_runtime': 1.5}\n");
   closeSync(file);
   return statSync(log).size / 1e6;
 }
