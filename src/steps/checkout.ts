@@ -38,7 +38,8 @@ export type CheckoutInputs = ActionInputs<(typeof PORTABLE)[number] | (typeof GI
  * Checks the repository out, and leaves no token behind in it.
  * Buildkite's agent has done so already, so there the step does only what its inputs add.
  */
-export function checkout(inputs: CheckoutInputs = {}): Step<(typeof OUTPUTS)[number]> {
+export function checkout(given?: CheckoutInputs): Step<(typeof OUTPUTS)[number]> {
+  const inputs = given ?? {};
   return defineStep(
     (context) => {
       context.permit({ contents: "read" });

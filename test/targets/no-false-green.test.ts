@@ -131,3 +131,17 @@ test("a fallback runner's stand-in for a cache is made before Docker can make it
   });
   expect(render(pipelineOf([lane]), "github")).toMatch(/mkdir -p \/tmp\/lanewright-cache\/HF_HOME\n\s+docker run/);
 });
+
+test("docker.run in a lane's container, where it would test an empty workspace, is refused", () => {
+  const lane = simpleLane("unit", { container: "docker:cli", steps: [docker.run("python:3", sh`ruff check`)] });
+  expect(() => workflowOf([lane])).toThrow("docker.run() would see an empty workspace");
+});
+
+test("null options are none, and a builder that was not called is named", () => {
+  expect(() =>
+    workflowOf([simpleLane("unit", { steps: [checkout(null), docker.run("python:3", sh`ls`, null)] })]),
+  ).not.toThrow();
+  expect(() => workflowOf([simpleLane("unit"), allGreen])).toThrow(
+    "is the function allGreen itself. Call it: allGreen(...).",
+  );
+});

@@ -146,3 +146,15 @@ test.each([
   const { ran, failed } = await play([simpleLane("train")], { source: "ui", env }, {}, { on: [manual({ inputs })] });
   expect([ran, failed]).toEqual([keys, keys.filter((key) => key === "wrong-inputs")]);
 });
+
+test("a queue may be named after the pull request", async () => {
+  const lane = simpleLane("preview", { concurrency: queue(text`preview-${pr.number.or(github.ref_name)}`) });
+  const groupsFor = async (build) => {
+    const { ran, jobs } = await play([lane], build);
+    return ran.map((key) => jobs[key].step.concurrency_group);
+  };
+  expect([await groupsFor({ pullRequest: { id: 7 } }), await groupsFor({ branch: "main" })]).toEqual([
+    ["preview-7"],
+    ["preview-main"],
+  ]);
+});

@@ -76,6 +76,8 @@ function explain(issue: z.core.$ZodIssue, parent: readonly PropertyKey[]): Expla
   const expected = (value: unknown): string => {
     if (issue.code === "invalid_key") return `is not a valid name: it must be ${expectation(issue.issues[0]!)}.`;
     if (value === undefined) return `is missing. Give ${expectation(issue)}.`;
+    if (typeof value === "function" && value.name !== "")
+      return `is the function ${value.name} itself. Call it: ${value.name}(...).`;
     const hint =
       issue.code === "invalid_value" && typeof value === "string" && issue.values.length > 3
         ? didYouMean(value, issue.values.map(String))

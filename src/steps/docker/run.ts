@@ -61,7 +61,8 @@ const HAND_BACK = 'chown -hR "$LANEWRIGHT_OWNER" "$GITHUB_WORKSPACE"';
 const OWNER_FLAGS = sh`--env "LANEWRIGHT_OWNER=$(id -u):$(id -g)" --env GITHUB_WORKSPACE`;
 const LABEL = sh`--label "lanewright.job=$LANEWRIGHT_JOB"`;
 
-export function run(image: Given<string>, inner: Script, options: DockerRunOptions = {}): Step {
+export function run(image: Given<string>, inner: Script, given?: DockerRunOptions): Step {
+  const options = given ?? {};
   const step = defineStep(
     (context) => {
       const command = containerCommand({ image, script: inner, options }, context);
@@ -93,6 +94,10 @@ export function containerCommand(
   const gpu = options.gpus === false ? undefined : gpuOf(lane.routes);
   if (options.gpus && !gpu)
     context.report(`Lane "${lane.id}" has no GPU to hand to a container. Declare its runner with runner.gpu().`);
+  if (lane.hasContainer)
+    context.report(
+      `Lane "${lane.id}" runs in a container, whose paths Docker cannot mount, so docker.run() would see an empty workspace. Remove the lane's container, or use sh.`,
+    );
   useJobId(context);
   context.cleanUp([REMOVE_CONTAINERS, options.asImageUser && handBack(image)]);
 

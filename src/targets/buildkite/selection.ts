@@ -117,7 +117,7 @@ function rulesOf(pipeline: Pipeline, steps: readonly Step[], report: Report): Se
     }
     const paths = nonEmpty(filtersOf(lane, lanes)) ?? (whole && [[...whole]]);
     const own = steps.filter((step) => step.kind === "command" && step.lane === lane.id);
-    const routeless = (key: string): string => key.replace(/-fallback(-\d+)?$/, "");
+    const routeless = (key: string): string => key.replace(/(-fallback(-\d+)?)?(-case-\d+)?$/, "");
     for (const { id, attributes } of own) {
       const alternatives = own.flatMap((other) =>
         other.id !== id && routeless(other.id!) === routeless(id!) ? other.id! : [],

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { conditionAtUpload } from "../../../expr/buildkite/at-upload";
+import { IS_PULL_REQUEST } from "../../../expr/buildkite/facts";
 import { distribute } from "../../../expr/buildkite/translate";
 import { allOf, knownTruth, negate, TRUE } from "../../../expr/logic";
-import type { DataMap, Node } from "../../../expr/node";
-import { mapExpressions, rewrite, visitData } from "../../../expr/walk";
+import { conditional, type DataMap, literal, type Node, pathOf } from "../../../expr/node";
+import { mapChildren, mapExpressions, rewrite, visitData } from "../../../expr/walk";
 
 /** A step's keys with no choice left in them, and the step's `if`. */
 export interface Case {
@@ -13,6 +14,7 @@ export interface Case {
 
 // Each choice doubles the steps. One that is left over is refused where its value is printed.
 const MOST_CHOICES = 3;
+const PULL_NUMBER: Node = { kind: "upload-variable", source: "${BUILDKITE_PULL_REQUEST}" };
 
 /**
  * An upload cannot choose between values, such as a timeout for pull requests and another for pushes,
@@ -27,6 +29,18 @@ export function casesOf(keys: DataMap, conditionFor: (test: Node) => Node, answe
   return [false, true].flatMap((holds) =>
     casesOf(settled(keys, test, holds), conditionFor, [...answers, holds ? native : negate(native)]),
   );
+}
+
+/** The variable for a pull request's number holds "false" in other builds, so reading it is a choice too. */
+export function withPullNumber(value: Node): Node {
+  const [first = value, ...others] = value.kind === "or" ? value.operands : [];
+  if (pathOf(first) === "build.pull_request.id") {
+    const otherwise: Node = others.length > 1 ? { kind: "or", operands: others } : (others[0] ?? literal(""));
+    return conditional(IS_PULL_REQUEST, PULL_NUMBER, withPullNumber(otherwise));
+  }
+  if (value.kind === "conditional")
+    return { ...value, whenTrue: withPullNumber(value.whenTrue), whenFalse: withPullNumber(value.whenFalse) };
+  return value.kind === "template" ? mapChildren(value, withPullNumber) : value;
 }
 
 function firstChoice(keys: DataMap): Node | undefined {

@@ -21,7 +21,7 @@ export function inputChecks({ triggers, nodes, origin }: Pipeline): BuildkiteSte
     return knownTruth(wrong) === false ? [] : [{ wrong, rule: `${variable} must be ${expected}.` }];
   });
   if (checks.length === 0) return [];
-  const lines = ["One of this build's variables is wrong.", ...checks.map(({ rule }) => rule)];
+  const lines = ["A variable of this build is wrong.", ...checks.map(({ rule }) => rule)];
   return [
     {
       kind: "command",

@@ -10,7 +10,7 @@ import type { BuildkiteStep } from "../../../model/nodes";
 import type { Route } from "../../../model/runner";
 import { ScriptScope } from "../script/scope";
 import { laneScript } from "../script/script";
-import { casesOf } from "./cases";
+import { casesOf, withPullNumber } from "./cases";
 import { sharesOf } from "./cells";
 import { atUpload, type Lowering, sideFile } from "./context";
 import { plainVariables, settingsOf } from "./settings";
@@ -78,7 +78,7 @@ export function commandSteps(
           secrets: mergeSecrets(scope.secrets, ownSecrets as DataMap | string[] | undefined),
         });
         const id = `${lane.id}${share.keySuffix}${variant.keySuffix}${keySuffix}`;
-        const translated = mapExpressions(attributes, (node) => translate(share.fill(node), inputs));
+        const translated = mapExpressions(attributes, (node) => withPullNumber(translate(share.fill(node), inputs)));
         return casesOf(translated, (test) => variant.condition(allOf(gate, chosen, test))).map((one, place) => ({
           kind: "command",
           id: place === 0 ? id : `${id}-case-${place + 1}`,
