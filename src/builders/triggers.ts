@@ -146,8 +146,10 @@ function declare(event: model.EventName, given: object, schema: z.ZodType): Trig
         event,
         origin,
       });
-      if (!imported) contradictions(built).forEach(complain);
-      return Object.freeze(built);
+      const mistakes = imported ? [] : contradictions(built);
+      mistakes.forEach(complain);
+      // A target would trip over a wrong pattern, so it gets the trigger without its filters.
+      return Object.freeze(mistakes.length > 0 ? compact({ event, origin, inputs: built.inputs }) : built);
     },
   });
 }

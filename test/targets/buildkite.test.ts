@@ -294,6 +294,12 @@ test.each([
   expect(() => stepsOf([simpleLane("a", options)])).toThrow(message);
 });
 
+test("a wrong pattern is reported at its trigger", () => {
+  expect(() => stepsOf([simpleLane("a")], { on: [pullRequest({ branches: ["c++"] })] })).toThrow(
+    /buildkite\.test\.ts:\d+:\d+: error: The pattern "c\+\+"/,
+  );
+});
+
 test("a trigger that Buildkite lacks, and groups in groups, are refused", () => {
   expect(() => stepsOf([simpleLane("a")], { on: [trigger("release")] })).toThrow('Give the trigger only: "github"');
   expect(() => stepsOf([group("Outer", [group("Inner", [simpleLane("a")])])])).toThrow("cannot nest");
