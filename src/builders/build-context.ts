@@ -29,7 +29,16 @@ export interface PipelineContext {
   /** Writes `.lanewright/PIPELINE/NAME`, in a format that takes # comments, and returns that path. */
   attach(name: string, text: string): string;
   /** The lanes that upload an artifact. */
-  uploadersOf(artifact: string): readonly { readonly id: string; readonly hasMatrix: boolean }[];
+  uploadersOf(artifact: string): readonly Upload[];
+}
+
+/** A lane's upload of an artifact. */
+export interface Upload {
+  readonly artifact: string;
+  readonly id: string;
+  readonly hasMatrix: boolean;
+  /** On Buildkite several jobs share the lane's work, by `parallelism`. */
+  readonly hasShards: boolean;
 }
 
 /** A lane, a group or one of Buildkite's own steps: anything that can stand in `lanes`. */
@@ -38,5 +47,5 @@ export interface Buildable {
   /** @internal */
   readonly $build: (pipeline: PipelineContext) => PipelineNode;
   /** @internal The artifacts that it uploads. */
-  readonly $uploads?: () => readonly { readonly artifact: string; readonly id: string; readonly hasMatrix: boolean }[];
+  readonly $uploads?: () => readonly Upload[];
 }

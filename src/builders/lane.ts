@@ -44,7 +44,13 @@ function laneOf<Outputs extends string>(id: string, options: FlatLaneOptions, or
     insertBefore: (name: string, ...steps: Steps) => insert(name, 0, steps),
     insertAfter: (name: string, ...steps: Steps) => insert(name, 1, steps),
     $build: (pipeline: PipelineContext) => buildLane(id, options, origin, pipeline),
-    $uploads: () => uploadsOf(options).map((artifact) => ({ artifact, id, hasMatrix: options.matrix !== undefined })),
+    $uploads: () =>
+      uploadsOf(options).map((artifact) => ({
+        artifact,
+        id,
+        hasMatrix: options.matrix !== undefined,
+        hasShards: options.buildkite?.parallelism !== undefined,
+      })),
   });
 }
 

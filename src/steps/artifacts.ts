@@ -21,7 +21,7 @@ export interface ArtifactOptions {
 
 /** A folder that one lane hands to others. */
 export interface Artifact {
-  /** Uploads the folder, and fails if it is empty. Each cell of a matrix uploads its own. */
+  /** Uploads the folder, and fails if it is empty. Each cell of a matrix, and each shard, uploads its own. */
   upload(options?: {
     /** What tells a cell's upload from the others'. The default is its place in the matrix. */
     readonly cell?: Given<string>;
@@ -104,12 +104,13 @@ function upload(
   const title = `Upload ${name}`;
   if (context.pipeline.uploadersOf(name).length > 1)
     context.report(`The artifact "${name}" is uploaded more than once. Declare one for each upload.`);
+  const shard = context.pipeline.uploadersOf(name)[0]?.hasShards ? sh`--$BUILDKITE_PARALLEL_JOB` : sh``;
   // Buildkite knows artifacts by path and not by name, so the folder travels as one archive.
   const onBuildkite = sh`
     if [ -z "$(ls -A -- ${folder})" ]; then echo "There is nothing to upload." >&2; exit 1; fi
-    tar -czf "$RUNNER_TEMP/${stored}.tgz" -C ${folder} .
+    tar -czf "$RUNNER_TEMP/${stored}${shard}.tgz" -C ${folder} .
     cd "$RUNNER_TEMP"
-    buildkite-agent artifact upload "${stored}.tgz"
+    buildkite-agent artifact upload "${stored}${shard}.tgz"
   `;
   const inputs = compact({
     name: stored,
@@ -135,7 +136,7 @@ function download(
   else if (uploader.id !== context.lane.id) context.need(uploader.id);
   const pattern = uploader?.hasMatrix ? `${name}--*` : name;
   const title = `Download ${name}`;
-  const find = `${pattern}.tgz`;
+  const find = `${uploader?.hasShards ? `${name}--*` : pattern}.tgz`;
   const onBuildkite = lines([
     isOptional && sh`found=$(buildkite-agent artifact search --allow-empty-results ${find})`,
     isOptional && sh`if [ -z "$found" ]; then exit 0; fi`,

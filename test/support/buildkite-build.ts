@@ -102,7 +102,10 @@ export async function runBuild(
       [{}],
     );
     let passed = true;
-    for (const cell of cells) {
+    for (const [shard, cell] of (template.parallelism
+      ? Array.from({ length: template.parallelism })
+      : cells
+    ).entries()) {
       const step = template.matrix
         ? JSON.parse(JSON.stringify(template).replace(/\{\{matrix\.(\w+)\}\}/g, (_, key) => cell[key]))
         : template;
@@ -123,6 +126,10 @@ export async function runBuild(
         FAKE_BUILDKITE: state,
         BUILDKITE_JOB_ID: randomUUID(),
         BUILDKITE_STEP_KEY: step.key,
+        ...(step.parallelism && {
+          BUILDKITE_PARALLEL_JOB: `${shard}`,
+          BUILDKITE_PARALLEL_JOB_COUNT: `${step.parallelism}`,
+        }),
       };
       const job = execa("bash", ["-e", "-c", [step.command].flat().join("\n")], {
         cwd: checkout,

@@ -12,6 +12,7 @@ import {
   reusable,
   runner,
   sh,
+  supersede,
   vars,
 } from "lanewright";
 import { render } from "lanewright/testing";
@@ -88,6 +89,19 @@ describe("a called pipeline", () => {
     const { on, jobs } = parse(render(caller));
     expect(on.pull_request.types).toContain("labeled");
     expect(jobs.tests.permissions).toEqual({ actions: "read", contents: "read" });
+  });
+
+  test("that also runs by itself neither sits out its caller's label nor cancels its own run", () => {
+    const lanes = [simpleLane("unit"), simpleLane("slow", { when: pr.hasLabel("slow") })];
+    const both = workflowOf(lanes, { on: [pullRequest(), reusable()], concurrency: supersede() });
+    const from = (workflow, action) => {
+      const { github: facts } = pullFrom("acme");
+      const event = { ...facts.event, action, label: { name: "benchmark" } };
+      const workflow_ref = `acme/models/.github/workflows/${workflow}.yml@refs/pull/7/merge`;
+      return playWorkflow(both, { github: { ...facts, event, workflow, workflow_ref } });
+    };
+    expect([from("ci", "labeled").running, from("caller", "labeled").running]).toEqual([[], ["unit"]]);
+    expect(from("ci", "synchronize").group).not.toBe(from("caller", "synchronize").group);
   });
 
   test("must be in the config", () => {

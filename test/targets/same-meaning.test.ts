@@ -3,6 +3,7 @@ import { delimiter, join } from "node:path";
 import {
   allGreen,
   always,
+  artifact,
   buildkite,
   failure,
   github,
@@ -157,4 +158,14 @@ test("a queue may be named after the pull request", async () => {
     ["preview-7"],
     ["preview-main"],
   ]);
+});
+
+test("every shard's artifact arrives", async () => {
+  const results = artifact("results", { folder: "out" });
+  const steps = [sh`mkdir out; touch "out/$BUILDKITE_PARALLEL_JOB.xml"`, results.upload()];
+  const { log } = await play([
+    simpleLane("unit", { buildkite: { parallelism: 2 }, steps }),
+    simpleLane("report", { steps: [results.download(), sh`echo out/*`] }),
+  ]);
+  expect(log).toMatch(/^out\/0.xml out\/1.xml$/m);
 });

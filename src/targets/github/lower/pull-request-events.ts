@@ -1,7 +1,7 @@
 import { unique } from "../../../common/objects";
 import { actionIs, eventIs, eventLabelIs } from "../../../expr/facts";
 import { allOf, anyOf, FALSE, knownTruth, negate } from "../../../expr/logic";
-import { conditional, expression, literal, type Node, nodeOf, template } from "../../../expr/node";
+import { call, conditional, expression, literal, type Node, nodeOf, ref, template } from "../../../expr/node";
 import { asksAboutDrafts, labelsAskedFor } from "../../../model/labels";
 import type { Lane } from "../../../model/lane";
 import { DEFAULT_PULL_REQUEST_TYPES, isPullRequestTrigger, type Trigger } from "../../../model/trigger";
@@ -30,9 +30,17 @@ export function handlePullRequestEvents(workflow: Workflow): Workflow {
   };
   const triggers = workflow.triggers.map(listen);
 
+  // A called workflow sees its caller's event. Sitting that out would leave the caller green.
+  const uncalled = triggers.some(({ event }) => event === "workflow_call")
+    ? call("contains", ref("github", "workflow_ref"), literal(`/${workflow.files.github}@`))
+    : undefined;
   // Issues and discussions have the same actions.
   const onPullRequest = (action: string): Node =>
-    allOf(triggers.some(mayAlsoSay) ? eventIs(...own.map(({ event }) => event)) : undefined, actionIs(action));
+    allOf(
+      triggers.some(mayAlsoSay) ? eventIs(...own.map(({ event }) => event)) : undefined,
+      uncalled,
+      actionIs(action),
+    );
   const hearsLabels =
     labels !== "any" &&
     labels.length > 0 &&

@@ -17,8 +17,10 @@ export function supersedeGroup(name: string, triggers: readonly Trigger[], leftA
   const pull = template([pulls.length > 1 ? ref("github", "event_name") : "pr", "-", pullRequestField("number")]);
   const key = pulls.length > 0 ? conditional(allOf(eventIs(...pulls), negate(leftAlone)), pull, branch) : branch;
   const cancelling = [...pulls, ...pushes];
+  // When it is called, this is the caller's name, so that its own run and a caller's do not cancel each other.
+  const caller = triggers.some(({ event }) => event === "workflow_call") ? [ref("github", "workflow"), "-"] : [];
   return {
-    group: expression(template([`${name}-`, key])),
+    group: expression(template([`${name}-`, ...caller, key])),
     cancelInProgress: cancelling.length === triggers.length ? true : expression(eventIs(...cancelling)),
   };
 }
