@@ -1,6 +1,11 @@
-import { IndentationText, Node, Project, SyntaxKind } from "ts-morph";
+import { createRequire } from "node:module";
 import { freeName } from "../common/names";
 import { identifierFor } from "./code/names";
+
+// An import would first scan all of the compiler for its exports.
+const { IndentationText, Node, Project, SyntaxKind }: typeof import("ts-morph") = createRequire(import.meta.url)(
+  "ts-morph",
+);
 
 /** A config with these files of `ci/` imported and listed, or undefined if it has no one `pipelines` to add them to. */
 export function registerPipelines(config: string, names: readonly string[]): string | undefined {

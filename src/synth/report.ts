@@ -1,8 +1,9 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { ExpectedError } from "../common/errors";
 import type { Place } from "../common/origin";
 import { hasErrors, type Problem } from "../common/problem";
+import { YAML_LIMITS } from "../targets/yaml/limits";
 import type { SynthResult } from "./synthesize";
 
 /** Mistakes in the user's definitions, already formatted with their places. */
@@ -42,6 +43,8 @@ export function announce({ problems, changes, outdir }: SynthResult, root: strin
 
 function snippet({ file, line, column }: Place): string {
   try {
+    // A file that was refused for its size must not be read here either.
+    if (statSync(file).size > YAML_LIMITS.bytes) return "";
     const text = readFileSync(file, "utf8").split(/\r?\n/)[line - 1];
     if (!text) return "";
     const gutter = String(line);

@@ -118,7 +118,14 @@ const CONTEXTS = "github env vars job jobs steps runner secrets strategy matrix 
 const FUNCTIONS = "always success failure cancelled hashFiles"
   .split(" ")
   .map((name) => ({ name, minArgs: 0, maxArgs: 255 }));
-const parseExpression = (source) => new Parser(new Lexer(source).lex().tokens, CONTEXTS, FUNCTIONS).parse();
+
+function parseExpression(source) {
+  const { tokens } = new Lexer(source).lex();
+  // The lexer unescapes only a literal's first quote.
+  for (const token of tokens)
+    if (token.lexeme[0] === "'") token.value = token.lexeme.slice(1, -1).split("''").join("'");
+  return new Parser(tokens, CONTEXTS, FUNCTIONS).parse();
+}
 
 /** GitHub's syntax tree, without the spacing, the spare parentheses and the case that GitHub ignores. */
 function spell(tree, outerOperator) {

@@ -40,7 +40,7 @@ test("invalid files are reported at their lines and left alone, and the others a
   const invalid = {
     ".github/workflows/typo.yml": SMALL.replace("- run:", "- rnu:"),
     ".github/workflows/syntax.yml": `${SMALL}\tname: x\n`,
-    ".github/workflows/huge.yml": "",
+    ".github/workflows/huge.yml": "a: b\n",
     ".github/workflows/utf16.yml": Buffer.from(`\uFEFF${SMALL}`, "utf16le"),
     ".buildkite/late.yml": "steps:\n  - wait\n  - command: make\n    timeout_in_minutes: soon\n",
   };
@@ -49,6 +49,8 @@ test("invalid files are reported at their lines and left alone, and the others a
   symlinkSync("good.yml", join(root, ".github/workflows/link.yml"));
   const { exitCode, stdout, stderr } = await lanewright(["import"], { cwd: root });
   expect(exitCode).toBe(1);
+  // Quoting its line would mean reading it.
+  expect(stderr).toMatch(/larger than.*\n\n/);
   for (const expected of [
     /typo.yml:6:9: error: .*rnu/,
     /syntax.yml:7:1: error/,

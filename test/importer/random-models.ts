@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { compact } from "../../src/common/objects";
 import { Origin } from "../../src/common/origin";
+import { withTextAsWritten } from "../../src/expr/github/print";
 import { call, compare, expression, literal, ref, template, valueOf } from "../../src/expr/node";
 import { join } from "../../src/expr/wrap";
 import { awkwardText } from "../support/awkward-text";
@@ -52,8 +53,8 @@ function githubValues(...paths) {
     ...paths,
   ];
   const leaf = constantFrom(...known).map((path) => ref(...path.split(".")));
-  const plain = oneof(scalar, constantFrom(null, "push")).map(literal);
-  const node = expressions(
+  const plain = oneof(scalar, constantFrom(null, "push", "not 'slow'")).map(literal);
+  const tree = expressions(
     leaf,
     fc.tuple(leaf, constantFrom("==", "!=", "<"), oneof(plain, leaf)).map((parts) => compare(...parts)),
     (inner) => [
@@ -65,6 +66,7 @@ function githubValues(...paths) {
       fc.tuple(leaf, leaf).map(([target, key]) => ({ kind: "index", target, key })),
     ],
   );
+  const node = tree.map(withTextAsWritten);
   const lone = node.map(expression);
   const mixed = fc.tuple(text, node, awkwardText).map((parts) => valueOf(template(parts)));
   return { lone, text: oneof(text, lone, mixed), any: oneof(scalar, lone, mixed) };

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Report } from "../../../common/problem";
+import { withTextAsWritten } from "../../../expr/github/print";
 import { assuming, negate } from "../../../expr/logic";
 import { type Node, ref } from "../../../expr/node";
 import { mapExpressions, rewrite, someNode } from "../../../expr/walk";
@@ -22,8 +23,10 @@ export interface Workflow extends Pipeline {
 }
 
 export function lowerForGithub(pipeline: Pipeline, report: Report): Workflow {
-  if (pipeline.imported)
-    return { ...pipeline, triggers: pipeline.triggers.map(readOutputsFromJobs), nodes: lanesOf(pipeline.nodes) };
+  if (pipeline.imported) {
+    const own = { ...pipeline, triggers: pipeline.triggers.map(readOutputsFromJobs), nodes: lanesOf(pipeline.nodes) };
+    return mapExpressions(own, withTextAsWritten);
+  }
   const jobs = toJobs(withRetriedScripts(nodesFor("github", withoutCommands(pipeline)), pipeline, report), report);
   const plain = {
     ...pipeline,
