@@ -9,6 +9,7 @@ import { lanewright, repositoryRoot } from "../support/cli";
 import { found, read, workflow, x } from "./support";
 
 const [checks, plan] = ["checks", "plan"].map((page) => readFileSync(join(repositoryRoot, `docs/${page}.md`), "utf8"));
+const byName = new Map(Object.entries(examples));
 const RUNNERS = [{ kind: "self-hosted", labels: ["self-hosted", "gpu", "a100"] }];
 
 test.each(RULES.map(({ id }) => id))("the example of %s triggers that rule alone, and its fix is clean", (id) => {
@@ -21,7 +22,7 @@ test.each(RULES.map(({ id }) => id))("the example of %s triggers that rule alone
 test.each(["trainingStack", "benchmarkSweep", "releaseGate", "ciCommands", "monitoredTraining"])(
   "the graph of %s is current",
   (name) => {
-    for (const { model } of [examples[name]].flat()) expect(plan).toContain(`${toMermaid(model)}\n\`\`\``);
+    for (const { model } of [byName.get(name)].flat()) expect(plan).toContain(`${toMermaid(model)}\n\`\`\``);
   },
 );
 
