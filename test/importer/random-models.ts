@@ -18,7 +18,7 @@ const map = (key, value) =>
     .uniqueArray(fc.tuple(key, value), { minLength: 1, maxLength: 3, selector: ([name]) => name })
     .map(Object.fromEntries);
 
-const word = constantFrom("a", "gpu-8", "class", "get", "then", "name", "no", "lane", "matrix");
+const word = constantFrom("a", "gpu-8", "class", "get", "then", "constructor", "name", "no", "lane", "matrix");
 const text = awkwardText.filter((one) => one !== "");
 const scalar = oneof(text, fc.integer(), constantFrom(3.1, true, false));
 const commentLine = list(constantFrom("why", "`x`", "${y}", "\\", "*/", "key: value", "é"), 4).map((words) =>

@@ -22,7 +22,8 @@ export function printYaml(tree: TreeMap, header: string): string {
 function toNode(tree: Tree, inherited: Comments): Node {
   if (typeof tree !== "object" || tree === null) return toScalar(tree);
   const notes = notesOf(tree);
-  const comments = { ...inherited, ...notes?.comments };
+  // Without a prototype, since a user's key may be "constructor".
+  const comments: Record<string, string> = Object.assign(Object.create(null), inherited, notes?.comments);
   const entries = entriesOf(tree);
   const collection = isList(tree) ? new YAMLSeq<Node>() : new YAMLMap<Node, Node>();
   let hasComment = false;
