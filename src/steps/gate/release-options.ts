@@ -1,8 +1,12 @@
 import * as z from "zod";
 import { optionsOf } from "../../builders/options/check";
 import * as is from "../../builders/options/values";
+import type { RunsOn } from "../../builders/runner";
+import type { Script } from "../../builders/steps/sh";
+import type { Steps } from "../../builders/steps/step";
+import type { Duration } from "../../common/duration";
 import { patternProblem } from "../../common/globs";
-import type { Duration, RunsOn, Script, Steps, Target } from "../../core";
+import type { Target } from "../../model/declared";
 import { aScript, gateOptionsShape } from "./compile";
 import type { GateOptions } from "./options";
 
