@@ -15,7 +15,12 @@ export interface Bundle {
 const OWN_PLACE = /import\.meta|__dirname|__filename/;
 
 /** A user's TypeScript file and all that it imports as one module. `onSources` hears of the files, also after an error. */
-export async function bundleTypeScript(file: string, root: string, outfile: string, onSources?: (files: string[]) => void): Promise<Bundle> {
+export async function bundleTypeScript(
+  file: string,
+  root: string,
+  outfile: string,
+  onSources?: (files: string[]) => void,
+): Promise<Bundle> {
   const options = {
     entryPoints: [file],
     absWorkingDir: root,
@@ -27,7 +32,11 @@ export async function bundleTypeScript(file: string, root: string, outfile: stri
     target: `node${process.versions.node}`,
     packages: "external",
     // The builders have to be those of the program that reads their model.
-    alias: { lanewright: builtUrl("index.js"), "lanewright/projen": builtUrl("projen.js"), "lanewright/testing": builtUrl("testing.js") },
+    alias: {
+      lanewright: builtUrl("index.js"),
+      "lanewright/projen": builtUrl("projen.js"),
+      "lanewright/testing": builtUrl("testing.js"),
+    },
     external: ["file://*"],
     sourcemap: "external",
     sourcesContent: false,
@@ -36,7 +45,9 @@ export async function bundleTypeScript(file: string, root: string, outfile: stri
     // V8 keeps a script's tagged templates in a list that it searches, which takes seconds in one large bundle.
     supported: { "template-literal": false },
     logLevel: "silent",
-    banner: { js: `import{createRequire as __lanewright}from"node:module";const require=__lanewright(${JSON.stringify(file)});` },
+    banner: {
+      js: `import{createRequire as __lanewright}from"node:module";const require=__lanewright(${JSON.stringify(file)});`,
+    },
   } satisfies BuildOptions;
 
   const run = async (plugins: Plugin[]): Promise<Bundle> => {
@@ -59,7 +70,12 @@ export async function bundleTypeScript(file: string, root: string, outfile: stri
     }));
     if (!places) throw error;
     onSources?.([file, ...places.map((place) => place.file)]);
-    throw new DefinitionError(formatProblems(places.map(({ message, ...place }) => ({ severity: "error", message, origin: new Origin(place) })), root));
+    throw new DefinitionError(
+      formatProblems(
+        places.map(({ message, ...place }) => ({ severity: "error", message, origin: new Origin(place) })),
+        root,
+      ),
+    );
   }
 }
 
@@ -72,8 +88,13 @@ const keepOwnPlaces: Plugin = {
       if (!OWN_PLACE.test(text)) return undefined;
       const meta = `const __ownMeta=${JSON.stringify({ url: pathToFileURL(path).href, dirname: dirname(path), filename: path })};`;
       const names = ["dirname", "filename"].filter((name) => !new RegExp(`(const|let|var)\\s+__${name}\\b`).test(text));
-      const body = text.replace(/^\uFEFF?#!.*/, "").replace(/\bimport\.meta(?=\.(url|dirname|filename)\b)/g, "  __ownMeta");
-      return { contents: meta + names.map((name) => `const __${name}=__ownMeta.${name};`).join("") + body, loader: extname(path).slice(-2) as Loader };
+      const body = text
+        .replace(/^\uFEFF?#!.*/, "")
+        .replace(/\bimport\.meta(?=\.(url|dirname|filename)\b)/g, "  __ownMeta");
+      return {
+        contents: meta + names.map((name) => `const __${name}=__ownMeta.${name};`).join("") + body,
+        loader: extname(path).slice(-2) as Loader,
+      };
     });
   },
 };

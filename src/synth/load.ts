@@ -44,7 +44,10 @@ export async function runTypeScript(
   mkdirSync(cacheFolder(root), { recursive: true });
   const bundle = join(realpathSync(cacheFolder(root)), `load-${process.pid}-${loads++}.mjs`);
   // The library loads while esbuild works in its own process.
-  const [{ code, map }] = await Promise.all([bundleTypeScript(file, root, bundle, onSources), import(builtUrl("index.js"))]);
+  const [{ code, map }] = await Promise.all([
+    bundleTypeScript(file, root, bundle, onSources),
+    import(builtUrl("index.js")),
+  ]);
   let traces: TraceMap | undefined;
   registerBundle(bundle, ({ line, column }) => {
     const found = originalPositionFor((traces ??= new TraceMap(map())), { line, column: column - 1 });

@@ -1,4 +1,4 @@
-import { inlineCode as code } from "../host/markdown";
+import { inlineCode as code } from "../../common/markdown";
 import type { Bot } from "./context";
 import type { Pull, Review } from "./github";
 import { ownMerge, pushesTo } from "./head";

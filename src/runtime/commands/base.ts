@@ -1,5 +1,5 @@
 import { ExpectedError } from "../../common/errors";
-import { inlineCode as code } from "../host/markdown";
+import { inlineCode as code } from "../../common/markdown";
 import type { Order } from "./context";
 import type { Pull, Repository } from "./github";
 import { confirmHead, ownMerge } from "./head";

@@ -1,5 +1,5 @@
 import { ExpectedError, messageOf } from "../../common/errors";
-import { escapeMarkdown } from "../host/markdown";
+import { escapeMarkdown } from "../../common/markdown";
 import type { Build } from "./buildkite";
 import { META } from "./builds";
 import { buildsOf, type Order } from "./context";

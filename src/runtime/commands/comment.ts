@@ -1,5 +1,5 @@
 import { ExpectedError, messageOf } from "../../common/errors";
-import { inlineCode as code } from "../host/markdown";
+import { inlineCode as code } from "../../common/markdown";
 import { authorize, trustIn } from "./access";
 import { cancelBuilds } from "./cancel";
 import type { Bot, Comment } from "./context";

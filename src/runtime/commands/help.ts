@@ -1,4 +1,4 @@
-import { inlineCode as code, escapeMarkdown, markdownTable } from "../host/markdown";
+import { inlineCode as code, escapeMarkdown, markdownTable } from "../../common/markdown";
 import type { Bot } from "./context";
 import { ALLOW_STALE, type Misspelling } from "./parse";
 import { mention, type Reply } from "./reply";

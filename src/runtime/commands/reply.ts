@@ -1,4 +1,4 @@
-import { inlineCode as code, escapeMarkdown } from "../host/markdown";
+import { inlineCode as code, escapeMarkdown } from "../../common/markdown";
 import type { Build } from "./buildkite";
 import type { Order } from "./context";
 import { type CommentCommand, spell } from "./parse";

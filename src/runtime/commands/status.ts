@@ -1,4 +1,4 @@
-import { inlineCode as code } from "../host/markdown";
+import { inlineCode as code } from "../../common/markdown";
 import { hasStarted, isPartial, isRunning, META } from "./builds";
 import { buildsOf, type Order } from "./context";
 import { failedJobs, stepKeysOf } from "./jobs";

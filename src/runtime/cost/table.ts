@@ -1,6 +1,6 @@
 import { formatDuration } from "../../common/duration";
 import { closestShape } from "../../common/job-names";
-import { escapeMarkdown, markdownTable } from "../host/markdown";
+import { escapeMarkdown, markdownTable } from "../../common/markdown";
 import type { TimedJob } from "./jobs";
 import type { CostSpec } from "./spec";
 

@@ -3,7 +3,7 @@ import { codeOf, ExpectedError, messageOf } from "../../common/errors";
 import { BUILDKITE_LIMITS } from "../../common/limits";
 import { type Channel, fitSummary, plainAnnotation, SUMMARY_BYTES, type Write } from "./channel";
 import type { Env } from "./env";
-import { escapeMarkdown } from "./markdown";
+import { escapeMarkdown } from "../../common/markdown";
 
 export function buildkiteChannel(env: Env, write: Write): Channel {
   // These start, or open, a section of the log.

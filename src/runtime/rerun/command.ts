@@ -4,7 +4,7 @@ import { createGitHubClient } from "../clients/github";
 import { systemClock } from "../host/clock";
 import { requireEnv } from "../host/env";
 import { createHost } from "../host/host";
-import { escapeMarkdown } from "../host/markdown";
+import { escapeMarkdown } from "../../common/markdown";
 import { readSpec } from "../host/read-spec";
 import { validate } from "../host/validate";
 import { rerunIfLost } from "./rerun";

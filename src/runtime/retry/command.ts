@@ -4,7 +4,7 @@ import { formatDuration } from "../../common/duration";
 import { InputError } from "../../common/errors";
 import { systemClock } from "../host/clock";
 import { createHost, type Host } from "../host/host";
-import { escapeMarkdown, markdownTable } from "../host/markdown";
+import { escapeMarkdown, markdownTable } from "../../common/markdown";
 import { readSpec } from "../host/read-spec";
 import { type Attempt, type Ending, startAttempt } from "./attempt";
 import { DIRECTORY_VARIABLE, type RetrySpec, retrySpec } from "./spec";

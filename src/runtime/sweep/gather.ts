@@ -4,7 +4,7 @@ import * as z from "zod/mini";
 import { InputError } from "../../common/errors";
 import { readJson } from "../host/files";
 import type { Host } from "../host/host";
-import { escapeMarkdown, markdownTable } from "../host/markdown";
+import { escapeMarkdown, markdownTable } from "../../common/markdown";
 import { validate } from "../host/validate";
 import { jobName } from "./job-name";
 import { runScript } from "./script";

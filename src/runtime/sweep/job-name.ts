@@ -1,4 +1,4 @@
-import { escapeMarkdown } from "../host/markdown";
+import { escapeMarkdown } from "../../common/markdown";
 import { ANNOTATIONS } from "../priority/matrix/annotate";
 
 /** A job's plain values as Markdown: those of `fields`, or without any, its first few. */

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readText } from "../host/files";
 import type { Host } from "../host/host";
-import { escapeMarkdown, markdownTable } from "../host/markdown";
+import { escapeMarkdown, markdownTable } from "../../common/markdown";
 import { readSpec } from "../host/read-spec";
 import { explainInline } from "../priority/explain";
 import { byScore, createJobAnnotator, type Job } from "../priority/matrix/annotate";

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import * as z from "zod/mini";
 import { systemClock } from "../../../src/runtime/host/clock";
 import { createHost } from "../../../src/runtime/host/host";
-import { codeBlock, escapeMarkdown, inlineCode } from "../../../src/runtime/host/markdown";
+import { codeBlock, escapeMarkdown, inlineCode } from "../../../src/common/markdown";
 import { readSpec } from "../../../src/runtime/host/read-spec";
 import { scratch } from "../../support/cli";
 import { fakeBuildkiteAgent } from "../../support/fakes/buildkite-agent";

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Host } from "../../host/host";
-import { codeBlock, escapeMarkdown, inlineCode, markdownTable } from "../../host/markdown";
+import { codeBlock, escapeMarkdown, inlineCode, markdownTable } from "../../../common/markdown";
 import { statusCommit } from "../identity";
 import { type RunState, verdictOf } from "../run/state";
 import { gpuHours, headline, LEG_COLUMNS, legRow, troubledFirst } from "./words";

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { codeBlock, escapeMarkdown, inlineCode, markdownTable } from "../../host/markdown";
+import { codeBlock, escapeMarkdown, inlineCode, markdownTable } from "../../../common/markdown";
 import type { IncidentRecord, State } from "../state/state";
 import { plot } from "./curve";
 import { describe, type Event, headline } from "./events";
