@@ -56,9 +56,9 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
 
   function expandStep({ $step: definition }: Step, outer: Scope | undefined): Expanded[] {
     const origin = outer?.origin ?? definition.lineage.at(-1)!;
-    const { options } = checkOptions(schema, definition.options, "A step", (message) =>
-      pipeline.report(origin, message),
-    );
+    const { options } = hasOnlyAName(definition.options)
+      ? definition
+      : checkOptions(schema, definition.options, "A step", (message) => pipeline.report(origin, message));
     const only = options.only ?? outer?.only;
     if (only && !pipeline.targets.includes(only)) return [];
     const scope = { origin, only };
@@ -110,6 +110,9 @@ function applyOptions(
   { options, pipeline, report }: StepContext,
 ): Expanded {
   const { step } = part;
+  const lineage = [...part.lineage, ...definition.lineage];
+  if (hasOnlyAName(options) && !definition.values)
+    return part.isHelper ? part : { step: { ...step, ...options }, lineage, traits: part.traits };
   const { when, only, env, timeout, outputs, shell, workingDirectory, retry, ...plain } = options;
   const shared = compact({ only, when: both(is.conditionOf(when), step.when) });
   if (part.isHelper) return { ...part, step: { ...step, ...shared } };
@@ -131,9 +134,15 @@ function applyOptions(
   });
   return {
     step: { ...step, ...own, ...shared },
-    lineage: [...part.lineage, ...definition.lineage],
+    lineage,
     traits: definition.values ? definition : part.traits,
   };
+}
+
+/** Most steps have no other option, and so nothing to check or convert. */
+function hasOnlyAName(options: StepDefinition["options"]): options is { readonly name?: string } {
+  for (const key in options) if (key !== "name" || typeof options.name !== "string") return false;
+  return true;
 }
 
 function onEveryWayOut(part: Expanded): Expanded {

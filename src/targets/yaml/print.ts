@@ -1,51 +1,53 @@
-import { Document, type Node, Pair, Scalar, YAMLMap, YAMLSeq } from "yaml";
 import type { Comments } from "../../model/declared";
+import { printKey, printScalar } from "./scalar";
 import { entriesOf, isList, notesOf, type Tree, type TreeMap } from "./tree";
 
-// Parsers disagree on these when they stand bare: YAML 1.1 takes some for line breaks, and go-yaml refuses others.
-const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 const SHORT_WORD = /^[\w./@*-]{1,40}$/;
 
 /** YAML that means the same under 1.1 and 1.2, with no folded line and no anchor. */
 export function printYaml(tree: TreeMap, header: string): string {
-  const document = new Document(undefined, { compat: "yaml-1.1" });
   const { comment, comments = {} } = notesOf(tree) ?? {};
-  document.contents = toNode(tree, {});
-  document.commentBefore = commentText(comment === undefined ? header : `${header}\n\n${comment}`) ?? null;
-  document.comment = commentText(comments["#"]) ?? null;
-  return document
-    .toString({ lineWidth: 0, flowCollectionPadding: false, doubleQuotedAsJSON: true, nullStr: "", commentString })
-    .replace(/^"on":/m, "on:")
-    .replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const lines = [...commentLines(comment === undefined ? header : `${header}\n\n${comment}`, ""), ""];
+  printBlock(tree, {}, "", lines);
+  if (comments["#"]) lines.push("", ...commentLines(comments["#"], ""));
+  return `${lines.join("\n")}\n`.replace(/^"on":/m, "on:");
 }
 
-function toNode(tree: Tree, inherited: Comments): Node {
-  if (typeof tree !== "object" || tree === null) return toScalar(tree);
+// The yaml package spells every scalar. Laying the blocks out here is several times as fast as its documents are.
+function printBlock(tree: readonly Tree[] | TreeMap, inherited: Comments, indent: string, lines: string[]): void {
   const notes = notesOf(tree);
-  // Without a prototype, since a user's key may be "constructor".
-  const comments: Record<string, string> = Object.assign(Object.create(null), inherited, notes?.comments);
+  const comments = { ...inherited, ...notes?.comments };
   const entries = entriesOf(tree);
-  const collection = isList(tree) ? new YAMLSeq<Node>() : new YAMLMap<Node, Node>();
-  let hasComment = false;
+  const inner = `${indent}  `;
   for (const [place, [key, child]] of entries.entries()) {
-    const own = take(comments, key, child);
-    const value = toNode(child, own.below);
-    const lead = isList(tree) ? value : toScalar(key);
-    lead.commentBefore = commentText(own.before);
-    lead.spaceBefore =
-      place > 0 &&
-      notes?.spaced === true &&
-      (isBlock(child) || isBlock(entries[place - 1]![1]) || own.before !== undefined);
-    if (value instanceof Scalar) value.comment = commentText(own.after);
-    hasComment ||= own.before !== undefined || own.after !== undefined;
-    if (collection instanceof YAMLSeq) collection.items.push(value);
-    else collection.items.push(new Pair(lead, value));
+    const { before, after, below } = take(comments, key, child);
+    if (place > 0 && notes?.spaced && (isBlock(child) || isBlock(entries[place - 1]![1]) || before !== undefined))
+      lines.push("");
+    if (before !== undefined) lines.push(...commentLines(before, indent));
+    const lead = indent + (isList(tree) ? "-" : `${printKey(key)}:`);
+    if (!isBlock(child)) {
+      const [first = "", ...rest] = printScalar(child);
+      lines.push([lead, first, ...commentLines(after, "")].filter(Boolean).join(" "));
+      for (const line of rest) lines.push(line && indent + line);
+    } else if (fitsOneLine(child, below)) {
+      lines.push(
+        `${lead} ${isList(child) ? `[${child.map((item) => printScalar(item as string)[0]).join(", ")}]` : "{}"}`,
+      );
+      for (const text of commentsIn(child, below)) lines.push(...commentLines(text, indent));
+    } else if (isList(tree)) {
+      const start = lines.length;
+      printBlock(child, below, inner, lines);
+      // An item's first key shares the dash's line, below any comment on that key.
+      const own = start + lines.slice(start).findIndex((line) => !line.startsWith(`${inner}#`));
+      for (let at = start; at <= own; at++)
+        lines[at] = (at < own ? indent : `${lead} `) + lines[at]!.slice(inner.length);
+    } else {
+      lines.push(lead);
+      printBlock(child, below, inner, lines);
+    }
   }
   // A comment whose key is gone still reaches the reader.
-  const strays = Object.entries(comments).flatMap(([path, text]) => (path === "#" ? [] : [text]));
-  if (strays.length > 0) collection.comment = commentText(strays.join("\n"));
-  collection.flow = entries.length === 0 || (isList(tree) && !hasComment && strays.length === 0 && fitsOneLine(tree));
-  return collection;
+  for (const [path, text] of Object.entries(comments)) if (path !== "#") lines.push(...commentLines(text, indent));
 }
 
 /** Removes one child's comments from `comments`. Only a one-line scalar has room for one after it. */
@@ -73,33 +75,30 @@ function take(
   return { before: lines.length > 0 ? lines.join("\n") : undefined, after, below };
 }
 
-function toScalar(value: string | number | boolean | null): Scalar {
-  const scalar = new Scalar(value);
-  if (typeof value !== "string") return scalar;
-  if (value.search(UNPRINTABLE) >= 0 || value === "=" || value === "<<" || /^\s+$|^[ \t]*\n|^\t/.test(value))
-    scalar.type = Scalar.QUOTE_DOUBLE;
-  else if (value.includes("\n")) scalar.type = Scalar.BLOCK_LITERAL;
-  return scalar;
-}
-
-function fitsOneLine(list: readonly Tree[]): boolean {
-  return (
-    list.every((item) => typeof item !== "object" && SHORT_WORD.test(String(item))) && list.join(", ").length <= 80
+function commentsIn(tree: Tree, inherited: Comments): string[] {
+  return Object.entries({ ...inherited, ...notesOf(tree)?.comments }).flatMap(([path, text]) =>
+    path === "#" ? [] : [text],
   );
 }
 
-function isBlock(tree: Tree): boolean {
+function fitsOneLine(tree: readonly Tree[] | TreeMap, inherited: Comments): boolean {
+  if (!isList(tree)) return Object.values(tree).every((value) => value === undefined);
+  const isShort =
+    tree.every((item) => typeof item !== "object" && SHORT_WORD.test(String(item))) && tree.join(", ").length <= 80;
+  return tree.length === 0 || (isShort && commentsIn(tree, inherited).length === 0);
+}
+
+function isBlock(tree: Tree): tree is readonly Tree[] | TreeMap {
   return typeof tree === "object" && tree !== null;
 }
 
-function commentText(text: string | undefined): string | undefined {
-  // eslint-disable-next-line no-control-regex
-  return text?.replace(/\r\n?|[\u0085\u2028\u2029]/g, "\n").replace(/[\0-\x08\x0b-\x1f]/g, "") || undefined;
-}
-
-function commentString(text: string): string {
-  return text
-    .split("\n")
-    .map((line) => (line === "" || /^ *#/.test(line) ? `#${line}` : `# ${line}`).trimEnd())
-    .join("\n");
+function commentLines(text: string | undefined, indent: string): string[] {
+  if (!text) return [];
+  return (
+    text
+      // eslint-disable-next-line no-control-regex
+      .replace(/[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufeff\ufffe\uffff]/g, "")
+      .split(/\r\n?|[\n\u0085\u2028\u2029]/)
+      .map((line) => indent + (line === "" || /^ *#/.test(line) ? `#${line}` : `# ${line}`).trimEnd())
+  );
 }

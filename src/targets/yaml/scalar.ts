@@ -1,0 +1,40 @@
+import { Document, Scalar, YAMLSeq } from "yaml";
+
+// Parsers disagree on these when they stand bare: YAML 1.1 takes some for line breaks, and go-yaml refuses others.
+const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
+
+// Most text is words that no version of YAML takes for anything else.
+const SURELY_PLAIN =
+  /^(?!(y|n|yes|no|on|off|true|false|null|e[-+]?\d+)$)(?:[a-z]|\$\{\{ )(?:[\w ./=@$"{}-]*[\w/"}])?$/i;
+
+const document = new Document<YAMLSeq<Scalar>>(new YAMLSeq(), { compat: "yaml-1.1" });
+
+/** A value's lines: the one after its key or dash, and then those of a block, indented from that key. */
+export function printScalar(value: string | number | boolean | null): string[] {
+  if (typeof value === "string" && SURELY_PLAIN.test(value)) return [value];
+  const scalar = new Scalar(value);
+  if (typeof value === "string")
+    scalar.type = needsQuotes(value) ? Scalar.QUOTE_DOUBLE : value.includes("\n") ? Scalar.BLOCK_LITERAL : undefined;
+  return spell(scalar).split("\n");
+}
+
+export function printKey(key: string): string {
+  // A key has one line, and at the start of a line three dashes or dots would end the document.
+  return /\n|^(---|\.\.\.)/.test(key)
+    ? spell(Object.assign(new Scalar(key), { type: Scalar.QUOTE_DOUBLE }))
+    : printScalar(key)[0]!;
+}
+
+function needsQuotes(text: string): boolean {
+  return text.search(UNPRINTABLE) >= 0 || text === "=" || text === "<<" || /^\s+$|^[ \t]*\n|^\t/.test(text);
+}
+
+function spell(scalar: Scalar): string {
+  document.contents!.items = [scalar];
+  const item = document.toString({ lineWidth: 0, doubleQuotedAsJSON: true, nullStr: "" });
+  return item.slice("- ".length, -"\n".length).replace(UNPRINTABLE, escape);
+}
+
+function escape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
