@@ -8,7 +8,7 @@ import { builtUrl } from "../common/package-files";
 import { DefinitionError, formatProblems } from "./report";
 
 export interface Bundle {
-  readonly code: Uint8Array;
+  readonly code: string;
   readonly map: () => string;
 }
 
@@ -42,6 +42,7 @@ export async function bundleTypeScript(
     sourcesContent: false,
     metafile: onSources !== undefined,
     treeShaking: false,
+    legalComments: "none",
     // V8 keeps a script's tagged templates in a list that it searches, which takes seconds in one large bundle.
     supported: { "template-literal": false },
     logLevel: "silent",
@@ -55,12 +56,12 @@ export async function bundleTypeScript(
     const { outputFiles, metafile } = await build({ ...options, plugins });
     onSources?.(Object.keys(metafile?.inputs ?? {}).map((path) => resolve(root, path)));
     const named = (name: string): (typeof outputFiles)[number] => outputFiles.find(({ path }) => path === name)!;
-    return { code: named(outfile).contents, map: () => named(`${outfile}.map`).text };
+    return { code: named(outfile).text, map: () => named(`${outfile}.map`).text };
   };
   try {
     // A plugin costs a round trip for each file, so it is used only when some file asks where it is.
     const plain = await run([]);
-    return OWN_PLACE.test(Buffer.from(plain.code).toString("latin1")) ? await run([keepOwnPlaces]) : plain;
+    return OWN_PLACE.test(plain.code) ? await run([keepOwnPlaces]) : plain;
   } catch (error) {
     const places = (error as Partial<BuildFailure>).errors?.map(({ text, location }) => ({
       message: text,

@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
-import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
 import type { Config } from "../builders/config";
 import { ExpectedError, InputError, messageOf } from "../common/errors";
 import { firstUserFrame, Origin, registerBundle } from "../common/origin";
@@ -10,6 +9,7 @@ import { didYouMean } from "../common/suggest";
 import { bundleTypeScript } from "./bundle";
 import { cacheFolder, CONFIG_FILE } from "./places";
 import { DefinitionError, formatProblems } from "./report";
+import { sourcePlaces } from "./source-places";
 
 let loads = 0;
 
@@ -44,18 +44,9 @@ export async function runTypeScript(
   mkdirSync(cacheFolder(root), { recursive: true });
   const bundle = join(realpathSync(cacheFolder(root)), `load-${process.pid}-${loads++}.mjs`);
   // The library loads while esbuild works in its own process.
-  const [{ code, map }] = await Promise.all([
-    bundleTypeScript(file, root, bundle, onSources),
-    import(builtUrl("index.js")),
-  ]);
-  let traces: TraceMap | undefined;
-  registerBundle(bundle, ({ line, column }) => {
-    const found = originalPositionFor((traces ??= new TraceMap(map())), { line, column: column - 1 });
-    return found.source === null
-      ? undefined
-      : { file: resolve(dirname(bundle), found.source), line: found.line, column: found.column + 1 };
-  });
-  writeFileSync(bundle, code);
+  const [built] = await Promise.all([bundleTypeScript(file, root, bundle, onSources), import(builtUrl("index.js"))]);
+  registerBundle(bundle, sourcePlaces(built, root));
+  writeFileSync(bundle, built.code);
   try {
     return await import(pathToFileURL(bundle).href);
   } catch (error) {

@@ -3,6 +3,7 @@ import { render } from "lanewright/testing";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { printYaml } from "../../src/targets/yaml/print";
+import { annotate } from "../../src/targets/yaml/tree";
 import { awkwardText, SEEDED } from "../support/awkward-text";
 import { readUpload } from "../support/buildkite-upload";
 import { evaluateValue } from "../support/github-expressions";
@@ -12,7 +13,11 @@ test("any text survives as a YAML key, value, item and comment, under YAML 1.1 a
   fc.assert(
     fc.property(awkwardText, awkwardText, (text, comment) => {
       const tree = { value: text, list: [text, text], nested: [{ [`${text}.`]: text, last: text }] };
-      const printed = printYaml(tree, `Header\n${comment}`);
+      const notes = {
+        spaced: true,
+        comments: { "value#": comment, list: comment, "nested/0/last": comment, "#": comment },
+      };
+      const printed = printYaml(annotate({ ...tree }, notes), `Header\n${comment}`);
       expect(parse(printed)).toEqual(tree);
       expect(parse(printed, { version: "1.1" })).toEqual(tree);
       expect(printed).not.toMatch(/[\r\u007f-\u009f\u2028\ufeff]/);

@@ -157,7 +157,7 @@ export class StepValue<Outputs extends string> implements Step<Outputs> {
     return new StepValue({
       ...this.$step,
       options: { ...options, name },
-      lineage: [...lineage, new Origin(lineage.at(-1))],
+      lineage: lineage.concat(new Origin(lineage.at(-1))),
     });
   }
 

@@ -9,20 +9,21 @@ export function printYaml(tree: TreeMap, header: string): string {
   const { comment, comments = {} } = notesOf(tree) ?? {};
   const lines = [...commentLines(comment === undefined ? header : `${header}\n\n${comment}`, ""), ""];
   printBlock(tree, {}, "", lines);
-  if (comments["#"]) lines.push("", ...commentLines(comments["#"], ""));
+  if (comments["#"]) lines.push(...gapAfter(lines), ...commentLines(comments["#"], ""));
   return `${lines.join("\n")}\n`.replace(/^"on":/m, "on:");
 }
 
 // The yaml package spells every scalar. Laying the blocks out here is several times as fast as its documents are.
 function printBlock(tree: readonly Tree[] | TreeMap, inherited: Comments, indent: string, lines: string[]): void {
   const notes = notesOf(tree);
-  const comments = { ...inherited, ...notes?.comments };
+  // Without a prototype, since a user's key may be "constructor".
+  const comments: Record<string, string> = Object.assign(Object.create(null), inherited, notes?.comments);
   const entries = entriesOf(tree);
   const inner = `${indent}  `;
   for (const [place, [key, child]] of entries.entries()) {
     const { before, after, below } = take(comments, key, child);
     if (place > 0 && notes?.spaced && (isBlock(child) || isBlock(entries[place - 1]![1]) || before !== undefined))
-      lines.push("");
+      lines.push(...gapAfter(lines));
     if (before !== undefined) lines.push(...commentLines(before, indent));
     const lead = indent + (isList(tree) ? "-" : `${printKey(key)}:`);
     if (!isBlock(child)) {
@@ -73,6 +74,11 @@ function take(
   }
   const lines = before.filter((text) => text !== undefined);
   return { before: lines.length > 0 ? lines.join("\n") : undefined, after, below };
+}
+
+/** A blank line, unless a block of text has just ended in one: it would become part of that text. */
+function gapAfter(lines: readonly string[]): string[] {
+  return lines.at(-1)?.trim() ? [""] : [];
 }
 
 function commentsIn(tree: Tree, inherited: Comments): string[] {

@@ -5,7 +5,7 @@ const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 // Most text is words that no version of YAML takes for anything else.
 const SURELY_PLAIN =
-  /^(?!(y|n|yes|no|on|off|true|false|null|e[-+]?\d+)$)(?:[a-z]|\$\{\{ )(?:[\w ./=@$"{}-]*[\w/"}])?$/i;
+  /^(?!(y|n|yes|no|on|off|true|false|null|e[-+]?\d+)$)(?:[a-z]|\$\{\{(?= ))(?:[\w ./=@$"{}-]*[\w/"}])?$/i;
 
 const document = new Document<YAMLSeq<Scalar>>(new YAMLSeq(), { compat: "yaml-1.1" });
 
