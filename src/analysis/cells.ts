@@ -1,7 +1,7 @@
 import { isPlainObject, mapValues } from "../common/objects";
-import { call, type Data, type DataMap, expression, isExpression } from "../expr/node";
+import { type Data, type DataMap, isExpression } from "../expr/node";
 import type { Lane } from "../model/lane";
-import { type Cell, expandMatrix, type Matrix } from "../model/matrix";
+import { type Cell, expandMatrix, matrixData } from "../model/matrix";
 import { resolve } from "./evaluate/explore";
 import type { Facts } from "./evaluate/facts";
 import { isUnknown } from "./evaluate/unknown";
@@ -17,7 +17,7 @@ export function cellsOf({ matrix }: Pick<Lane, "matrix">, facts: Facts): Cell[] 
     open ||= isUnknown(value);
     return isUnknown(value) ? null : value;
   };
-  const entries = fill(dataOf(matrix));
+  const entries = fill(matrixData(matrix));
   if (open || !isPlainObject(entries) || !Object.values(entries).every(Array.isArray)) return undefined;
   return expandMatrix({ kind: "listed", entries: entries as DataMap });
 }
@@ -28,9 +28,4 @@ export function factsPerCell(lane: Pick<Lane, "matrix">, facts: Facts, cells = c
   return cells.map((cell, index) =>
     facts.with({ matrix: cell, "strategy.job-index": index, "strategy.job-total": cells.length }),
   );
-}
-
-function dataOf(matrix: Matrix): Data {
-  if (matrix.kind === "computed") return { include: expression(call("fromJSON", matrix.cells.$node)) };
-  return matrix.kind === "listed" ? matrix.entries : matrix.value;
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { isPlainObject, unique } from "../common/objects";
-import { type Data, type DataMap, type Expression, isExpression, type Json } from "../expr/node";
+import { call, type Data, type DataMap, expression, type Expression, isExpression, type Json } from "../expr/node";
 import { visitData } from "../expr/walk";
 
 export type Matrix =
@@ -17,6 +17,12 @@ export type Matrix =
   | { readonly kind: "expression"; readonly value: Expression };
 
 export type Cell = Readonly<Record<string, Json>>;
+
+/** The matrix as GitHub's `strategy.matrix` holds it. */
+export function matrixData(matrix: Matrix): Data {
+  if (matrix.kind === "computed") return { include: expression(call("fromJSON", matrix.cells.$node)) };
+  return matrix.kind === "listed" ? matrix.entries : matrix.value;
+}
 
 /** The keys that a cell can have; undefined where only a run can tell. */
 export function matrixKeys(matrix: Matrix): readonly string[] | undefined {

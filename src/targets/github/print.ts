@@ -1,7 +1,6 @@
 import { compact, nonEmpty } from "../../common/objects";
-import { call, type Data, expression } from "../../expr/node";
 import type { Lane } from "../../model/lane";
-import type { Matrix } from "../../model/matrix";
+import { matrixData } from "../../model/matrix";
 import { attempt, type Output } from "../output";
 import { annotate, type TreeMap } from "../yaml/tree";
 import type { Workflow } from "./lower/lower";
@@ -62,9 +61,4 @@ function printJob(lane: Lane, workflow: Workflow, output: Output): TreeMap {
     { ...head, steps: lane.call ? undefined : annotate(steps, { spaced }) },
     { ...lane, comments: withTag(lane.comments, lane.call?.tag) },
   );
-}
-
-function matrixData(matrix: Matrix): Data {
-  if (matrix.kind === "computed") return { include: expression(call("fromJSON", matrix.cells.$node)) };
-  return matrix.kind === "listed" ? matrix.entries : matrix.value;
 }
