@@ -1,3 +1,4 @@
+import { printMessage } from "../../common/stderr";
 import { buildkiteChannel } from "./buildkite";
 import { type AnnotationOptions, type Level, terminalChannel, type Write } from "./channel";
 import type { Env } from "./env";
@@ -35,7 +36,7 @@ const CHANNELS = {
   terminal: (_env: Env, write: Write) => terminalChannel(write),
 };
 
-export function createHost({ env = process.env, write = writeToStderr }: HostOptions = {}): Host {
+export function createHost({ env = process.env, write = printMessage }: HostOptions = {}): Host {
   const platform = platformOf(env);
   const channel = CHANNELS[platform](env, write);
   const secrets: string[] = [];
@@ -66,8 +67,4 @@ export function createHost({ env = process.env, write = writeToStderr }: HostOpt
     },
     log: (text) => channel.log(redact(text)),
   };
-}
-
-function writeToStderr(line: string): void {
-  process.stderr.write(`${line}\n`);
 }
