@@ -1,12 +1,10 @@
 import type { Origin } from "../common/origin";
 import { didYouMean } from "../common/suggest";
 import type { Declared } from "../model/declared";
-import type { Lane } from "../model/lane";
-import { allNodes, lanesOf } from "../model/nodes";
-import { flattenSteps } from "../model/step";
+import { lanesOf } from "../model/nodes";
 import type { Hit } from "./rule";
 import { RULES } from "./rules/index";
-import type { Subject } from "./subject";
+import type { Part, Subject } from "./subject";
 import { waiversOn } from "./waivers";
 
 export interface Finding extends Pick<Hit, "severity" | "message" | "fix"> {
@@ -18,25 +16,27 @@ const IDS: readonly string[] = RULES.map(({ id }) => id);
 
 /** What every rule finds in a pipeline, less what its comments waive. */
 export function findingsOf(subject: Subject): Finding[] {
-  const { declared } = subject;
-  // The builders make one of these from each lane that is kept from forks, so its findings would be echoes.
-  const approvals = new Set(
-    lanesOf(declared.nodes).flatMap(({ id, heldBack }) => (heldBack ? [`${id}-approval`] : [])),
-  );
-  const findings = RULES.flatMap(({ id: rule, find }) =>
-    [...find(subject)].flatMap(({ within, key = [], ...hit }) => {
-      const parts = [declared, ...within];
-      const isWaived = parts.flatMap(waiversOn).some(({ rules, reason }) => reason !== "" && rules.includes(rule));
-      return isWaived || approvals.has((within[0] as Lane | undefined)?.id ?? "")
-        ? []
-        : [{ rule, ...hit, origin: parts.at(-1)!.origin.at(key) }];
-    }),
-  );
-  const parts = allNodes(declared.nodes).flatMap((node) => [
-    node,
-    ...(node.kind === "lane" ? flattenSteps(node.steps) : []),
-  ]);
-  return [...findings, ...[declared, ...parts].flatMap(faultyWaivers)];
+  const { declared, parts } = subject;
+  const findings: Finding[] = [];
+  for (const { id: rule, find } of RULES)
+    for (const { within, key = [], ...hit } of find(subject))
+      if (!isWaived(rule, [declared, ...within]) && !isApproval(within[0], subject))
+        findings.push({ rule, ...hit, origin: (within.at(-1) ?? declared).origin.at(key) });
+  findings.push(...faultyWaivers(declared));
+  for (const within of parts) {
+    const part = within[1] ?? within[0];
+    if (part.comment || part.comments) findings.push(...faultyWaivers(part));
+  }
+  return findings;
+}
+
+function isWaived(rule: string, parts: readonly Declared[]): boolean {
+  return parts.flatMap(waiversOn).some(({ rules, reason }) => reason !== "" && rules.includes(rule));
+}
+
+/** The builders make one of these from each lane that is kept from forks, so its findings would be echoes. */
+function isApproval(node: Part[0] | undefined, { declared }: Subject): boolean {
+  return lanesOf(declared.nodes).some(({ id, heldBack }) => heldBack && node?.id === `${id}-approval`);
 }
 
 function faultyWaivers(part: Declared): Finding[] {

@@ -1,11 +1,10 @@
 import { isPlainObject, toList, uniqueBy } from "../common/objects";
-import type { Data, Json, Value } from "../expr/node";
+import { type Data, isExpression, type Json, type Value } from "../expr/node";
 import type { Target } from "../model/declared";
 import type { Lane } from "../model/lane";
 import { isSelfHosted, type Route, type Runner } from "../model/runner";
-import { flattenSteps } from "../model/step";
 import type { Evaluation } from "./evaluate/evaluation";
-import { explore } from "./evaluate/explore";
+import { explore, type Outcomes } from "./evaluate/explore";
 import type { Facts } from "./evaluate/facts";
 import { type Evaluated, show } from "./evaluate/unknown";
 
@@ -31,15 +30,24 @@ const GPU_COUNT = /(?<![a-z\d.])(\d{1,2})[-x]?gpus?(?![a-z])/i;
 /** Every runner that a lane may get. For a matrix, `facts` hold one cell. */
 export function machinesOf(lane: Pick<Lane, "routes" | "steps">, facts: Facts, fleet: Fleet): Machine[] {
   if (lane.routes.length === 0) return [];
-  const { results, complete } = explore(facts, (evaluation) => {
-    const { runner } = lane.routes.find(({ when }) => !when || evaluation.holds(when.$node)) ?? lane.routes.at(-1)!;
-    return machineOf(runner, evaluation, fleet);
-  });
-  const unreached = complete ? [] : lane.routes.flatMap((route) => anyMachine(route, facts, fleet));
   const proven = provenGpus(lane);
-  return uniqueBy([...results, ...unreached], ({ labels }) => labels.join("\n")).map((machine) =>
-    proven !== undefined && lane.routes[0]!.runner.gpu === undefined ? { ...machine, gpus: proven } : machine,
+  const reach = (choose: (evaluation: Evaluation) => Route): Outcomes<Machine> =>
+    explore(facts, (evaluation) =>
+      machineOf(choose(evaluation).runner, (value) => evaluation.valueOf(value), fleet, proven),
+    );
+  const { results, complete } = reach(
+    (evaluation) => lane.routes.find(({ when }) => !when || evaluation.holds(when.$node)) ?? lane.routes.at(-1)!,
   );
+  const unreached = complete ? [] : lane.routes.flatMap((route) => reach(() => route).results);
+  return uniqueBy([...results, ...unreached], ({ labels }) => labels.join("\n"));
+}
+
+/** The runner of a lane that names one outright, as most do. It takes no evaluation. */
+export function fixedMachineOf(lane: Pick<Lane, "routes" | "steps">, fleet: Fleet): Machine | undefined {
+  const runner = lane.routes.length === 1 ? lane.routes[0]!.runner : undefined;
+  if (!runner || isExpression(runner.group) || runner.labels.some(isExpression)) return undefined;
+  if (fleet.target === "buildkite" && Object.values(runner.agents ?? {}).some(isExpression)) return undefined;
+  return machineOf(runner, (value) => value as Json, fleet, provenGpus(lane));
 }
 
 /** Whether the labels are all known. */
@@ -62,7 +70,7 @@ export function declaredLabels(runner: Runner, target: Target): string[] {
 function labelsOf(runner: Runner, target: Target, valueOf: (value: Value) => Evaluated): string[] {
   if (target === "buildkite")
     return Object.entries(runner.agents ?? {}).map(([tag, value]) => `${tag}=${show(valueOf(value))}`);
-  const labels = runner.labels.flatMap((label) => spread(valueOf(label)));
+  const labels = runner.labels.flatMap((label) => (typeof label === "string" ? label : spread(valueOf(label))));
   return runner.group === undefined ? labels : [`group:${show(valueOf(runner.group))}`, ...labels];
 }
 
@@ -76,19 +84,14 @@ export function routeOfAgents(agents: Data | undefined): Route {
   };
 }
 
-function anyMachine({ runner }: Route, facts: Facts, fleet: Fleet): readonly Machine[] {
-  return explore(facts, (evaluation) => machineOf(runner, evaluation, fleet)).results;
-}
-
-function machineOf(runner: Runner, evaluation: Evaluation, fleet: Fleet): Machine {
-  const labels = labelsOf(runner, fleet.target, (value) => evaluation.valueOf(value));
-  const declared = labels.length > 0 ? runnersWith(labels, fleet) : [];
-  const known = [runner, ...declared];
-  const stated = Math.max(...known.map(({ gpu }) => gpu?.count ?? 0));
+function machineOf(runner: Runner, valueOf: (value: Value) => Evaluated, fleet: Fleet, proven?: number): Machine {
+  const labels = labelsOf(runner, fleet.target, valueOf);
+  const known = labels.length > 0 ? runnersWith(labels, fleet).concat(runner) : [runner];
+  const stated = known.reduce((most, { gpu }) => Math.max(most, gpu?.count ?? 0), 0);
   return {
     labels,
     selfHosted: known.some(isSelfHosted) || labels.some((label) => label.toLowerCase() === "self-hosted"),
-    gpus: stated || (runner.kind === "hosted" ? 0 : gpusByName(labels)),
+    gpus: proven ?? (stated || (runner.kind === "hosted" ? 0 : gpusByName(labels))),
   };
 }
 
@@ -101,11 +104,11 @@ function gpusByName(labels: readonly string[]): number {
   return Number(GPU_COUNT.exec(names)?.[1] ?? /gpus=(\d+)/.exec(names)?.[1] ?? GPU_WORD.test(names));
 }
 
-function provenGpus({ steps }: Pick<Lane, "steps">): number | undefined {
-  const args = flattenSteps(steps).flatMap((step) =>
-    step.kind === "runtime" && step.command === "gpu" ? step.args : [],
-  );
-  const count = args.find((arg) => arg.startsWith("--count="));
+/** What the lane's GPU check asks for, where its runner does not say. */
+function provenGpus({ routes, steps }: Pick<Lane, "routes" | "steps">): number | undefined {
+  if (routes[0]!.runner.gpu) return undefined;
+  const check = steps.find((step) => step.kind === "runtime" && step.command === "gpu");
+  const count = check?.kind === "runtime" ? check.args.find((arg) => arg.startsWith("--count=")) : undefined;
   return count === undefined ? undefined : Number(count.split("=")[1]);
 }
 

@@ -1,6 +1,5 @@
 import type { Problem } from "../common/problem";
-import type { Declared } from "../model/declared";
-import type { Subject } from "./subject";
+import type { Part, Subject } from "./subject";
 
 export interface Rule<Id extends string = string> {
   readonly id: Id;
@@ -15,7 +14,7 @@ export interface Hit {
   readonly message: string;
   readonly fix: string;
   /** The lane and step that it is in, outermost first; none for the pipeline itself. A waiver may stand on any. */
-  readonly within: readonly Declared[];
+  readonly within: Part | readonly [];
   /** The path of its YAML key below the innermost of those. */
   readonly key?: readonly string[];
 }

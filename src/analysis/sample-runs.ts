@@ -1,14 +1,12 @@
-import { compact } from "../common/objects";
-import { nodeOf } from "../expr/node";
+import { nodeOf, pathOf } from "../expr/node";
 import type { Pipeline } from "../model/pipeline";
 import { isPullRequestTrigger } from "../model/trigger";
 import { factsPerCell } from "./cells";
 import { canHold, decide, resolve } from "./evaluate/explore";
 import type { Facts } from "./evaluate/facts";
 import { isUnknown, show } from "./evaluate/unknown";
-import { type Filters, takesKind, takesName, typesOf } from "./events/filters";
+import { type Filters, namedBranches, takesKind, takesName, typesOf } from "./events/filters";
 import { githubFacts } from "./events/github";
-import { suppose } from "./events/suppose";
 import type { Grouping } from "./subject";
 
 // The concurrency rules compare the groups of made-up runs that differ as real ones would.
@@ -33,24 +31,26 @@ export function samplePushes({ triggers }: Pipeline): SampleRun[] {
   });
 }
 
-/** Runs with another `count` are for another commit, unless `commit` says otherwise. */
-export function factsOf(workflow: Pipeline, { trigger, branch }: SampleRun, count: number, commit = count): Facts {
-  const sha = `commit-${commit}`;
+/** Runs with another `count` are for another commit. */
+export function factsOf(workflow: Pipeline, { trigger, branch }: SampleRun, count: number): Facts {
+  const sha = `commit-${count}`;
   const isPull = isPullRequestTrigger(trigger);
-  const { occasion } = suppose(
-    compact({
-      event: trigger.event,
-      action: isPull ? "synchronize" : undefined,
-      ref: trigger.event === "merge_group" ? `gh-readonly-queue/${branch}/pr-7-${sha}` : branch,
-      repository: "owner/name",
-      payload: {
-        repository: { default_branch: USUAL_DEFAULT_BRANCHES.includes(branch) ? branch : "main" },
-        ...(isPull && { number: 7, pull_request: { number: 7, id: 7007, head: { sha } } }),
-      },
-    }),
-    trigger,
-  );
-  return githubFacts(workflow, trigger, { ...occasion, vars: undefined, labels: undefined }).with({
+  const { event } = trigger;
+  const ref = event === "merge_group" ? `gh-readonly-queue/${branch}/pr-7-${sha}` : branch;
+  return githubFacts(workflow, trigger, {
+    event,
+    action: isPull ? "synchronize" : event === "merge_group" ? "checks_requested" : undefined,
+    ref,
+    base: isPull || event === "merge_group" ? namedBranches(trigger)[0] : undefined,
+    fork: false,
+    draft: false,
+    inputs: {},
+    repository: "owner/name",
+    payload: {
+      repository: { default_branch: USUAL_DEFAULT_BRANCHES.includes(branch) ? branch : "main" },
+      ...(isPull && { number: 7, pull_request: { number: 7, id: 7007, head: { sha } } }),
+    },
+  }).with({
     // This event runs on the default branch, which a push to the pull request does not move.
     "github.sha": trigger.event === "pull_request_target" ? "commit-0" : sha,
     "github.run_id": `${9000 + count}`,
@@ -59,7 +59,7 @@ export function factsOf(workflow: Pipeline, { trigger, branch }: SampleRun, coun
     ...(trigger.event === "push" && { "github.event.after": sha, "github.event.head_commit.id": sha }),
     ...(trigger.event === "merge_group" && {
       "github.event.merge_group.head_sha": sha,
-      "github.event.merge_group.head_ref": `refs/heads/${occasion.ref}`,
+      "github.event.merge_group.head_ref": `refs/heads/${ref}`,
     }),
   });
 }
@@ -78,6 +78,13 @@ export function membershipOf({ concurrency, lane }: Grouping, run: Facts): Membe
   const group = resolve(concurrency.group, facts);
   const cancels = decide(nodeOf(concurrency.cancelInProgress ?? false), facts).truth === true;
   return { group: show(group).toLowerCase(), isKnown: !isUnknown(group), cancels };
+}
+
+/** Whether one of these values is part of the group's name in every run. */
+export function alwaysHolds({ concurrency }: Grouping, ...paths: string[]): boolean {
+  const group = nodeOf(concurrency.group);
+  const parts = group.kind === "template" ? group.parts : [group];
+  return parts.some((part) => typeof part !== "string" && paths.includes(pathOf(part) ?? ""));
 }
 
 function sampleOf(pattern: string): string {

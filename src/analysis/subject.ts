@@ -1,12 +1,13 @@
 import { uniqueBy } from "../common/objects";
 import { refsIn } from "../expr/walk";
 import type { Lane } from "../model/lane";
-import { lanesOf } from "../model/nodes";
+import { allNodes, lanesOf, type PipelineNode } from "../model/nodes";
 import type { Concurrency, Pipeline } from "../model/pipeline";
 import type { Runner } from "../model/runner";
+import { flattenSteps, type Step } from "../model/step";
 import { factsPerCell } from "./cells";
 import { Facts } from "./evaluate/facts";
-import { type Fleet, type Machine, machinesOf } from "./machines";
+import { type Fleet, fixedMachineOf, type Machine, machinesOf } from "./machines";
 
 /** A concurrency group, and the lane that has it unless it is the whole workflow's. */
 export interface Grouping {
@@ -14,10 +15,16 @@ export interface Grouping {
   readonly lane?: Lane;
 }
 
+/** A node, or a step after its lane. */
+export type Part = readonly [node: PipelineNode] | readonly [lane: Lane, step: Step];
+
 /** What the rules look at. */
 export class Subject {
   /** The jobs that GitHub gets. */
   readonly jobs: readonly Lane[];
+  /** Every node and step as its author wrote it, in order. */
+  readonly parts: Part[] = [];
+  readonly groupings: Grouping[] = [];
   private readonly machines = new Map<Lane, Machine[]>();
 
   constructor(
@@ -28,12 +35,12 @@ export class Subject {
     readonly runners: readonly Runner[] = [],
   ) {
     this.jobs = lanesOf(workflow?.nodes ?? []);
-  }
-
-  get groupings(): Grouping[] {
-    const whole = this.workflow?.concurrency;
-    const own = this.jobs.flatMap((lane) => (lane.concurrency ? [{ concurrency: lane.concurrency, lane }] : []));
-    return whole ? [{ concurrency: whole }, ...own] : own;
+    for (const node of allNodes(declared.nodes)) {
+      this.parts.push([node]);
+      if (node.kind === "lane") for (const step of flattenSteps(node.steps)) this.parts.push([node, step]);
+    }
+    if (workflow?.concurrency) this.groupings.push({ concurrency: workflow.concurrency });
+    for (const lane of this.jobs) if (lane.concurrency) this.groupings.push({ concurrency: lane.concurrency, lane });
   }
 
   /** Every runner that a job may get on GitHub, in any run or in one with these facts. */
@@ -50,6 +57,8 @@ export class Subject {
 }
 
 export function everyMachine(lane: Pick<Lane, "routes" | "steps" | "matrix">, facts: Facts, fleet: Fleet): Machine[] {
+  const fixed = fixedMachineOf(lane, fleet);
+  if (fixed) return [fixed];
   const variesByCell = refsIn(lane.routes).some(([context]) => context === "matrix");
   const all = (variesByCell ? factsPerCell(lane, facts) : [facts]).flatMap((own) => machinesOf(lane, own, fleet));
   return uniqueBy(all, ({ labels }) => labels.join("\n"));

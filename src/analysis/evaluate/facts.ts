@@ -16,12 +16,15 @@ export class Facts {
   }
 
   read(path: readonly string[]): Evaluated {
+    let key = path.join(".").toLowerCase();
     for (let length = path.length; length > 0; length--) {
-      const key = path.slice(0, length).join(".").toLowerCase();
-      const fact = this.tables.find((table) => Object.hasOwn(table, key) && table[key] !== undefined)?.[key];
-      if (fact === undefined) continue;
-      const rest = path.slice(length);
-      return typeof fact === "function" ? fact(rest, path) : descend(fact, rest, path);
+      for (const table of this.tables) {
+        const fact = table[key];
+        if (fact === undefined || !Object.hasOwn(table, key)) continue;
+        const rest = path.slice(length);
+        return typeof fact === "function" ? fact(rest, path) : descend(fact, rest, path);
+      }
+      key = key.slice(0, -path[length - 1]!.length - 1);
     }
     return unknownAt(path);
   }

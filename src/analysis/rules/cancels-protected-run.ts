@@ -1,7 +1,7 @@
 import { unique } from "../../common/objects";
 import { listed } from "../describe";
 import type { Rule } from "../rule";
-import { describePush, factsOf, membershipOf, samplePushes, USUAL_DEFAULT_BRANCHES } from "../sample-runs";
+import { alwaysHolds, describePush, factsOf, membershipOf, samplePushes, USUAL_DEFAULT_BRANCHES } from "../sample-runs";
 
 const PROTECTED: Readonly<Record<string, string | undefined>> = {
   schedule: "scheduled",
@@ -16,6 +16,8 @@ export const cancelsProtectedRun: Rule<"cancels-protected-run"> = {
     const triggers = workflow?.triggers.filter(({ event }) => PROTECTED[event]) ?? [];
     for (const grouping of groupings) {
       if (!grouping.concurrency.cancelInProgress || triggers.length === 0) continue;
+      // Runs of different events never share a group that names the event.
+      if (alwaysHolds(grouping, "github.event_name")) continue;
       const clashes = samplePushes(workflow!).flatMap((push) => {
         const newer = membershipOf(grouping, factsOf(workflow!, push, 2));
         if (!newer?.cancels || !newer.isKnown) return [];

@@ -1,13 +1,11 @@
 import { unique } from "../../common/objects";
 import { entryOf } from "../../expr/github/operators";
-import { knownTruth } from "../../expr/logic";
-import type { Node } from "../../expr/node";
+import { isStatusCall, knownTruth } from "../../expr/logic";
+import { type Node, pathOf } from "../../expr/node";
 import { refsIn, someNode } from "../../expr/walk";
-import type { Declared } from "../../model/declared";
 import { GITHUB_EVENTS } from "../../model/github-schema";
-import { allNodes, describeNode } from "../../model/nodes";
+import { describeNode } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
-import { flattenSteps } from "../../model/step";
 import { listed, quote } from "../describe";
 import { canHold } from "../evaluate/explore";
 import { Facts } from "../evaluate/facts";
@@ -23,35 +21,63 @@ export const deadCondition: Rule<"dead-condition"> = {
   id: "dead-condition",
   summary: "A condition, or one branch of it, that no trigger can make true",
   *find(subject) {
-    const { declared } = subject;
+    const conditional = subject.parts.filter((part) => (part[1] ?? part[0]).when);
+    if (conditional.length === 0) return;
     const triggers = triggersOf(subject);
-    let runs: readonly Facts[] | undefined;
-    const verdicts = new Map<string, boolean>();
-    const isDead = (node: Node): boolean => {
-      const key = JSON.stringify(node);
-      runs ??= triggers.length > 0 ? triggers.map((trigger) => githubFacts(declared, trigger)) : [ANY_BUILD];
-      if (!verdicts.has(key)) verdicts.set(key, !runs.some((facts) => canHold(node, facts)));
-      return verdicts.get(key)!;
-    };
-    for (const { condition, within, who } of conditionsOf(declared)) {
+    const isDead = deadnessTest(subject.declared, triggers);
+    for (const within of conditional) {
+      const condition = (within[1] ?? within[0]).when!.$node;
       if (isSwitchedOff(condition)) continue;
       const hit = (part: Node, severity: Hit["severity"], effect: string): Hit => ({
         severity,
         within,
         key: ["if"],
-        ...explain(part, triggers, effect),
+        ...explain(
+          part,
+          triggers,
+          `${within[1] ? `A step of lane "${within[0].id}"` : describeNode(within[0])} ${effect}`,
+        ),
       });
-      if (isDead(condition)) {
-        const part = (condition.kind === "and" && condition.operands.find(isDead)) || condition;
-        // A step may be shared with pipelines in which it does run.
-        yield hit(part, within.length === 1 ? "error" : "warning", `${who} never runs`);
-      } else {
+      // A step may be shared with pipelines in which it does run.
+      if (isDead(condition)) yield hit(causeOf(condition, isDead), within[1] ? "warning" : "error", "never runs");
+      else
         for (const branch of deadBranches(condition, isDead))
-          yield hit(branch, "warning", `${who} has a dead branch in its condition`);
-      }
+          yield hit(branch, "warning", "has a dead branch in its condition");
     }
   },
 };
+
+function deadnessTest(pipeline: Pipeline, triggers: readonly Filters[]): (node: Node) => boolean {
+  const runs: Facts[] = [];
+  const verdicts = new Map<string, boolean>();
+  const canEverHold = (node: Node): boolean =>
+    triggers.length === 0
+      ? canHold(node, ANY_BUILD)
+      : triggers.some((trigger, place) => canHold(node, (runs[place] ??= githubFacts(pipeline, trigger))));
+  return (node) => {
+    if (isPlainlyOpen(node)) return false;
+    const key = JSON.stringify(node);
+    if (!verdicts.has(key)) verdicts.set(key, !canEverHold(node));
+    return verdicts.get(key)!;
+  };
+}
+
+const LATE_CONTEXTS = ["steps", "matrix", "needs", "env", "runner", "vars", "secrets", "job"];
+
+/** Most conditions test a few separate values on which no trigger has a bearing, and need no evaluation. */
+function isPlainlyOpen(node: Node): boolean {
+  if (node.kind === "or") return node.operands.some(isPlainlyOpen);
+  const values = node.kind === "and" ? node.operands.map(lateValueOf) : [lateValueOf(node)];
+  return values.every((value, place) => value !== undefined && values.indexOf(value) === place);
+}
+
+/** The name of the one value that a simple test is about, if only a run has it. */
+function lateValueOf(test: Node): string | undefined {
+  const inner = test.kind === "not" ? test.operand : test;
+  if (isStatusCall(inner)) return inner === test || inner.name === "cancelled" ? inner.name.toLowerCase() : undefined;
+  const value = inner.kind === "compare" && inner.right.kind === "literal" ? inner.left : inner;
+  return value.kind === "ref" && LATE_CONTEXTS.includes(value.path[0]!) ? pathOf(value) : undefined;
+}
 
 const ANY_BUILD = new Facts([{ "build.source": oneOf("build.source", unique(Object.values(BUILD_SOURCES).flat())) }]);
 
@@ -68,14 +94,9 @@ function triggersOf({ declared, workflow }: Subject): Filters[] {
   return [...(workflow?.triggers ?? []), ...loose];
 }
 
-function* conditionsOf({ nodes }: Pipeline): Iterable<{ condition: Node; within: Declared[]; who: string }> {
-  for (const node of allNodes(nodes)) {
-    const who = describeNode(node);
-    if (node.when) yield { condition: node.when.$node, within: [node], who };
-    if (node.kind !== "lane") continue;
-    for (const step of flattenSteps(node.steps))
-      if (step.when) yield { condition: step.when.$node, within: [node, step], who: `A step of lane "${node.id}"` };
-  }
+/** The part of a dead condition that is to blame. */
+function causeOf(node: Node, isDead: (node: Node) => boolean): Node {
+  return (node.kind === "and" && node.operands.find(isDead)) || node;
 }
 
 /** `false`, or `false && ...`, says what its author means. */
@@ -87,7 +108,7 @@ function deadBranches(node: Node, isDead: (node: Node) => boolean): Node[] {
   if (node.kind !== "and" && node.kind !== "or") return [];
   return node.operands.flatMap((operand) => {
     if (node.kind === "and" || !isDead(operand)) return deadBranches(operand, isDead);
-    const cause = (operand.kind === "and" && operand.operands.find(isDead)) || operand;
+    const cause = causeOf(operand, isDead);
     return isSwitchedOff(operand) || isGuard(cause) ? [] : [cause];
   });
 }

@@ -1,46 +1,52 @@
+import { toList } from "../../common/objects";
 import { knownTruth } from "../../expr/logic";
 import { isExpression, type Node } from "../../expr/node";
 import { visitData } from "../../expr/walk";
-import type { Declared } from "../../model/declared";
-import { lanesOf } from "../../model/nodes";
-import { flattenSteps } from "../../model/step";
 import { quote, yamlKeyOf } from "../describe";
 import type { Hit, Rule } from "../rule";
 
 export const falsyTernary: Rule<"falsy-ternary"> = {
   id: "falsy-ternary",
   summary: "a && b || c where b is a falsy literal",
-  *find({ declared }) {
-    yield* hitsIn({ ...declared, nodes: undefined, problems: undefined }, []);
-    for (const lane of lanesOf(declared.nodes)) {
-      yield* hitsIn({ ...lane, steps: undefined, heldBack: undefined }, [lane]);
-      for (const step of flattenSteps(lane.steps)) yield* hitsIn(step, [lane, step]);
+  *find({ declared, parts }) {
+    yield* hitsIn(declared, []);
+    for (const within of parts) {
+      const hits = within[0].kind === "lane" && hitsIn(within[1] ?? within[0], within);
+      if (hits && hits.length > 0) yield* hits;
     }
   },
 };
 
-function hitsIn(part: object, within: readonly Declared[]): Hit[] {
+// These hold other parts, or no expression of the author's.
+const PASSED_OVER = new Set(["nodes", "steps", "problems", "heldBack", "origin", "comments", "needs"]);
+
+function hitsIn(part: object, within: Hit["within"]): Hit[] {
   const hits: Hit[] = [];
-  const search = (data: unknown, key: readonly string[]): void =>
-    visitData(data, (node) => {
-      const lost = lostChoice(node);
-      if (!lost) return;
+  for (const field in part) {
+    const data: unknown = part[field as keyof object];
+    if (typeof data !== "object" || data === null || PASSED_OVER.has(field)) continue;
+    const faults = faultsIn(data);
+    if (faults.length === 0) continue;
+    const entries = !isExpression(data) && ["env", "with", "outputs"].includes(field) ? Object.entries(data) : [];
+    for (const node of faults) {
+      const name = entries.find(([, value]) => faultsIn(value).includes(node))?.[0];
       hits.push({
         // In a condition, `&& false` may be there to switch one branch off.
-        severity: key[0] === "if" ? "warning" : "error",
+        severity: field === "when" ? "warning" : "error",
         within,
-        key,
-        message: `${quote(node)} never gives ${quote(lost)}: that counts as false, so what follows || is taken whatever the test says.`,
+        key: [...yamlKeyOf(field), ...toList(name)],
+        message: `${quote(node)} never gives ${quote(lostChoice(node)!)}: that counts as false, so what follows || is taken whatever the test says.`,
         fix: "Turn the test round, so that the falsy value comes last. In a definition, use ifElse().",
       });
-    });
-  for (const [field, data] of Object.entries(part)) {
-    if (typeof data !== "object" || data === null) continue;
-    const key = yamlKeyOf(field);
-    if (isExpression(data) || !["env", "with", "outputs"].includes(field)) search(data, key);
-    else for (const [name, value] of Object.entries(data)) search(value, [...key, name]);
+    }
   }
   return hits;
+}
+
+function faultsIn(data: unknown): Node[] {
+  const faults: Node[] = [];
+  visitData(data, (node) => node.kind === "or" && lostChoice(node) && faults.push(node));
+  return faults;
 }
 
 /** Where the last resort is falsy too, the result may be as good as the one that was meant. */

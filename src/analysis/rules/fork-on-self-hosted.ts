@@ -21,15 +21,14 @@ export const forkOnSelfHosted: Rule<"fork-on-self-hosted"> = {
   summary: "A fork's code on a self-hosted runner with no guard",
   *find(subject) {
     const { declared, workflow, jobs } = subject;
-    const exposed = jobs.filter((lane) => subject.machinesOf(lane).some(({ selfHosted }) => selfHosted));
     const reported = new Set<Lane>();
     for (const trigger of workflow?.triggers ?? []) {
       const { event } = trigger;
-      // The builders guard the runners that they know to be self-hosted, unless told forks: "allow".
-      const candidates = exposed.filter((lane) =>
-        event === "pull_request"
-          ? declared.imported || !lane.routes.some(({ runner }) => isSelfHosted(runner))
-          : PRIVILEGED.includes(event) && checksOutPullRequest(lane),
+      if (event !== "pull_request" && !PRIVILEGED.includes(event)) continue;
+      const candidates = jobs.filter(
+        (lane) =>
+          (event === "pull_request" ? declared.imported || isUnvetted(lane) : checksOutPullRequest(lane)) &&
+          subject.machinesOf(lane).some(({ selfHosted }) => selfHosted),
       );
       for (const action of candidates.length > 0 ? actionsOf(trigger) : []) {
         const facts = githubFacts(workflow!, trigger, { event, action, fork: true, labels: [] });
@@ -55,6 +54,11 @@ export const forkOnSelfHosted: Rule<"fork-on-self-hosted"> = {
     }
   },
 };
+
+/** The builders guard the runners that they know to be self-hosted, unless told forks: "allow". */
+function isUnvetted({ routes }: Lane): boolean {
+  return routes.some(({ runner }) => runner.kind === "unknown") && !routes.some(({ runner }) => isSelfHosted(runner));
+}
 
 function actionsOf(trigger: Filters): string[] {
   return OWN_ACTIONS.filter(

@@ -1,4 +1,6 @@
+import type { Lane } from "../../model/lane";
 import { allNodes, describeNode } from "../../model/nodes";
+import type { Step } from "../../model/step";
 import { Facts } from "../evaluate/facts";
 import type { Rule } from "../rule";
 import { workOf } from "../step-work";
@@ -9,8 +11,8 @@ export const missingTimeout: Rule<"missing-timeout"> = {
   summary: "A self-hosted job without a timeout",
   *find(subject) {
     for (const lane of subject.jobs) {
-      const eachStepHasOne = lane.steps.every(({ timeoutMinutes }) => timeoutMinutes !== undefined);
-      const machine = lane.timeoutMinutes === undefined && !eachStepHasOne && subject.scarceMachineOf(lane);
+      if (hasTimeout(lane) || lane.steps.every(hasTimeout)) continue;
+      const machine = subject.scarceMachineOf(lane);
       if (!machine) continue;
       yield {
         severity: "warning",
@@ -39,3 +41,7 @@ export const missingTimeout: Rule<"missing-timeout"> = {
     }
   },
 };
+
+function hasTimeout({ timeoutMinutes }: Lane | Step): boolean {
+  return timeoutMinutes !== undefined;
+}

@@ -1,9 +1,12 @@
 import { unique } from "../../common/objects";
-import { type Node, nodeOf, pathOf } from "../../expr/node";
+import { nodeOf } from "../../expr/node";
 import { someNode } from "../../expr/walk";
 import { listed } from "../describe";
 import type { Rule } from "../rule";
-import { describePush, factsOf, membershipOf, samplePushes } from "../sample-runs";
+import { alwaysHolds, describePush, factsOf, membershipOf, samplePushes } from "../sample-runs";
+
+// Each value that differs between the sample pushes has one of these in its name.
+const VARIES = /sha|run_id|run_number|after|head_commit/i;
 
 export const neverSupersedes: Rule<"never-supersedes"> = {
   id: "never-supersedes",
@@ -11,7 +14,7 @@ export const neverSupersedes: Rule<"never-supersedes"> = {
   *find({ workflow, groupings }) {
     for (const grouping of groupings) {
       const { concurrency, lane } = grouping;
-      if (!concurrency.cancelInProgress) continue;
+      if (!concurrency.cancelInProgress || !VARIES.test(JSON.stringify([concurrency.group, lane?.matrix]))) continue;
       const pushes = samplePushes(workflow!);
       const stranded = pushes.filter((push) => {
         const [first, second] = [1, 2].map((count) => membershipOf(grouping, factsOf(workflow!, push, count)));
@@ -21,7 +24,7 @@ export const neverSupersedes: Rule<"never-supersedes"> = {
       // A group that is chosen by the branch or the event spares some pushes on purpose.
       if (stranded.length === 0 || someNode(group, ({ kind }) => kind === "and" || kind === "conditional")) continue;
       yield {
-        severity: !lane && alwaysNamesTheRun(group) ? "error" : "warning",
+        severity: !lane && alwaysHolds(grouping, "github.run_id", "github.run_number") ? "error" : "warning",
         within: lane ? [lane] : [],
         key: ["concurrency", "group"],
         message: `Each ${listed(unique(stranded.map(describePush)), "or")} gets a concurrency group of its own, so cancel-in-progress cancels nothing there and outdated runs pile up.`,
@@ -30,8 +33,3 @@ export const neverSupersedes: Rule<"never-supersedes"> = {
     }
   },
 };
-
-function alwaysNamesTheRun(group: Node): boolean {
-  const parts = group.kind === "template" ? group.parts : [group];
-  return parts.some((part) => typeof part !== "string" && /^github\.run_(id|number)$/.test(pathOf(part) ?? ""));
-}

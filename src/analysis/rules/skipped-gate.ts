@@ -25,6 +25,7 @@ export const skippedGate: Rule<"skipped-gate"> = {
     const canBeRequired = workflow?.triggers.some(({ event }) => CHECKED_EVENTS.includes(event));
     for (const lane of jobs) {
       if (lane.needs.length === 0 || lane.call || lane.role) continue;
+      if (lane.steps.some((step) => step.kind === "action" && !isAllsGreen(step))) continue;
       const steps = flattenSteps(lane.steps);
       const judges =
         steps.every((step) => isAllsGreen(step) || consistsOf(JUDGING_LINE, step)) &&

@@ -15,6 +15,7 @@ export const unknownRunner: Rule<"unknown-runner"> = {
   id: "unknown-runner",
   summary: "Labels that no declared runner has, when runners are declared",
   *find({ declared, runners }) {
+    if (runners.length === 0) return;
     const reported = new Set<unknown>();
     for (const target of declared.targets) {
       const fleet = { target, runners };
