@@ -190,6 +190,17 @@ test.each([
   ["a loss on a line after its step", (n, loss) => `[step=${n}/1000]\n    train/CE loss=${loss}`],
   ["a run named test", (n, loss) => `INFO test-run-7 step ${n}/100 loss ${loss}`],
   ["a path with test in it", (n, loss) => `[/home/a/test/train.py:12] step ${n}/100 running_loss=${loss}`],
+  ["a line that ends in validation", (n, loss) => `step ${n}: train loss ${loss}, val loss 3.3`],
+  ["a line that begins with validation", (n, loss) => `epoch ${n} | val acc 0.5 | train loss ${loss}`],
+  ["a bare loss after validation's", (n, loss) => `step ${n} | val loss 3.3 | loss ${loss}`],
+  ["a bare loss after val/ figures", (n, loss) => `step=${n} val/acc=0.5 val/loss=3.3 loss=${loss}`],
+  ["a section after validation's", (n, loss) => `step ${n} | Val: loss 3.3 | Train: acc 0.5 loss ${loss}`],
+  ["a dict with validation", (n, loss) => `{'step': ${n}, 'eval/loss': 3.3, 'loss': ${loss}}`],
+  ["a bar's label with validation", (n, loss) => barWith(`val loss 3.3, train loss ${loss}`, n, "lr=1")],
+  ...['"val": {"loss": 3.3}', '"eval": 0.5'].map((field) => [
+    `JSON with ${field}`,
+    (n, loss) => `{"step": ${n}, ${n > 1 ? `${field}, ` : ""}"loss": ${loss}}`,
+  ]),
 ])("divergence is seen in %s", (_, line, step = 5) => {
   const text = lines((n) => line(n, n > 2 ? "nan" : 2.1), [1, 2, 3, 4, 5]);
   expect(read(text)).toMatchObject({ state: "diverged", step, loss: 2.1 });
@@ -203,4 +214,8 @@ test.each([
   ["an evaluation's dict", running + "Eval metrics: {'loss': nan, 'accuracy': 0.3}\n".repeat(4)],
   ["an evaluation's own step loss", lines((n) => `step ${n} lr 0.1\nval/step_loss nan`, [1, 2, 3])],
   ["a dev split", lines((n) => `{"step": ${n}, "split": "dev", "loss": NaN}`, [1, 2, 3])],
+  ["validation beside a sound loss", lines((n) => `step ${n} | Val: loss nan | Train: loss 2`, [1, 2, 3])],
+  ["an evaluation's second loss", lines((n) => `Eval ${n}: val loss nan, total loss nan`, [1, 2, 3])],
+  ["an evaluation on training data", lines((n) => `Evaluating train split, step ${n} loss nan`, [1, 2, 3])],
+  ["nested JSON", lines((n) => `{"step": ${n}, "val": {"loss": NaN}, "loss": 2}`, [1, 2, 3])],
 ])("NaN in %s is no divergence", (_, text) => expect(read(text).state).toBe("running"));

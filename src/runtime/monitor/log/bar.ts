@@ -1,5 +1,5 @@
 import { count, type Report } from "./reader";
-import { trainingLoss } from "./readers/general";
+import { isTrainingsAfter, trainingLoss } from "./readers/general";
 
 /** One drawing of a tqdm bar. Trainer labels neither its training bar nor its evaluation bar. */
 export interface Bar extends Report {
@@ -28,8 +28,11 @@ export function readBar(line: string, nested: boolean): Bar | undefined {
   const label = line.slice(0, pipe < 0 ? match.index : Math.max(0, pipe - 3));
   if (label !== known.label) known = { label, role: roleOf(label), epoch: count(EPOCH.exec(label)?.[1]) };
   const step = count(match[2]);
-  const loss = (match[4]!.includes("oss") ? trainingLoss(match[4]!) : label ? trainingLoss(label) : undefined)?.value;
-  const shown = loss !== undefined && (known.role !== "aside" || !EVALUATION.test(label)) ? "training" : known.role;
+  const inPostfix = match[4]!.includes("oss");
+  const loss = (inPostfix ? trainingLoss(match[4]!) : trainingLoss(label, isTrainingsAfter))?.value;
+  // The label of a bar that shows the training's loss may name a validation figure, as in "val loss 2, train loss 1".
+  const evaluates = known.role === "aside" && EVALUATION.test(label) && (inPostfix || !TRAINING.test(label));
+  const shown = loss !== undefined && !evaluates ? "training" : known.role;
   const role = step === undefined || (nested && shown === "unlabelled") ? "aside" : shown;
   const after = line.slice(match.index + match[0].length);
   return { role, step, total: count(match[3]), epoch: known.epoch, loss, position: match[1]!, after };

@@ -25,34 +25,45 @@ const OTHER_LOSS =
 const TRAINING_LOSS =
   /(?:\b|reduced_)(?:train(?:ing)?|total|lm|av[gr]|mean|step|batch|running|actor\/pg)[_/-]$|\btrain\/CrossEntropy$/i;
 const EVALUATION_NAME = /(?:val|valid|test|best)[/ ]\w+[_/-]$/i;
+/** "val loss" and "val/acc" say whose figure that one is, and nothing of the rest of the line. */
+const EVALUATION_FIGURE = /\b(?:val|valid|validation|eval|test)(?: loss|\/(?!step|iter|batch|epoch)\w+)/gi;
+/** "train" right before "loss", or at the head of a part of the line. It captures what follows. */
+const TRAINING_PART = /\btrain(?:ing)?[\W_]{1,5}$|[|,;] {0,8}["']?train(?:ing)?\b(?!.*\btrain)(.*)/i;
 
 /** A format that has no reader of its own: a counter, a loss, or both, under their usual names. */
 export function generalReport(line: string): Report | undefined {
-  const loss = trainingLoss(line);
+  const loss = trainingLoss(line, isTrainingsAfter);
   if (loss === undefined) {
     const step = STEP.exec(line);
     return step && !isEvaluation(line) && !MENTION.test(line)
       ? { step: count(step[1]), total: count(step[2]) }
       : undefined;
   }
-  const before = line.slice(0, loss.at);
-  // nanoGPT's "step N: train loss A, val loss B" is an evaluation too.
-  if (isEvaluation(before) || (/step \d+: train $/.test(before) && line.includes(", val loss"))) return undefined;
-  const { step, total, epoch } = counter(line, before);
+  const { step, total, epoch } = counter(line, line.slice(0, loss.at));
   return { step, total, epoch, loss: loss.value, gradNorm: figure(GRAD_NORM.exec(line)?.[1]) };
 }
 
-export function isEvaluation(text: string): boolean {
+/** Whether a loss that follows this start of a line is the training's. One line may hold an evaluation's figures too. */
+export function isTrainingsAfter(before: string): boolean {
+  if (!EVALUATION.test(before)) return true;
+  const part = TRAINING_PART.exec(before);
+  return !isEvaluation((part ? (part[1] ?? "") : before).replace(EVALUATION_FIGURE, ""));
+}
+
+function isEvaluation(text: string): boolean {
   return EVALUATION.test(text) && EVALUATION.test(text.replace(NAME, ""));
 }
 
-/** The first loss that is neither a component nor an evaluation's. */
-export function trainingLoss(text: string): { value: number; at: number } | undefined {
+/** The first loss whose name is neither a component's nor an evaluation's, and that `fits` the text before it. */
+export function trainingLoss(
+  text: string,
+  fits?: (before: string) => boolean,
+): { value: number; at: number } | undefined {
   LOSS.lastIndex = 0;
   for (let match = LOSS.exec(text); match; match = LOSS.exec(text)) {
     const before = text.slice(Math.max(0, match.index - 20), match.index);
     const isOther = OTHER_LOSS.test(before) && (!TRAINING_LOSS.test(before) || EVALUATION_NAME.test(before));
-    if (!isOther) return { value: figure(match[1])!, at: match.index };
+    if (!isOther && (!fits || fits(text.slice(0, match.index)))) return { value: figure(match[1])!, at: match.index };
   }
   return undefined;
 }

@@ -6,10 +6,14 @@ const STEP = field("(?:global_|train[_/]|_)?step|iter(?:ation)?|current_steps|nu
 const TOTAL = field("(?:total|max)(?:_s|S)teps|max_iters", "\\d+");
 const LOSS = field("(?:train(?:ing)?[_/])?loss", FIGURE);
 const GRAD_NORM = field("(?:train/)?(?:grad_norm|gnorm)", FIGURE);
-const EVALUATION = /"(?:eval|val|valid|validation|evaluation|test|dev)"(?!: ?(?:false|null))/;
+const SPLIT = '"(?:eval|val|valid|validation|evaluation|test|dev)"';
+const EVALUATION = new RegExp(SPLIT);
+/** A field that holds an evaluation's figures, or says that there are none, leaves the rest of the line the training's. */
+const EVALUATION_FIELD = new RegExp(String.raw`${SPLIT}: ?(?:\{[^{}]*\}|-?\d+\.\d+|NaN|false|null)`, "g");
 
 export const jsonLines: Reader = {
-  report(line) {
+  report(whole) {
+    const line = EVALUATION.test(whole) ? whole.replace(EVALUATION_FIELD, "") : whole;
     const step = STEP.exec(line);
     if (!step || EVALUATION.test(line)) return undefined;
     const [loss, gradNorm] = [figure(LOSS.exec(line)?.[1]), figure(GRAD_NORM.exec(line)?.[1])];

@@ -1,5 +1,5 @@
 import { count, FIGURE, figure, type Reader } from "../reader";
-import { isEvaluation } from "./general";
+import { isTrainingsAfter } from "./general";
 
 // Version 5 quotes its figures.
 const LOSS = new RegExp(`'loss': '?(${FIGURE})`);
@@ -10,7 +10,7 @@ const STEP = /'(?:global_)?step(?:\/max_steps)?': '?(\d+)(?:\/(\d+))?/;
 export const trainer: Reader = {
   report(line) {
     const loss = LOSS.exec(line);
-    if (!loss || (loss.index > 1 && isEvaluation(line.slice(0, loss.index)))) return undefined;
+    if (!loss || (loss.index > 1 && !isTrainingsAfter(line.slice(0, loss.index)))) return undefined;
     const step = STEP.exec(line);
     const gradNorm = figure(GRAD_NORM.exec(line)?.[1]);
     return { step: count(step?.[1]), total: count(step?.[2]), loss: figure(loss[1]), gradNorm };
