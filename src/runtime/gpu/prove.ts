@@ -38,7 +38,11 @@ export function gpuCount(count: number): string {
 async function busy(probe: Probe, gpus: readonly Gpu[], maxUsedMib: number): Promise<string[]> {
   const suspects = gpus.filter(({ usedMib }) => usedMib === undefined || usedMib > maxUsedMib);
   if (suspects.length === 0) return [];
-  const holders = await probe.holders(suspects).catch(() => []);
+  const holders = await probe.holders(suspects).catch((error: unknown) => {
+    // Where the card reports its total, the holders only add names to the message.
+    if (suspects.some(({ usedMib }) => usedMib === undefined)) throw error;
+    return [];
+  });
   return suspects.flatMap(({ index, usedMib }) => {
     const own = holders.filter(({ gpu }) => gpu === index);
     // A card that shares the host's memory reports no total, only its processes.

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { probeFor } from "../../../src/runtime/gpu/probe";
 import { prove } from "../../../src/runtime/gpu/prove";
+import { ProbeError } from "../../../src/runtime/gpu/tool";
 import { gpuHosts, gpuStandIn } from "../../support/gpu-stand-ins";
 
 async function objections(vendor, host, env = {}, count = 1) {
@@ -50,4 +51,12 @@ test("one GPU named twice counts once", async () => {
   expect(await objections("nvidia", healthy(), { CUDA_VISIBLE_DEVICES: "0,GPU-0000" }, 2)).toContain(
     "this runner has 1",
   );
+});
+
+test("a card that reports only its processes is not free when they cannot be listed", async () => {
+  const probe = {
+    read: async () => ({ gpus: [{ index: 0 }], problems: [] }),
+    holders: () => Promise.reject(new ProbeError("nvidia-smi did not answer", "hung")),
+  };
+  expect((await prove(probe, { count: 1, maxUsedMib: 1024 })).objections).toEqual(["nvidia-smi did not answer"]);
 });
