@@ -10,7 +10,9 @@ import type { Gate } from "./run/gate";
 import type { RunState } from "./run/state";
 import { failureOf, type WorkloadRequest } from "./schedulers/scheduler";
 import type { GateSpec } from "./spec";
+import { runsImages } from "./spec/scheduler";
 import { requestFor, unitsOf } from "./units";
+import { nodeFolders } from "./wrapper/record";
 
 // Linux's limit for one argument, which a pod's or a job's script becomes.
 const MAX_SCRIPT_BYTES = 128 * 1024 - 1;
@@ -69,11 +71,11 @@ export async function preflight(gate: Gate, host: Host, state: RunState, wrapper
   return requests;
 }
 
-export function makeLegFolders({ scheduler }: GateSpec, { folder, plan }: RunState): void {
+export function makeLegFolders({ scheduler, legs }: GateSpec, { folder, plan }: RunState): void {
   if (!folder) return;
-  for (const id of plan.legs) {
-    mkdirSync(join(folder, id), { recursive: true });
+  for (const node of plan.legs.flatMap((id) => nodeFolders(id, legs[id]!.nodes))) {
+    mkdirSync(join(folder, node), { recursive: true });
     // A pod's user is not the runner's.
-    if (scheduler.kind === "kubernetes" || scheduler.kind === "primus-safe") chmodSync(join(folder, id), 0o1777);
+    if (runsImages(scheduler)) chmodSync(join(folder, node), 0o1777);
   }
 }

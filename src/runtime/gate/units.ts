@@ -45,7 +45,7 @@ export function requestFor(spec: GateSpec, unit: Unit, stamp: Stamp, setting: Se
     stamp,
     unit: unit.id,
     ...workloadScript(spec, unit, setting),
-    workerScript: nodes > 1 ? workerScript(spec, unit, setting) : undefined,
+    workerScript: nodes > 1 ? workloadScript(spec, unit, setting, "worker").script : undefined,
     nodes,
     image: (unit.host ? unit.host.image : image) ?? setting.image,
     gpus: unit.gpus,
@@ -58,10 +58,4 @@ export function requestFor(spec: GateSpec, unit: Unit, stamp: Stamp, setting: Se
     timeout: unit.timeout,
     queueTimeout: timingOf(spec).queue,
   };
-}
-
-/** Only the first node keeps a record, and only it is expected to print or to write a result. */
-function workerScript(spec: GateSpec, unit: Unit, setting: Setting): string {
-  const legs = unit.legs.map(([id, leg]) => [id, { ...leg, stall: undefined, relaunches: 0 }] as const);
-  return workloadScript(spec, { ...unit, legs }, { ...setting, folder: undefined, storage: undefined }).script;
 }

@@ -57,7 +57,7 @@ export interface GateOptions<Leg extends string = string, Host extends string = 
   readonly legs: Readonly<Record<Leg, GateLeg<NoInfer<Host>>>>;
   /** Workloads that several legs share, by id. */
   readonly hosts?: Readonly<Record<Host, GateHost>>;
-  /** A folder that the runner and the workloads see at the same path. Results, builds and shared hosts need it. */
+  /** A folder that the runner and the workloads see at the same path. Results, builds, shared hosts and `nodes` need it. */
   readonly storage?: Given<string, NoSecret>;
   /** The image of legs and hosts that name none. It may be another lane's output. */
   readonly image?: Given<string, NoSecret>;

@@ -3,6 +3,7 @@ import { execa } from "execa";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { schedulerContract } from "../../runtime/gate/support/contract";
 import { eventually, gateIn, leg, verdicts } from "../../runtime/gate/support/gate";
+import { scratch } from "../../support/cli";
 import { apiOf, startKubelet } from "./clusters/kubelet";
 import { startCluster } from "./clusters/start";
 
@@ -158,14 +159,12 @@ test("under Kueue a job starts suspended, and a stop deactivates its Workload", 
   await eventually(async () => JSON.stringify(named(await jobs(), "kueue")[0].status)).toContain("DeadlineExceeded");
 });
 
-test("a PyTorchJob has a master and workers, passes on Succeeded and is suspended by a stop", async () => {
+test("a PyTorchJob has a master and workers, does not pass on Succeeded alone and is suspended by a stop", async () => {
   const path = await defineKind("kubeflow.org", "PyTorchJob", "v1");
-  const { gate } = setUp(
-    "torch",
-    { a: leg("true", { nodes: 3 }), b: leg("true") },
-    { workload: "PyTorchJob", vendor: "amd" },
-    { queue: "1s" },
-  );
+  const storage = scratch();
+  const scheduler = { kind: "kubernetes", workload: "PyTorchJob", vendor: "amd", volume: { hostPath: storage } };
+  const legs = { a: leg("true", { nodes: 3 }), b: leg("true") };
+  const { gate } = gateIn({ image, legs, storage, scheduler, timing: { queue: "1s" } }, { env: cluster.env });
   await gate(["dispatch"]);
   const [{ metadata, spec }] = (await api("GET", path)).items;
   const template = { spec: { containers: [{ name: "pytorch", resources: { limits: { "amd.com/gpu": 1 } } }] } };
@@ -179,9 +178,9 @@ test("a PyTorchJob has a master and workers, passes on Succeeded and is suspende
   await api("PATCH", `${path}/${metadata.name}/status`, {
     status: { conditions: [{ type: "Succeeded", status: "True" }] },
   });
-  expect(verdicts(await gate(["poll", "--format", "json"]))).toEqual({
-    a: "pass at scheduler",
-    b: "error at deadline",
+  expect(JSON.parse((await gate(["poll", "--format", "json"])).stdout).legs).toMatchObject({
+    a: { state: "error", detail: expect.stringContaining("succeeded, with no exit record") },
+    b: { state: "error", layer: "deadline" },
   });
   expect((await api("GET", path)).items.map((each) => each.spec.runPolicy.suspend)).toEqual([false, true]);
 });

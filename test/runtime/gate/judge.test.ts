@@ -34,6 +34,7 @@ function verdictOn(evidence, result = rules) {
     tag: "t",
     leg,
     recorded: true,
+    workers: [],
     workload: { phase: "running" },
     timeout: 120 * MINUTE,
     pastDeadline: false,
@@ -123,6 +124,20 @@ describe("a leg with a result", () => {
     ];
     expect(cases.map((each) => verdictOn(each, metricsOnly).state)).toEqual(["pass", "error", "pending"]);
   });
+});
+
+const worker = (...args) => ({ workers: [record(...args).record] });
+test.each([
+  ["has passed", worker("exited", 0), "pass at outcome"],
+  ["has left its detached work to the result", worker("detached", 0), "pass at outcome"],
+  ["still runs", worker("running", null), "pending at completion"],
+  ["has not begun", { workers: [undefined] }, "pending at ownership"],
+  ["has another run's record", worker("exited", 0, undefined, { tag: "old" }), "pending at ownership"],
+  ["ran out of time", worker("timeout", null), "fail at deadline"],
+  ["was cut short by the job's end", { ...worker("interrupted", null), ...ended("succeeded") }, "error at scheduler"],
+  ["went silent", { ...worker("running", null), silentFor: 21 * MINUTE }, "error at outage"],
+])("a clean first node with a worker that %s", (_, evidence, expected) => {
+  expect(summary(verdictOn({ ...exited(json()), ...evidence }))).toBe(expected);
 });
 
 test.each([

@@ -50,6 +50,10 @@ test.each([
   [{ ...kubernetes, image: undefined }, "legs.a.image: Name an image"],
   [{ ...kubernetes, storage: "/mnt/ci" }, "scheduler.volume: Name the volume"],
   [{ ...kubernetes, ...withLeg({ nodes: 2 }) }, "Several nodes need a PyTorchJob"],
+  [
+    { image: "app", scheduler: { kind: "primus-safe" }, ...withLeg({ nodes: 2 }) },
+    "has several nodes, which needs a folder",
+  ],
   [{ scopes: { version: "VERSION", gate: { paths: [], legs: ["b"] } } }, 'No leg is named "b"'],
   [{ deadlines: { scheduler: "5m" } }, "deadlines.scheduler: Must be above 6m40s"],
   [{ deadlines: { poll: "1h" } }, "deadlines.poll: Must be above 2h17m, the queue budget"],

@@ -95,6 +95,27 @@ test("each leg of a host ends in its own way, with its own record, and leaves no
   expect(commandLines()).not.toContain(sleep);
 });
 
+test("a failure in a pipe never passes, in a host's setup or in a shell that has no pipefail", async () => {
+  const likeOldDash = '#!/bin/sh\ncase "$*" in *"-o pipefail"*) exit 2 ;; esac; exec sh "$@"';
+  const old = hostOf(
+    {
+      piped: leg("false | true"),
+      prepared: leg("true", { setup: { command: "false | true", timeout: "1m" } }),
+      plain: leg("false || true"),
+    },
+    { files: { "bin/bash": likeOldDash } },
+  );
+  const modern = hostOf({ a: leg("true") }, { host: { setup: "false | true" } });
+  await Promise.all([old.start(), modern.start()]);
+  const refused = { state: "broken", log: expect.stringContaining("Install bash") };
+  expect({ ...(await old.records()), ...(await modern.records()) }).toMatchObject({
+    piped: refused,
+    prepared: refused,
+    plain: { state: "exited", exit: 0 },
+    a: { state: "broken", log: expect.stringContaining("setup failed") },
+  });
+});
+
 test("a second start waits for the first, begins afresh after a preemption, and never reruns a leg that ended", async () => {
   const command = `echo start >>starts; test -e again || { ${writeResult({ reason: "done" })}; exec sleep 280; }; exit 4`;
   const host = hostOf({ a: leg(command, { result: cleanResult }) });

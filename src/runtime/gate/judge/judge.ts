@@ -4,7 +4,7 @@ import { hearingTime, type Timing } from "../spec/ladder";
 import type { Leg } from "../spec/leg";
 import { type LegRecord, WRAPPER_EXITS } from "../wrapper/record";
 import { judgeResult } from "./result";
-import { fail, fault, pass, type Pending, pending, type Verdict } from "./verdict";
+import { fail, fault, hasFailed, pass, type Pending, pending, type Verdict } from "./verdict";
 
 /** Everything known of one leg at one poll. Times are milliseconds. */
 export interface Evidence {
@@ -15,7 +15,9 @@ export interface Evidence {
   readonly recorded: boolean;
   /** Read after the workload, so that an ended workload is never paired with an older record. */
   readonly record?: LegRecord;
-  /** Since the record last changed, not counting time in the queue. */
+  /** The records of the leg's other nodes, by rank. */
+  readonly workers: readonly (LegRecord | undefined)[];
+  /** Since any of its records last changed, not counting time in the queue. */
   readonly silentFor: number;
   /** Since the command ended and left detached work. */
   readonly detachedFor: number;
@@ -35,7 +37,7 @@ export interface Evidence {
 
 /** Asks the layers in order. The first that has a verdict decides. */
 export function judge(evidence: Evidence, timing: Timing): Verdict | Pending {
-  const own = judgeRecord(evidence, timing);
+  const own = judgeNodes(evidence, timing);
   if (own.state !== "pending") return own;
   return (
     judgeWorkload(evidence, timing, own) ?? judgeOutage(evidence, timing) ?? judgeDeadline(evidence, timing, own) ?? own
@@ -44,6 +46,19 @@ export function judge(evidence: Evidence, timing: Timing): Verdict | Pending {
 
 export function ownRecord({ record, tag, id }: Pick<Evidence, "record" | "tag" | "id">): LegRecord | undefined {
   return record?.tag === tag && record.leg === id ? record : undefined;
+}
+
+/** Any node can fail a leg, and a pass waits for them all. */
+function judgeNodes(evidence: Evidence, timing: Timing): Verdict | Pending {
+  const first = judgeRecord(evidence, timing);
+  const workers = evidence.workers.flatMap((record, index) => {
+    // The first node's result speaks for work that is detached.
+    if (evidence.leg.result && ownRecord({ ...evidence, record })?.state === "detached") return [];
+    const verdict = judgeRecord({ ...evidence, record, leg: { ...evidence.leg, result: undefined } }, timing);
+    return { ...verdict, detail: `node ${index + 1}: ${verdict.detail}`, log: record?.log };
+  });
+  const nodes = [first, ...workers];
+  return nodes.find(hasFailed) ?? nodes.find(({ state }) => state === "pending") ?? first;
 }
 
 function judgeRecord(evidence: Evidence, timing: Timing): Verdict | Pending {
@@ -109,7 +124,7 @@ function judgeWorkload(evidence: Evidence, { settle }: Timing, waiting: Pending)
   // The result outranks the phase, if it said that the work was over before anything told the leg to end.
   const text = record?.state === "interrupted" ? undefined : record?.result;
   const result = leg.result?.outcome && judgeResult(leg.result, text, false);
-  if (result?.state === "pass") return result;
+  if (result?.state === "pass" && evidence.workers.length === 0) return result;
   if (workload.cause && workload.cause !== "cluster") return judgeEnding(workload);
   return fault(
     "scheduler",

@@ -38,3 +38,7 @@ export const pending = (layer: Layer, detail: string): Pending => ({ state: "pen
 export const pass = (layer: Layer, detail: string): Verdict => ({ state: "pass", layer, detail });
 export const fail = (layer: Layer, detail: string): Verdict => ({ state: "fail", layer, detail });
 export const fault = (layer: Layer, detail: string): Verdict => ({ state: "error", layer, detail });
+
+/** Whether it is the test's own failure or a fault of the infrastructure. */
+export const hasFailed = (verdict?: Verdict | Pending): verdict is Verdict & { state: "fail" | "error" } =>
+  verdict?.state === "fail" || verdict?.state === "error";

@@ -1,10 +1,11 @@
 import pMap from "p-map";
 import { messageOf } from "../../../common/errors";
 import { type Evidence, judge, ownRecord } from "../judge/judge";
-import type { Pending, Verdict } from "../judge/verdict";
+import { hasFailed, type Pending, type Verdict } from "../judge/verdict";
 import { type Filter, hasEnded, type Workload } from "../schedulers/scheduler";
 import { ladderOf } from "../spec/ladder";
 import { type Unit, unitsOf } from "../units";
+import { nodeFolders } from "../wrapper/record";
 import type { Gate } from "./gate";
 import { reapOnce } from "./reap";
 import { askToStop, leftoverOf } from "./release";
@@ -55,9 +56,12 @@ function poller(gate: Gate, state: RunState): () => Promise<void> {
     const waiting = new Map<string, string>();
     const before = undecided(state).length;
     const judgeOne = async ([unit, entry]: readonly [Unit, Unit["legs"][number]]): Promise<void> => {
-      const [id] = entry;
-      const record = state.folder === undefined ? undefined : await gate.readRecord(state.folder, id);
-      const evidence = { ...tracker.evidence(unit, entry, record, clock.now()), pastDeadline: clock.now() > deadline };
+      const [id, { nodes }] = entry;
+      const { folder } = state;
+      const records = folder
+        ? await pMap(nodeFolders(id, nodes), (node) => gate.readRecord(folder, node), { concurrency: AT_ONCE })
+        : [];
+      const evidence = { ...tracker.evidence(unit, entry, records, clock.now()), pastDeadline: clock.now() > deadline };
       const verdict = await judgeInFull(gate, evidence);
       if (verdict.state === "pending") waiting.set(id, verdict.detail);
       // After a cancel the run's own stops must not be judged.
@@ -86,17 +90,18 @@ function poller(gate: Gate, state: RunState): () => Promise<void> {
 
 /** A failure also gets the scheduler's account of it, which a stop would erase. */
 async function judgeInFull(gate: Gate, evidence: Evidence): Promise<Verdict | Pending> {
-  let verdict = judge(evidence, gate.timing);
-  if (verdict.state === "pending" || verdict.state === "pass") return verdict;
+  const first = judge(evidence, gate.timing);
+  if (!hasFailed(first)) return first;
+  let verdict = first;
   const { workload, outage } = evidence;
   const record = ownRecord(evidence);
   // Why a leg could not start, such as its host's failed setup, is in the workload's log.
-  let log = record?.state === "broken" ? undefined : record?.log;
+  let log = first.log ?? (record?.state === "broken" ? undefined : record?.log);
   if (workload && !outage && (log === undefined || hasEnded(workload.phase))) {
     const explanation = await gate.scheduler.explain(workload).catch(() => undefined);
     const known = Object.entries(explanation ?? {}).filter(([, value]) => value !== undefined);
     const second = judge({ ...evidence, workload: { ...workload, ...Object.fromEntries(known) } }, gate.timing);
-    if (second.state === "fail" || second.state === "error") verdict = second;
+    if (hasFailed(second)) verdict = second;
     log ??= explanation?.log;
   }
   log ||= record?.log;

@@ -72,14 +72,14 @@ export class Tracker {
   evidence(
     unit: Unit,
     [id, leg]: Unit["legs"][number],
-    record: LegRecord | undefined,
+    [record, ...workers]: readonly (LegRecord | undefined)[],
     now: number,
   ): Omit<Evidence, "pastDeadline"> {
     const { workload, endedAt, missingFor, queuedFor, runningSince, stuckSince } = this.#units.get(unit.id)!;
     const { tag } = this.state.stamp;
     const own = ownRecord({ record, tag, id });
     const history = this.#legs.get(id) ?? { beat: "", changedAt: now };
-    const beat = own ? `${own.start}.${own.beat}` : history.beat;
+    const beat = own ? [own, ...workers].map((each) => `${each?.start}.${each?.beat}`).join() : history.beat;
     if (beat !== history.beat || workload?.phase === "queued") Object.assign(history, { beat, changedAt: now });
     history.detachedAt = own?.state === "detached" ? (history.detachedAt ?? now) : undefined;
     this.#legs.set(id, history);
@@ -89,6 +89,7 @@ export class Tracker {
       leg,
       tag,
       record,
+      workers,
       recorded: this.state.folder !== undefined,
       silentFor: now - history.changedAt,
       detachedFor: now - (history.detachedAt ?? now),

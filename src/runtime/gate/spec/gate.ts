@@ -51,7 +51,7 @@ export const gateShape = strict({
   name: identifier,
   /** Where the legs run. Default: as processes on the runner. */
   scheduler: schedulerSchema.prefault({ kind: "local" }),
-  /** A folder that the runner and the workloads see at the same path. Results, builds and shared hosts need it. */
+  /** A folder that the runner and the workloads see at the same path. Results, builds, shared hosts and `nodes` need it. */
   storage: z.union([z.string().startsWith("/"), strict({ env: variableName })], "Expected an absolute path").optional(),
   /** The image of legs and hosts that name none. */
   image: z.union([text, strict({ env: variableName })]).optional(),

@@ -72,7 +72,7 @@ export const legSchema = strict({
   duration,
   /** Default: 1 on a cluster, 0 on the local scheduler. */
   gpus: z.int().min(0).max(64).optional(),
-  /** Machines that each run the command, for a PyTorchJob. The first one's result is judged. */
+  /** Machines that each run the command, for a PyTorchJob. Each must exit 0, and the first writes the result. */
   nodes: z.int().min(1).max(256).default(1),
   ...resources,
   env: z.record(variableName, z.string().regex(/^[^\0]*$/)).default({}),

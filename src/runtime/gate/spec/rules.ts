@@ -4,6 +4,7 @@ import { mountable } from "./fields";
 import type { GateSpec } from "./gate";
 import { ladderFaults, legLimit } from "./ladder";
 import type { Leg } from "./leg";
+import { runsImages } from "./scheduler";
 
 type Fault = readonly [path: string[], message: string];
 
@@ -39,7 +40,7 @@ function* legFaults(spec: GateSpec, leg: Leg): Iterable<Fault> {
   if (leg.host !== undefined && !host) {
     yield [["host"], `No host is named "${leg.host}".${didYouMean(leg.host, Object.keys(hosts))}`];
   }
-  const inContainer = host ? host.containers : runsImages(spec);
+  const inContainer = host ? host.containers : runsImages(spec.scheduler);
   if (inContainer && !(leg.image ?? spec.image)) yield [["image"], "Name an image, here or on the gate"];
   if (!inContainer && leg.image) {
     yield [["image"], "This leg runs as a plain process. Put it on a host with containers: true, or drop the image"];
@@ -68,20 +69,20 @@ function* hostFaults(spec: GateSpec): Iterable<Fault> {
     const gpus = legs.reduce((sum, leg) => sum + gpusOf(spec, leg), 0);
     if (legs.length === 0) yield [["hosts", id], `No leg runs on it. Give a leg host: "${id}", or remove it`];
     if (gpus > (host.gpus ?? gpus)) yield [["hosts", id, "gpus"], `Its legs need ${gpus} GPUs`];
-    if (runsImages(spec) && !(host.image ?? spec.image)) yield [["hosts", id], "Name an image, here or on the gate"];
-    if (!runsImages(spec) && host.image) yield [["hosts", id, "image"], `${spec.scheduler.kind} runs no images`];
+    if (runsImages(spec.scheduler) && !(host.image ?? spec.image))
+      yield [["hosts", id], "Name an image, here or on the gate"];
+    if (!runsImages(spec.scheduler) && host.image)
+      yield [["hosts", id, "image"], `${spec.scheduler.kind} runs no images`];
   }
 }
 
 function* storageFaults({ scheduler, storage, legs, build }: GateSpec): Iterable<Fault> {
   if (scheduler.kind === "local") return;
-  const user = Object.entries(legs).find(([, leg]) => leg.result ?? leg.host);
-  if (!storage && (user ?? build)) {
-    const reason = user
-      ? `Leg "${user[0]}" has a ${user[1].result ? "result" : "shared host"}`
-      : "The gate has a build";
-    yield [["storage"], `${reason}, which needs a folder that the runner and the workloads share`];
-  }
+  const [user] = [
+    ...Object.entries(legs).flatMap(([id, leg]) => (storedPart(leg) ? `Leg "${id}" has ${storedPart(leg)}` : [])),
+    ...(build ? ["The gate has a build"] : []),
+  ];
+  if (!storage && user) yield [["storage"], `${user}, which needs a folder that the runner and the workloads share`];
   if (scheduler.kind !== "kubernetes" || !storage) return;
   const { volume } = scheduler;
   const mount = volume && ("claim" in volume ? volume.mountPath : volume.hostPath).replace(/\/*$/, "/");
@@ -91,6 +92,9 @@ function* storageFaults({ scheduler, storage, legs, build }: GateSpec): Iterable
   }
 }
 
-function runsImages({ scheduler }: GateSpec): boolean {
-  return scheduler.kind === "kubernetes" || scheduler.kind === "primus-safe";
+/** What a leg has that its workload's exit status alone cannot speak for. */
+function storedPart({ result, host, nodes }: Leg): string | undefined {
+  if (result) return "a result";
+  if (host) return "a shared host";
+  return nodes > 1 ? "several nodes" : undefined;
 }

@@ -54,3 +54,8 @@ export const schedulerSchema = z.discriminatedUnion("kind", [local, kubernetes, 
 export type KubernetesSettings = z.output<typeof kubernetes>;
 export type SlurmSettings = z.output<typeof slurm>;
 export type PrimusSettings = z.output<typeof primus>;
+
+/** Whether its workloads are pods, and not plain processes. */
+export function runsImages({ kind }: z.output<typeof schedulerSchema>): boolean {
+  return kind === "kubernetes" || kind === "primus-safe";
+}

@@ -42,11 +42,16 @@ export const WRAPPER_EXITS: Readonly<Record<number, LegRecord["state"]>> = {
   124: "timeout",
 };
 
+/** Where each of a leg's nodes keeps its record, within the run's folder. The first node's is the leg's own. */
+export function nodeFolders(leg: string, nodes: number): string[] {
+  return Array.from({ length: nodes }, (_, rank) => (rank === 0 ? leg : `${leg}/node-${rank}`));
+}
+
 /** A record that cannot be read is no record: the judge's deadlines cover one that never appears. */
-export async function readRecord(folder: string, leg: string): Promise<LegRecord | undefined> {
+export async function readRecord(folder: string, node: string): Promise<LegRecord | undefined> {
   try {
     // The workload owns this folder, so a link or a pipe in it must lead nowhere.
-    const file = await open(`${folder}/${leg}/record`, constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    const file = await open(`${folder}/${node}/record`, constants.O_NOFOLLOW | constants.O_NONBLOCK);
     try {
       return (await file.stat()).size > 2 * MAX_RESULT_BYTES ? undefined : parseRecord(await file.readFile("utf8"));
     } finally {

@@ -23,11 +23,15 @@ export interface Setting {
 
 type Assignments = Record<string, string | number | boolean | undefined>;
 
-/** The whole script of one workload, and the secrets that it expects in its environment. */
+// Only a leg's first node is expected to print, or to write a result.
+const AS_WORKER: Assignments = { worker: true, stall: 0, relaunches: 0, result: undefined };
+
+/** The whole script of one of a workload's nodes, and the secrets that it expects in its environment. */
 export function workloadScript(
   spec: GateSpec,
   unit: Unit,
   setting: Setting,
+  role: "first" | "worker" = "first",
 ): { script: string; secrets: Record<string, SecretReference> } {
   const secrets: [string, SecretReference][] = [];
   const legs = unit.legs.map(([id, leg], index) => {
@@ -38,7 +42,14 @@ export function workloadScript(
     });
     const mark = workloadMark(setting.tag, unit.id) + String(index).padStart(3, "0");
     const container = unit.host?.containers ? containerSettings(leg, unit, setting) : {};
-    return assign({ ...legSettings(spec, id, leg, setting), ...container, mark, load_secrets: loads.join("\n") });
+    const own = role === "worker" ? AS_WORKER : { workers: leg.nodes - 1 };
+    return assign({
+      ...legSettings(spec, id, leg, setting),
+      ...container,
+      ...own,
+      mark,
+      load_secrets: loads.join("\n"),
+    });
   });
   const host = assign({
     gpus: unit.gpus,

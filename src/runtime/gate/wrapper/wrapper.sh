@@ -10,6 +10,7 @@ lw_tag='' lw_id='' lw_mark='' lw_dir='' lw_command='' lw_env='' lw_secrets='' lw
 lw_result='' lw_background=fail lw_limit=0 lw_stall=0 lw_relaunches=0 lw_beat=10
 lw_setup='' lw_setup_limit=0 lw_attempts=1 lw_pause=0
 lw_gpus=0 lw_pin='' lw_containers='' lw_image='' lw_docker_flags='' lw_storage='' lw_host_setup=''
+lw_workers=0 lw_worker='' lw_shell='' lw_pipefail=''
 lw_start=0 lw_beats=0 lw_exit='' lw_interrupted='' lw_ticks=0 lw_relayed=0 lw_log=/dev/null lw_work=''
 lw_public=/dev/null lw_kept='' lw_printed=0 lw_copier=''
 lw_root=${LW_DEVICE_ROOT:-}
@@ -201,6 +202,18 @@ lw_secret() {
   export "$1=$lw_value"
 }
 
+lw_find_shell() {
+  lw_shell=$(command -v bash || command -v sh)
+  if "$lw_shell" -o pipefail -c : 2>/dev/null; then lw_pipefail=1; fi
+}
+
+# Prints why the script $1 may not run, if that is so. Without pipefail, a failure inside a pipe would pass.
+lw_pipe_fault() {
+  if [ -z "$lw_pipefail" ] && printf '%s\n' "$1" | sed 's/||//g' | grep -q '|'; then
+    echo "a command has a | and $lw_shell has no pipefail. Install bash in the image, or drop the pipe"
+  fi
+}
+
 # $2 ends the mark, so that a server left by setup is not taken for the command's detached work.
 lw_launch() {
   lw_exit='' lw_ticks=0 lw_active=$lw_now
@@ -208,9 +221,7 @@ lw_launch() {
     # shellcheck disable=SC3045 # dash spells it -w, bash and BusyBox -x, and the environment covers the rest
     ulimit -S -x "$lw_mark$2" 2>/dev/null || ulimit -S -w "$lw_mark$2" 2>/dev/null
     export LW_MARK="$lw_mark$2"
-    lw_shell=$(command -v bash || command -v sh)
-    if "$lw_shell" -o pipefail -c : 2>/dev/null; then set -- -o pipefail -c "$1"; else set -- -c "$1"; fi
-    set -- "$lw_shell" -e "$@"
+    set -- "$lw_shell" -e ${lw_pipefail:+-o pipefail} -c "$1"
     # A background job inherits an ignored SIGINT, which no shell can undo.
     if env --default-signal=INT true 2>/dev/null; then set -- "$(command -v env)" --default-signal=INT,QUIT "$@"; fi
     # In a process group of its own, "kill 0" reaches neither this wrapper nor the host's other legs.
@@ -285,6 +296,12 @@ lw_leg() {
   lw_began=$lw_now lw_beaten=$lw_now lw_looked=$lw_now
   [ -n "$lw_dir" ] || lw_dir=$(mktemp -d) || lw_leave broken
   [ -d "$lw_dir" ] || { lw_say "$lw_dir is missing: is the shared storage mounted here?" && lw_leave broken; }
+  if [ -n "$lw_worker" ]; then
+    lw_dir=$lw_dir/node-${RANK:-}
+    [ -d "$lw_dir" ] || { lw_say "RANK must be this worker's number, and is '${RANK:-}'" && lw_leave broken; }
+    # Two nodes that can see each other's processes must not end them.
+    lw_mark=$((lw_mark + RANK))
+  fi
   lw_claim
   lw_work=$(cd "$lw_dir/$lw_start" && pwd -P) lw_began=$lw_now
   lw_log=$lw_work.log
@@ -301,7 +318,8 @@ lw_leg() {
   lw_number=0
   while [ "$lw_number" -lt "${LW_SECRETS:-0}" ]; do unset "LW_SECRET_$lw_number" && lw_number=$((lw_number + 1)); done
   lw_record running || lw_broken "cannot write to $lw_dir"
-  [ -z "${LW_FAULT:-}" ] || lw_broken "$LW_FAULT"
+  lw_fault=${LW_FAULT:-$(lw_pipe_fault "$lw_setup $lw_command")}
+  [ -z "$lw_fault" ] || lw_broken "$lw_fault"
   [ -z "$lw_setup" ] || lw_run_setup
   while lw_run_command; [ "$lw_relaunches" -gt 0 ] && [ -z "$(lw_result_file)" ]; do
     lw_end "${lw_mark}1"
@@ -378,6 +396,8 @@ lw_host_fault() {
     echo "the host was given $lw_gpus GPUs and finds $lw_found"
   elif [ -n "$lw_containers" ] && [ "$lw_gpus" -gt 0 ] && [ "$lw_found" -gt "$lw_gpus" ]; then
     echo "the host was given $lw_gpus GPUs but sees $lw_found, and cannot tell which are its own: set its gpus to $lw_found"
+  else
+    lw_pipe_fault "$lw_host_setup"
   fi
 }
 
@@ -396,6 +416,16 @@ lw_container() {
   LW_FAULT="Docker could not start $lw_image (status $lw_status)" exec sh -c "$lw_source" lanewright leg "$1"
 }
 
+# A PyTorchJob ends with its master, which would cut short the workers that have yet to record their ending.
+lw_await_workers() {
+  while [ "$lw_workers" -gt 0 ] && [ -z "$lw_interrupted" ]; do
+    case $(head -n 1 "$lw_dir/node-$lw_workers/record" 2>/dev/null) in
+      *'"state":"exited"'*) lw_workers=$((lw_workers - 1)) ;;
+      *) lw_tick ;;
+    esac
+  done
+}
+
 lw_host() {
   lw_legs='' lw_daemon='' lw_next=1 lw_status=0 lw_all=''
   # shellcheck disable=SC2086 # a list of numbers
@@ -404,7 +434,7 @@ lw_host() {
   # The local scheduler names the lines of the list that are this workload's.
   [ -z "${LW_GPU_LINES:-}" ] || lw_all=$(printf '%s\n' "$lw_all" | sed -n "$LW_GPU_LINES")
   LW_FAULT=$(lw_host_fault)
-  [ -n "$LW_FAULT" ] || sh -ec "$lw_host_setup" || LW_FAULT="the host's setup failed"
+  [ -n "$LW_FAULT" ] || "$lw_shell" -e ${lw_pipefail:+-o pipefail} -c "${lw_host_setup:-:}" || LW_FAULT="the host's setup failed"
   if [ -z "$LW_FAULT" ] && [ -n "$lw_containers" ] && ! lw_start_docker; then
     LW_FAULT="no Docker daemon answers, and none would start with overlay2 or fuse-overlayfs"
   fi
@@ -424,14 +454,15 @@ lw_host() {
     while wait "$lw_leg"; lw_code=$? && kill -0 "$lw_leg" 2>/dev/null; do :; done
     [ "$lw_code" -eq 0 ] || lw_status=$lw_code
   done
+  [ "$lw_status" -ne 0 ] || lw_await_workers
   [ -z "$lw_daemon" ] || kill "$lw_daemon" 2>/dev/null
   [ -z "$lw_interrupted" ] || lw_leave interrupted
   exit "$lw_status"
 }
 
 case $1 in
-  host) lw_source=$2 && eval "$3" && shift 3 && lw_host "$@" ;;
-  leg) eval "$2" && lw_leg ;;
+  host) lw_find_shell && lw_source=$2 && eval "$3" && shift 3 && lw_host "$@" ;;
+  leg) lw_find_shell && eval "$2" && lw_leg ;;
   gpus) lw_find_gpus ;;
   end) lw_end "$2" ;;
 esac

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { scratch } from "../../../support/cli";
 import { eventually, gateIn, leg, verdicts } from "../support/gate";
 import { fakePrimus } from "../support/primus";
 
@@ -26,6 +27,7 @@ test("a create that never arrived is sent again once the list has settled", asyn
 test("the request carries a timeout, a priority and secret references, and neither an id nor a value", async () => {
   const { primus, run } = await setUp({
     scheduler: { kind: "primus-safe", workspace: "ws", priority: 2 },
+    storage: scratch(),
     legs: {
       "Long.Leg_name-that-goes-on-and-on-and-on-3h": leg("true", {
         nodes: 3,
@@ -119,4 +121,22 @@ test("a sweep whose list fails says so", async () => {
   const { primus, gate } = await setUp({ timing: { confirm: "300ms" } });
   primus.fault("GET /api/v1/workloads", { status: 500, times: Infinity });
   expect(await gate(["sweep"])).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("failed list") });
+});
+
+test("a leg on several nodes passes only if each of them does, though the job ends with its first", async () => {
+  const onLast = (command) => leg(`if [ "$RANK" = 2 ]; then ${command}; fi`, { nodes: 3 });
+  const { primus, run } = await setUp({
+    storage: scratch(),
+    legs: {
+      slow: onLast("sleep 2"),
+      late: onLast("sleep 2; echo shard 2 is wrong; exit 5"),
+      early: leg('test "$RANK" = 0; exec sleep 280', { nodes: 2 }),
+    },
+  });
+  expect(JSON.parse((await run()).stdout).legs).toMatchObject({
+    slow: { state: "pass" },
+    late: { state: "fail", detail: "node 2: exited with status 5", log: "shard 2 is wrong" },
+    early: { state: "fail", detail: "node 1: exited with status 1" },
+  });
+  expect(primus.live()).toEqual([]);
 });

@@ -22,22 +22,30 @@ export async function fakePrimus({ lag = 300, quota = 64, admin = true } = {}) {
 
   function start(workload) {
     const { entryPoints, groupVersionKind, resources } = workload.body;
-    const script =
-      groupVersionKind?.kind === "Authoring" ? "exec sleep 600" : Buffer.from(entryPoints[0], "base64").toString();
+    const roles = resources.flatMap(({ replica }, role) => Array(replica).fill(role));
     enter(workload, "Running");
-    workload.container = startContainer(["bash", "-o", "pipefail", "-c", script], {
-      gpus: Number(resources[0].gpu ?? 0),
+    workload.containers = roles.map((role, rank) => {
+      const script =
+        groupVersionKind?.kind === "Authoring" ? "exec sleep 600" : Buffer.from(entryPoints[role], "base64").toString();
+      const node = { gpus: Number(resources[role].gpu ?? 0), env: { RANK: String(rank) } };
+      const container = startContainer(["bash", "-o", "pipefail", "-c", script], node);
+      // The training operator ends the job with its master, or with any pod that fails.
+      void container.ended.then((code) => {
+        if (!isLive(workload) || (code === 0 && rank > 0)) return;
+        enter(workload, code === 0 ? "Succeeded" : "Failed");
+        void endPods(workload);
+      });
+      return container;
     });
-    void workload.container.ended.then(
-      (code) => isLive(workload) && enter(workload, code === 0 ? "Succeeded" : "Failed"),
-    );
+    workload.container = workload.containers[0];
   }
+  const endPods = ({ containers = [] }) => Promise.all(containers.map((container) => container.stop()));
 
   function stop(workload, message) {
     if (!workload || !isLive(workload)) return;
     workload.conditions = [{ type: "AdminStopped", message }];
     enter(workload, "Stopped");
-    void workload.container?.stop();
+    void endPods(workload);
   }
 
   server.route("POST /api/v1/workloads", ({ body }) => {
@@ -107,7 +115,7 @@ export async function fakePrimus({ lag = 300, quota = 64, admin = true } = {}) {
     );
     return null;
   });
-  onTestFinished(() => Promise.all(workloads.map(({ container }) => container?.stop())));
+  onTestFinished(() => Promise.all(workloads.map(endPods)));
 
   const fake = Object.assign(server, {
     workloads,
