@@ -73,7 +73,7 @@ export const MUTANTS = [
     counter: "foreignStops",
     without: "sparing newer runs",
     file: "run/reap.ts",
-    find: "compareRuns(stamp, own) <= 0",
+    find: "compareRuns(stamp, own) < 0",
     put: "true",
   },
 ];

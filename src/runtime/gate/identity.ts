@@ -2,9 +2,8 @@ import { homedir, hostname } from "node:os";
 import { join } from "node:path";
 import { InputError } from "../../common/errors";
 import type { Host } from "../host/host";
-import type { Owner } from "./run/gate";
 import { GATE_ENV, type GateSpec } from "./spec";
-import { shortHash } from "./stamp";
+import { type Owner, shortHash } from "./stamp";
 
 /** Who this process is, in the terms of a stamp. On a terminal, runs in one folder replace each other. */
 export function ownerOf(spec: GateSpec, { platform, run, env }: Host): Owner {
@@ -14,6 +13,7 @@ export function ownerOf(spec: GateSpec, { platform, run, env }: Host): Owner {
       line: shortHash(""),
       run: 0,
       attempt: 1,
+      job: shortHash(""),
     };
   }
   const github = platform === "github";
@@ -25,12 +25,13 @@ export function ownerOf(spec: GateSpec, { platform, run, env }: Host): Owner {
   // Outside a pull request, a run replaces only its own earlier attempts.
   const subject = run.pullRequest?.number ?? `run ${number}`;
   // Two jobs of one run, such as a matrix's, must not replace each other.
-  const job = [run.pipeline, run.job, env[GATE_ENV.instance], env.BUILDKITE_PARALLEL_JOB];
+  const lane = [run.pipeline, run.job, env[GATE_ENV.instance], env.BUILDKITE_PARALLEL_JOB];
   return {
     gate: shortHash(platform, ...home.map(String), spec.name),
-    line: shortHash(subject, ...job.map(String)),
+    line: shortHash(subject, ...lane.map(String)),
     run: number,
     attempt: run.attempt,
+    job: shortHash(hostname(), ...[env.RUNNER_NAME, env.RUNNER_TEMP].map(String)),
   };
 }
 

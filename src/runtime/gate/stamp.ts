@@ -8,28 +8,42 @@ export interface Stamp {
   readonly line: string;
   readonly run: number;
   readonly attempt: number;
+  /** A hash of the runner, which has one job at a time. It tells apart jobs that are alike in all else. */
+  readonly job: string;
   /** Random, and new for each dispatch, so that no result of another can be taken for this one's. */
   readonly tag: string;
   /** Epoch seconds by which the owner has certainly given up. */
   readonly expires: number;
 }
 
-const STAMP = /^lanewright=1;gate=(\w+);line=(\w+);run=(\d+);attempt=(\d+);tag=(\w+);expires=(\d+);unit=([\w.-]+);$/;
+/** A terminal has no run number: its `run` is 0, and each dispatch is numbered by its time. */
+export type Owner = Omit<Stamp, "tag" | "expires">;
+
+const STAMP =
+  /^lanewright=1;gate=(\w+);line=(\w+);run=(\d+);attempt=(\d+);job=(\w+);tag=(\w+);expires=(\d+);unit=([\w.-]+);$/;
 
 /** The stamp and the unit (a leg or a shared host) as one line of text. */
-export function formatStamp({ gate, line, run, attempt, tag, expires }: Stamp, unit: string): string {
-  return `lanewright=1;gate=${gate};line=${line};run=${run};attempt=${attempt};tag=${tag};expires=${expires};unit=${unit};`;
+export function formatStamp({ gate, line, run, attempt, job, tag, expires }: Stamp, unit: string): string {
+  return `lanewright=1;gate=${gate};line=${line};run=${run};attempt=${attempt};job=${job};tag=${tag};expires=${expires};unit=${unit};`;
 }
 
 export function parseStamp(text: string | null | undefined): { stamp: Stamp; unit: string } | undefined {
-  const [, gate, line, run, attempt, tag, expires, unit] = STAMP.exec(text ?? "") ?? [];
-  if (!gate || !line || !tag || !unit) return undefined;
-  return { stamp: { gate, line, run: Number(run), attempt: Number(attempt), tag, expires: Number(expires) }, unit };
+  const [, gate, line, run, attempt, job, tag, expires, unit] = STAMP.exec(text ?? "") ?? [];
+  if (!gate || !line || !job || !tag || !unit) return undefined;
+  return {
+    stamp: { gate, line, run: Number(run), attempt: Number(attempt), job, tag, expires: Number(expires) },
+    unit,
+  };
 }
 
 /** Positive when `a` is of a later run or attempt than `b`. */
 export function compareRuns(a: Pick<Stamp, "run" | "attempt">, b: Pick<Stamp, "run" | "attempt">): number {
   return a.run - b.run || a.attempt - b.attempt;
+}
+
+/** Whether the two are of one job, in one attempt of one run. */
+export function isSameJob(a: Owner, b: Owner): boolean {
+  return a.line === b.line && compareRuns(a, b) === 0 && a.job === b.job;
 }
 
 export function shortHash(...parts: readonly (string | number)[]): string {

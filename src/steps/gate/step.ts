@@ -92,7 +92,7 @@ function drafts(
   }));
 }
 
-/** Tells apart the jobs that one lane makes in one run, which would otherwise stop each other's workloads. */
+/** Tells apart the jobs that one lane makes in one run, so that a later run or attempt of one replaces only its like. */
 function instanceOf({ lane, pipeline }: StepContext): Env {
   const cell = lane.hasMatrix ? strategy["job-index"] : undefined;
   if (!pipeline.triggers.some(({ event }) => event === "workflow_call"))

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { gateIn, leg } from "./support/gate";
+import { gateIn, githubJob, leg } from "./support/gate";
 
 test("every command prints one JSON value when asked to", async () => {
   const { gate } = gateIn({ legs: { a: leg("exec sleep 280") }, build: { command: "true" } });
@@ -31,4 +31,16 @@ test("a leg that never got to its work says why", async () => {
     unprepared: { detail: "setup failed with status 7" },
     misplaced: { detail: "wrote no result at $LEG_DIR/r.json" },
   });
+});
+
+test("two jobs that one run cannot tell apart, as when it calls a workflow twice, spare each other", async () => {
+  const { gate } = gateIn({ legs: { a: leg("exec sleep 280") } });
+  const live = async () => JSON.parse((await gate(["status", "--format", "json"], githubJob())).stdout).length;
+  const [first, second] = [githubJob(), githubJob()];
+  for (const job of [first, second]) await gate(["dispatch"], job);
+  expect(await live()).toBe(2);
+  await gate(["stop"], first);
+  expect(await live()).toBe(1);
+  await gate(["reap"], githubJob({ attempt: 2 }));
+  expect(await live()).toBe(0);
 });

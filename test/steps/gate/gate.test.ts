@@ -66,7 +66,7 @@ test("a lane cannot pass with its legs unjudged, or poll what it never dispatche
   expect(rendering(tests.dispatch(), sh`make`, tests.stop())).not.toThrow();
 });
 
-test("two calls of a reusable workflow in one run are told apart by their inputs", () => {
+test("calls of a reusable workflow are told apart from run to run by their inputs", () => {
   const tests = gate("g", { legs: { a: { command: sh`true`, duration: "10m" } } });
   const lanes = [lane("test", { runsOn, timeout: tests.timeout, steps: [tests.run()] })];
   const yaml = render(pipeline("called", { on: [reusable()], targets: ["github"], lanes }), "github");

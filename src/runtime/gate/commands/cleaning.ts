@@ -5,7 +5,7 @@ import { sweep } from "../run/reap";
 import { drain, leftoverOf } from "../run/release";
 import { loadState, type RunState } from "../run/state";
 import { openSession } from "../session";
-import { compareRuns } from "../stamp";
+import { isSameJob } from "../stamp";
 
 /** Stops this job's workloads: by its map, and by its stamp, since a map can be lost. */
 export async function stopCommand(invocation: Invocation): Promise<number> {
@@ -26,9 +26,8 @@ export async function stopCommand(invocation: Invocation): Promise<number> {
   const { owner, scheduler } = gate;
   const survivors = await drain(gate, async () => {
     const listed = await scheduler.list({ gate: owner.gate });
-    return listed
-      .filter(({ stamp }) => stamp.line === owner.line && (owner.run === 0 || compareRuns(stamp, owner) === 0))
-      .map(leftoverOf);
+    // A terminal's gate is its folder's alone, so all of it is this job's.
+    return listed.filter(({ stamp }) => owner.run === 0 || isSameJob(stamp, owner)).map(leftoverOf);
   });
   // The run's report was this command's one JSON value.
   const answered = unfinished && invocation.flags.format === "json";

@@ -4,8 +4,8 @@ import { compileFilter } from "../../../common/globs";
 import { changedFiles } from "../../changes/files";
 import { readText } from "../../host/files";
 import type { Host } from "../../host/host";
-import type { Owner } from "../run/gate";
 import type { GateSpec } from "../spec/gate";
+import type { Owner } from "../stamp";
 import { chooseLegs, ciVersionSchema, type Plan } from "./plan";
 import { versionIn } from "./version";
 

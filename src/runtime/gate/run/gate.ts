@@ -2,12 +2,9 @@ import type { Clock } from "../../host/clock";
 import type { Scheduler } from "../schedulers/scheduler";
 import type { GateSpec } from "../spec/gate";
 import type { Timing } from "../spec/ladder";
-import type { Stamp } from "../stamp";
+import type { Owner, Stamp } from "../stamp";
 import type { LegRecord } from "../wrapper/record";
 import type { RunState } from "./state";
-
-/** A terminal has no run number: its `run` is 0, and each dispatch is numbered by its time. */
-export type Owner = Omit<Stamp, "tag" | "expires">;
 
 /** Everything that a run touches outside itself. */
 export interface Gate {
@@ -19,7 +16,7 @@ export interface Gate {
   /** Aborts when the job is cancelled. */
   readonly signal: AbortSignal;
   readonly log: (message: string) => void;
-  readonly readRecord: (folder: string, leg: string) => Promise<LegRecord | undefined>;
+  readonly readRecord: (folder: string, node: string) => Promise<LegRecord | undefined>;
   readonly save: (state: RunState) => void;
   /** Shows progress: what each undecided leg waits for. It must not wait for the network. */
   readonly show: (state: RunState, waiting?: ReadonlyMap<string, string>) => void;

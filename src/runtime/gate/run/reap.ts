@@ -1,12 +1,13 @@
 import { messageOf } from "../../../common/errors";
 import type { Workload } from "../schedulers/scheduler";
-import { compareRuns, type Stamp } from "../stamp";
+import { compareRuns, isSameJob, type Stamp } from "../stamp";
 import type { Gate } from "./gate";
 import { askToStop, drain, leftoverOf } from "./release";
 
 /** Why a workload of another dispatch may be stopped, if it may. `own` is absent in a sweep, which supersedes nothing. */
 async function whyAbandoned(gate: Gate, stamp: Stamp, own?: Stamp): Promise<string | undefined> {
-  if (own && stamp.line === own.line && compareRuns(stamp, own) <= 0) return "this run replaces it";
+  const earlier = own && stamp.line === own.line && compareRuns(stamp, own) < 0;
+  if (earlier || (own && isSameJob(stamp, own))) return "this run replaces it";
   if (gate.clock.now() > stamp.expires * 1000) return "its run is past every deadline";
   return (await gate.hasEnded(stamp)) ? "its run has ended" : undefined;
 }

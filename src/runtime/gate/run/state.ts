@@ -25,6 +25,7 @@ const stateSchema = z.object({
     line: z.string(),
     run: z.int(),
     attempt: z.int(),
+    job: z.string(),
     tag: z.string(),
     expires: z.int(),
   }),

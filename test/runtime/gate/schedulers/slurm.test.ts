@@ -4,7 +4,7 @@ import { formatStamp } from "../../../../src/runtime/gate/stamp";
 import { scratch } from "../../../support/cli";
 
 // The states that a one-node Slurm cannot be brought to quickly. The rest runs against the real one.
-const stamp = { gate: "g", line: "l", run: 1, attempt: 1, tag: "abc", expires: 9 };
+const stamp = { gate: "g", line: "l", run: 1, attempt: 1, job: "j", tag: "abc", expires: 9 };
 const printing = (text) => `#!/bin/sh\nprintf '%s\\n' '${text}'`;
 const slurmWith = (programs) => slurmScheduler({ kind: "slurm" }, { PATH: scratch(programs) });
 
