@@ -78,6 +78,7 @@ test.each([
   expect(build).toMatchObject({ ran: ["resolve", "build", "run", "close", "build-run", "run-run"], failed });
   expect(github.states()).toEqual({
     "workstation-gate": status,
+    "workstation-gate (scope)": "success",
     "workstation-gate/smoke": "success",
     "workstation-gate/train": status,
   });

@@ -34,25 +34,12 @@ test.each([
   expect(github.states()).toEqual({ e2e: scope === "none" ? "success" : "pending" });
 });
 
-const earlier = (state) => ({ commit: HEAD, context: "e2e", state, target_url: "https://github.com/runs/1" });
-
 test("an earlier pass on the commit does not outlive a run whose build fails", async () => {
   const { github, gate, resolve } = await pullRequest(project("1.1.0"));
-  github.world.posts.push(earlier("success"));
+  github.world.posts.push({ commit: HEAD, context: "e2e", state: "success", target_url: "https://github.com/runs/1" });
   await resolve();
   await gate(["close"], githubJob());
   expect(github.states()).toEqual({ e2e: "error" });
-});
-
-test("a change that needs no leg does not pass a commit that failed for another open pull request", async () => {
-  const { github, resolve } = await pullRequest({ "a.py": "" });
-  github.world.posts.push(earlier("failure"));
-  github.world.pullsOfCommit = [7, 8].map((number) => ({ number, state: "open", head: { sha: HEAD } }));
-  expect((await resolve()).stderr).toContain("pull request #8 has the same head commit");
-  expect(github.states()).toEqual({ e2e: "failure" });
-  github.world.pullsOfCommit[1].state = "closed";
-  await resolve();
-  expect(github.states()).toEqual({ e2e: "success" });
 });
 
 test("a base that cannot be read fails the run, as does a fork, and close still posts the aggregate", async () => {

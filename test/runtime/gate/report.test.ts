@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { fakeBuildkite } from "../../support/fakes/buildkite";
-import { fakeBuildkiteAgent } from "../../support/fakes/buildkite-agent";
-import { eventually, gateIn, githubJob, HEAD, leg, verdicts } from "./support/gate";
+import { buildkiteJob, eventually, gateIn, githubJob, HEAD, leg, verdicts } from "./support/gate";
 import { gateGitHub } from "./support/github";
 
 const sleeper = leg("exec sleep 280");
@@ -23,7 +22,7 @@ test("each leg and the whole get a status on the head commit, with one comment a
   expect(github.states(HEAD)).toEqual({ e2e: "failure", "e2e/good": "success", "e2e/bad": "failure" });
   expect(world.posts.findLast(({ context }) => context === "e2e")).toMatchObject({
     description: "Failed: 1 of 2 legs passed, 1 failed. Scope full: every leg",
-    target_url: "https://github.com/acme/trainer/actions/runs/70",
+    target_url: "https://github.com/acme/trainer/actions/runs/70?pr=7",
   });
   expect(world.comments.map(({ body }) => body)).toEqual([
     expect.stringContaining('| bad | failed | outcome | why is "@&#8203;team \\| \\<b\\>'),
@@ -100,20 +99,6 @@ test("after a lost runner, close ends its statuses, and a sweep waits for proof 
   expect((await gate(["status", "--format", "json"], sweeper)).stdout).toBe("[]");
 });
 
-function buildkiteJob(number) {
-  const agent = fakeBuildkiteAgent();
-  const env = {
-    ...agent.env,
-    BUILDKITE_ORGANIZATION_SLUG: "acme",
-    BUILDKITE_PIPELINE_SLUG: "gate",
-    BUILDKITE_BUILD_NUMBER: String(number),
-    BUILDKITE_REPO: "git@github.com:acme/trainer.git",
-    BUILDKITE_COMMIT: HEAD,
-    BUILDKITE_BRANCH: `branch-${number}`,
-  };
-  return { agent, env };
-}
-
 test("on Buildkite, SIGTERM alone stops the workloads, closes the statuses and annotates the build", async () => {
   const { gate, github } = await setUp({ quick: leg("true"), slow: sleeper });
   const { agent, env } = buildkiteJob(5);
@@ -126,13 +111,13 @@ test("on Buildkite, SIGTERM alone stops the workloads, closes the statuses and a
   expect((await gate(["status", "--format", "json"], env)).stdout).toBe("[]");
 });
 
-test("on Buildkite, where a cancel would leave it open, resolve posts pending only in place of a pass", async () => {
+test("on Buildkite, a cancel after resolve finds no status pending, and no earlier pass standing", async () => {
   const { gate, github } = await setUp({ a: leg("true") });
   await gate(["resolve"], buildkiteJob(5).env);
   expect(github.states()).toEqual({});
   await gate(["run"], buildkiteJob(5).env);
   await gate(["resolve"], buildkiteJob(6).env);
-  expect(github.states().e2e).toBe("pending");
+  expect(github.states()).toEqual({ e2e: "error", "e2e/a": "success" });
 });
 
 test("on Buildkite, a sweep asks whether the build is over", async () => {

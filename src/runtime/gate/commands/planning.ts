@@ -5,8 +5,9 @@ import { chooseLegs, parsePlan, type Plan } from "../plan/plan";
 import { resolve } from "../plan/resolve";
 import { stage, stageFolder } from "../plan/stage";
 import { openStorage } from "../preflight";
-import { closeStatuses, openAggregate, passWithoutLegs } from "../report/bookends";
-import { boardOf } from "../report/publisher";
+import { boardOf } from "../report/board";
+import { closeStatuses, openAggregate } from "../report/bookends";
+import { postPass } from "../report/shared-head";
 import { aggregateContext } from "../report/words";
 import { GATE_ENV } from "../spec";
 
@@ -16,7 +17,10 @@ export async function planFor({ spec, host, flags }: Invocation): Promise<Plan> 
   if (handed !== undefined) return parsePlan(spec, handed);
   const plan = await resolve(spec, host, ownerOf(spec, host), { legs, reuse, ...flags });
   const board = plan.scope === "none" ? boardOf(spec, host) : undefined;
-  if (board) await passWithoutLegs(board, spec.name, plan, host).catch((error) => warn(host, error));
+  if (board)
+    await postPass(board, spec.name, `No leg needs to run. ${describePlan(plan)}`, host).catch((error) =>
+      warn(host, error),
+    );
   return plan;
 }
 

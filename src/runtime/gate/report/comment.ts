@@ -2,7 +2,7 @@ import * as z from "zod";
 import { ifStatus } from "../../clients/api-error";
 import { apiPath } from "../../clients/rest";
 import { compareRuns, type Stamp } from "../stamp";
-import type { Board } from "./statuses";
+import type { Board } from "./board";
 
 const user = z.object({ login: z.string(), type: z.string().optional() });
 const comment = z.object({ id: z.int(), body: z.string().nullish(), user: user.nullable() });

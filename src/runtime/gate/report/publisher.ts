@@ -1,31 +1,17 @@
 import pMap from "p-map";
 import { messageOf } from "../../../common/errors";
-import { createGitHubClient } from "../../clients/github";
 import { systemClock } from "../../host/clock";
 import type { Host } from "../../host/host";
-import { statusCommit } from "../identity";
 import type { RunState } from "../run/state";
-import type { GateSpec } from "../spec";
 import { shortHash } from "../stamp";
+import { type Board, postStatus, type Status } from "./board";
 import { stickyComment } from "./comment";
 import { markdownReport } from "./markdown";
-import { type Board, postStatus, type Status, statusesOf } from "./statuses";
+import { postPass } from "./shared-head";
+import { statusesOf } from "./statuses";
 import { aggregateContext, headline } from "./words";
 
 const RETRY_AFTER = 60_000;
-
-/** Where the gate reports, if it does. A terminal never posts. */
-export function boardOf(spec: GateSpec, host: Host): Board | undefined {
-  const { repository, runUrl, pullRequest } = host.run;
-  const commit = statusCommit(host);
-  if (!spec.report || host.platform === "terminal") return undefined;
-  if (!repository || !commit || !host.env.GITHUB_TOKEN) {
-    host.log("No statuses will be posted: that needs a GitHub repository, a commit and GITHUB_TOKEN.");
-    return undefined;
-  }
-  const github = createGitHubClient({ env: host.env, log: host.log, timeout: 10_000, maxWait: 90_000 });
-  return { github, repository, commit, runUrl, pullRequest: pullRequest?.number };
-}
 
 /** Keeps GitHub in step with a run, in the background, posting only what changed. Its errors never change a verdict. */
 export class Publisher {
@@ -87,10 +73,14 @@ export class Publisher {
         this.#failedAt = Date.now();
       }
     };
-    const sendStatus = (status: Status): Promise<void> =>
-      send(status.context, `${status.state} ${status.description}`, () =>
-        postStatus(board, { ...status, description: host.redact(status.description) }, signal),
+    const sendStatus = ({ context, state: word, description: text }: Status): Promise<void> => {
+      const description = host.redact(text);
+      return send(context, `${word} ${description}`, () =>
+        context === name && word === "success"
+          ? postPass(board, name, description, host, signal)
+          : postStatus(board, { context, state: word, description }, signal),
       );
+    };
     await Promise.all([
       pMap(statusesOf(name, state), sendStatus, { concurrency: 8 }),
       send("", headline(state), () => this.#comment(markdownReport(name, state, host), signal)),

@@ -20,6 +20,11 @@ export function aggregateContext(name: string, scope: Plan["scope"]): string {
   return scope === "subset" ? `${name} (subset)` : name;
 }
 
+/** On Buildkite, the status that says that a pull request needs legs, until they run. */
+export function scopeContext(name: string): string {
+  return `${name} (scope)`;
+}
+
 /** One sentence for the whole run, which names the scope. */
 export function headline(state: RunState): string {
   const { legs, scope, reason } = state.plan;

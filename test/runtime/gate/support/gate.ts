@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { lanewright, repositoryRoot, scratch, writeFiles } from "../../../support/cli";
+import { fakeBuildkiteAgent } from "../../../support/fakes/buildkite-agent";
 
 export const wrapper = readFileSync(join(repositoryRoot, "src/runtime/gate/wrapper/wrapper.sh"), "utf8");
 
@@ -81,4 +82,21 @@ export function githubJob({
     GITHUB_STEP_SUMMARY: join(temp, "summary"),
     RUNNER_TEMP: temp,
   };
+}
+
+/** The variables of a Buildkite job, and the agent that it talks to. */
+export function buildkiteJob(number, pull = false) {
+  const agent = fakeBuildkiteAgent();
+  const env = {
+    ...agent.env,
+    BUILDKITE_ORGANIZATION_SLUG: "acme",
+    BUILDKITE_PIPELINE_SLUG: "gate",
+    BUILDKITE_BUILD_NUMBER: String(number),
+    BUILDKITE_REPO: "git@github.com:acme/trainer.git",
+    BUILDKITE_BUILD_URL: `https://buildkite.com/acme/gate/builds/${number}`,
+    BUILDKITE_PULL_REQUEST: String(pull),
+    BUILDKITE_COMMIT: HEAD,
+    BUILDKITE_BRANCH: `branch-${number}`,
+  };
+  return { agent, env };
 }

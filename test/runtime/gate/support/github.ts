@@ -8,7 +8,7 @@ export const BOT = { login: "github-actions[bot]", type: "Bot" };
 /** The fake GitHub with what the gate calls: statuses, comments, a pull request's head, and runs. */
 export async function gateGitHub() {
   const github = await fakeGitHub();
-  const world = { head: HEAD, posts: [], comments: [], runs: {}, pullsOfCommit: [] };
+  const world = { head: HEAD, posts: [], comments: [], runs: {}, pulls: {} };
   const latest = (commit) => [
     ...new Map(world.posts.filter((post) => post.commit === commit).map((post) => [post.context, post])).values(),
   ];
@@ -20,11 +20,15 @@ export async function gateGitHub() {
     world.posts.push({ ...body, commit: params.commit });
     return reply(201, body);
   });
-  github.route(`GET ${REPOSITORY}/commits/:commit/status`, (request) =>
-    paged(request, latest(request.params.commit), "statuses"),
+  github.route(`GET ${REPOSITORY}/commits/:commit/statuses`, (request) =>
+    paged(request, world.posts.filter(({ commit }) => commit === request.params.commit).reverse()),
   );
-  github.route(`GET ${REPOSITORY}/commits/:commit/pulls`, () => world.pullsOfCommit);
-  github.route(`GET ${REPOSITORY}/pulls/:number`, () => ({ head: { sha: world.head } }));
+  github.route(`GET ${REPOSITORY}/commits/:commit/pulls`, () => []);
+  github.route(`GET ${REPOSITORY}/pulls/:number`, ({ params }) => ({
+    state: "open",
+    head: { sha: world.head },
+    ...world.pulls[params.number],
+  }));
   github.route(
     `GET ${REPOSITORY}/actions/runs/:id`,
     ({ params }) => world.runs[params.id] ?? reply(404, { message: "Not Found" }),
