@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { constants } from "node:os";
@@ -6,6 +5,7 @@ import type { Readable, Writable } from "node:stream";
 import { stripVTControlCharacters } from "node:util";
 import { ExpectedError, messageOf } from "../../common/errors";
 import { systemClock } from "../host/clock";
+import { spawnScript } from "../host/spawn";
 import { LineSplitter, readable } from "../monitor/log/lines";
 import { findProcess } from "../monitor/process/table";
 import { ProcessTree } from "../monitor/process/tree";
@@ -29,12 +29,12 @@ const KILL_WAIT_MS = 30_000;
 
 /** Starts the command in this process's group, so that the platform's cancel reaches it as it would without a retry. */
 export function startAttempt(
-  [program, ...args]: readonly string[],
+  command: readonly string[],
   { cwd, number, patterns }: { cwd: string | undefined; number: number; patterns: readonly RegExp[] },
 ): Attempt {
   const mark = `LANEWRIGHT_RETRY_${randomBytes(8).toString("hex")}`;
   const output = patterns.length > 0 ? "pipe" : "inherit";
-  const child = spawn(program!, args, {
+  const { child, stdout, stderr } = spawnScript(command, {
     cwd,
     env: { ...process.env, LANEWRIGHT_ATTEMPT: String(number), [mark]: "1" },
     stdio: ["inherit", output, output],
@@ -47,9 +47,9 @@ export function startAttempt(
   };
 
   async function end(): Promise<Ending> {
-    const relays = [relay(child.stdout, process.stdout, look), relay(child.stderr, process.stderr, look)];
+    const relays = [relay(stdout, process.stdout, look), relay(stderr, process.stderr, look)];
     const [code, signal] = (await once(child, "exit").catch((error: unknown) => {
-      throw new ExpectedError(`Cannot start ${program}: ${messageOf(error)}`);
+      throw new ExpectedError(`Cannot start ${command[0]}: ${messageOf(error)}`);
     })) as [number | null, NodeJS.Signals];
     await Promise.all(relays.map((finish) => finish()));
     return { exitCode: code ?? 128 + constants.signals[signal], matched };

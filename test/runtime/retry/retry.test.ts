@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test, vi } from "vitest";
@@ -42,6 +42,7 @@ test.each([
   ["a kill, by the code that a shell gives it", "kill -9 $$", { exitCodes: [137], attempts: 2 }, 2, 137],
   ["a pattern in a run that passes", "echo 'NCCL error é'", NCCL, 1, 0],
   ["a coloured pattern on stderr, in pieces", "printf '\\e[31mNCCL t' >&2; printf 'imeout é' >&2; exit 4", NCCL, 3, 4],
+  ["a pattern written to /dev/stderr", "echo 'NCCL error é' > /dev/stderr; exit 4", NCCL, 3, 4],
   ["a pattern in the first attempt alone", '[ "$LANEWRIGHT_ATTEMPT" = 2 ] || echo "NCCL error é"; exit 1', NCCL, 2, 1],
 ])("%s", async (_, script, spec, attempts, code) => {
   const { run, read } = start(`printf . >> runs; ${script}`, spec);
@@ -70,4 +71,14 @@ test("a cancel during the pause ends the step as a failure", async () => {
   const { run, read } = start("printf . >> runs; exit 75", { delayMs: 600_000 });
   run.stderr.once("data", () => run.kill("SIGTERM"));
   expect([(await run).exitCode, read("runs")]).toEqual([75, "."]);
+});
+
+test("run as an action, it keeps the token that a run step would not get from the script", async () => {
+  const spec = { version: 1, attempts: 2, delayMs: 0, exitCodes: [75], patterns: [] };
+  const root = scratch({ "ci/retry.json": JSON.stringify(spec) });
+  cpSync(join(repositoryRoot, "dist/runtime/retry"), join(root, "runtime/retry"), { recursive: true });
+  const env = { ACTIONS_RUNTIME_TOKEN: "for-actions", OWN: "kept", INPUT_SPEC: "ci/retry.json", INPUT_SCRIPT: "env" };
+  const { stdout } = await execa(process.execPath, [join(root, "runtime/retry/index.mjs")], { env, stdin: "ignore" });
+  expect(stdout).toContain("OWN=kept");
+  expect(stdout).not.toContain("for-actions");
 });
