@@ -1,8 +1,9 @@
 import { text } from "node:stream/consumers";
-import * as z from "zod";
 import { parseFlags } from "../../common/command";
 import { InputError, messageOf } from "../../common/errors";
 import { BUILDKITE_LIMITS } from "../../common/limits";
+import { isPlainObject } from "../../common/objects";
+import { inUploads, jobsOf } from "../host/batches";
 import { buildkiteAgent } from "../host/buildkite";
 import { createHost } from "../host/host";
 import { readSpec } from "../host/read-spec";
@@ -21,30 +22,35 @@ export async function run(args: string[]): Promise<number> {
   const { values } = parseFlags({ args, options: { spec: { type: "string" } } });
   const spec = readSpec(values.spec, matrixSpec);
   const steps = fillSteps(spec, readCells(await text(process.stdin), spec.lane));
-  const { jobsPerBuild, jobsPerUpload } = BUILDKITE_LIMITS;
-  if (steps.length > jobsPerBuild) {
+  const { jobsPerBuild } = BUILDKITE_LIMITS;
+  const jobs = steps.reduce((sum, step) => sum + jobsOf(step), 0);
+  if (jobs > jobsPerBuild) {
     throw new InputError(
-      `The matrix of lane "${spec.lane}" makes ${steps.length} jobs, and a Buildkite build holds ${jobsPerBuild}. Split it between builds.`,
+      `The matrix of lane "${spec.lane}" makes ${jobs} jobs, and a Buildkite build holds ${jobsPerBuild}. Split it between builds.`,
     );
   }
   if (steps.length === 0) createHost().log(`Lane "${spec.lane}" is skipped: its matrix is empty.`);
-  // Each upload lands right after this job, so the last part goes first.
-  for (let start = Math.floor((steps.length - 1) / jobsPerUpload) * jobsPerUpload; start >= 0; start -= jobsPerUpload) {
-    await buildkiteAgent(["pipeline", "upload"], {
-      input: JSON.stringify({ ...spec.pipeline, steps: steps.slice(start, start + jobsPerUpload) }),
-    });
+  // Buildkite shows a later upload above an earlier one. But idle agents take what comes first, so the best cells do.
+  for (const part of inUploads(steps, (step) => step)) {
+    await buildkiteAgent(["pipeline", "upload"], { input: JSON.stringify({ ...spec.pipeline, steps: part }) });
   }
   process.stdout.write(`${steps.map(({ key }) => key).join(" ")}\n`);
   return 0;
 }
 
-function readCells(json: string, lane: string): Record<string, unknown>[] {
-  try {
-    return z.array(z.looseObject({})).parse(JSON.parse(json));
-  } catch (error) {
-    const cause = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
-    throw new InputError(
+function readCells(json: string, lane: string): Readonly<Record<string, unknown>>[] {
+  const refusal = (cause: string): InputError =>
+    new InputError(
       `The matrix of lane "${lane}" must be a JSON list of objects, such as [{"model":"small"}]. ${cause}`,
     );
+  let cells: unknown;
+  try {
+    cells = JSON.parse(json);
+  } catch (error) {
+    throw refusal(messageOf(error));
   }
+  if (!Array.isArray(cells)) throw refusal("It is not a list.");
+  const odd = cells.findIndex((cell) => !isPlainObject(cell));
+  if (odd >= 0) throw refusal(`Item ${odd} is not an object.`);
+  return cells;
 }

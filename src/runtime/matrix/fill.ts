@@ -28,14 +28,16 @@ const PLACEHOLDER = /\{\{(matrix|json|index|total)((?:\.[^.{}]+)*)\}\}/g;
 
 function textFor(kind: string, path: string, cell: Step, index: number, total: number): string {
   if (kind === "index" || kind === "total") return String(kind === "index" ? index : total);
-  const value =
-    path
-      .split(".")
-      .slice(1)
-      .reduce<unknown>((inner, key) => (inner && Object.hasOwn(inner, key) ? (inner as Step)[key] : undefined), cell) ??
-    null;
+  const value = valueAt(cell, path.split(".").slice(1));
   if (kind === "json") return JSON.stringify(value);
   return typeof value === "object" && value !== null ? JSON.stringify(value) : String(value ?? "");
+}
+
+/** Null where the cell has no such value, as on GitHub. */
+function valueAt(cell: Step, keys: readonly string[]): unknown {
+  let value: unknown = cell;
+  for (const key of keys) value = value && Object.hasOwn(value, key) ? (value as Step)[key] : null;
+  return value;
 }
 
 function priorityOf(score: unknown, what: string): number {

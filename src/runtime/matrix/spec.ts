@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 
 /**
  * A Buildkite pipeline whose steps are repeated for each cell of a computed matrix. In their text,
@@ -7,8 +7,8 @@ import * as z from "zod";
 export const matrixSpec = z.strictObject({
   version: z.literal(1),
   lane: z.string(),
-  priorityKey: z.string().optional(),
-  pipeline: z.looseObject({ steps: z.array(z.record(z.string(), z.json())) }),
+  priorityKey: z.optional(z.string()),
+  pipeline: z.looseObject({ steps: z.array(z.record(z.string(), z.unknown())) }),
 });
 
 export type MatrixSpec = z.infer<typeof matrixSpec>;

@@ -1,6 +1,6 @@
 import { dependencyClosure } from "../../common/closure";
-import { BUILDKITE_LIMITS } from "../../common/limits";
 import { STEP_KEYS } from "../commands/spec";
+import { inUploads } from "../host/batches";
 import type { Choice } from "./choose";
 import { type Edge, isManual, type StepNode } from "./graph";
 import type { RenderedStep, SelectSpec } from "./spec";
@@ -52,7 +52,10 @@ export function toUploads(spec: SelectSpec, graph: Graph, choice: Choice, holdsO
   }
 
   const keyedGroups = new Set<RenderedStep>();
-  return inBatches(entries).map((batch) => ({ ...spec.pipeline, steps: regroup(batch, keyedGroups) }));
+  return inUploads(entries, ({ step }) => step).map((batch) => ({
+    ...spec.pipeline,
+    steps: regroup(batch, keyedGroups),
+  }));
 }
 
 function blockFor({ key, step }: StepNode, alsoHeld: readonly Edge[]): RenderedStep {
@@ -87,26 +90,6 @@ function dependsOn(edges: readonly Edge[]): RenderedStep["depends_on"] {
   return [...new Set(edges.map(({ key }) => key))].map((key) =>
     strict.has(key) ? key : { step: key, allow_failure: true },
   );
-}
-
-function inBatches(entries: readonly Entry[]): Entry[][] {
-  const batches: Entry[][] = [];
-  let room = 0;
-  for (const entry of entries) {
-    const jobs = jobsOf(entry.step);
-    if (jobs > room) {
-      batches.push([]);
-      room = BUILDKITE_LIMITS.jobsPerUpload;
-    }
-    batches.at(-1)!.push(entry);
-    room -= jobs;
-  }
-  return batches;
-}
-
-/** A matrix is counted at its limit, which can only make an upload smaller than it might be. */
-function jobsOf({ parallelism, matrix }: RenderedStep): number {
-  return matrix ? BUILDKITE_LIMITS.matrixJobs : Number(parallelism) || 1;
 }
 
 function regroup(entries: readonly Entry[], keyedGroups: Set<RenderedStep>): RenderedStep[] {
