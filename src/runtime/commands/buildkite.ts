@@ -12,6 +12,7 @@ const build = z.object({
   finished_at: z.string().nullish(),
   pull_request: z.object({ id, number: id }).nullish(),
   meta_data: z.record(z.string(), z.unknown()).nullish(),
+  env: z.record(z.string(), z.unknown()).nullish(),
 });
 const job = z.object({
   id: z.string().optional(),

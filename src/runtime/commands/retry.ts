@@ -7,7 +7,7 @@ import { createBuild, requireSource } from "./create";
 import { confirmHead } from "./head";
 import { failedJobs, retriedSince, retriesSpent, RETRY_STATES, stepKeysOf, unprovenJobs } from "./jobs";
 import { alreadyRequested, count, linkTo, listOf, Refusal, type Reply, shortCommit, sibling } from "./reply";
-import { STEP_KEYS } from "./spec";
+import { type PrefixRules, STEP_KEYS } from "./spec";
 
 /** `retry`: the failed jobs of the head's build or, if it has none, a partial build of what failed before the push. */
 export async function retryFailed(order: Order): Promise<Reply> {
@@ -87,7 +87,7 @@ async function retryOnNewCommit(order: Order): Promise<Reply> {
   requireSource(order.pull);
   const pull = await confirmHead(order);
   const build = await createBuild(order, pull, {
-    env: { [order.bot.spec.variables.onlySteps]: JSON.stringify(keys) },
+    env: { ...variantVariablesOf(source, order.rules), [order.bot.spec.variables.onlySteps]: JSON.stringify(keys) },
     metaData: { [META.sourceBuild]: `${source.number}`, [META.sourceCommit]: source.commit },
   });
   return {
@@ -96,6 +96,12 @@ async function retryOnNewCommit(order: Order): Promise<Reply> {
       `Started ${linkTo(order, build)} on commit ${shortCommit(pull.head.sha)} with the ${count(keys.length, "step")} that did not pass in ${link}: ${listOf(keys)}.` +
       `\n\nThis is a partial build. Use ${run} to test the whole commit.`,
   };
+}
+
+/** What a variant gave the build. Without it, a step that failed as a nightly would run as something easier, or not at all. */
+function variantVariablesOf({ env }: Build, { variants }: PrefixRules): Record<string, string> {
+  const variables = Object.values(variants).flatMap((variant) => Object.entries(variant));
+  return Object.fromEntries(variables.filter(([name, value]) => env?.[name] === value));
 }
 
 function nothingToRetry(order: Order, build: Build): Reply {

@@ -209,3 +209,21 @@ test("a retry on a new commit leaves out lanes that nobody unblocked, and is nev
   expect((await pr.say("/ci status", "nadia")).text).toContain("not fully tested");
   expect(await outcomes(pr, "nadia", "/ci retry", "/ci run")).toEqual(["nothing-to-retry", "triggered"]);
 });
+
+test("retries on new commits keep the variant's variables, and no others", async () => {
+  const pr = await pullRequest();
+  await pr.say("/ci run nightly");
+  pr.builds()[0].env.SET_BY_HAND = "1";
+  for (const [index, commit] of [NEXT, "e4".repeat(20)].entries()) {
+    pr.finish(500 + index, { soak: "failed" });
+    pr.push(commit);
+    const { event } = await pr.say("/ci retry");
+    expect(pr.builds()[index + 1].env).toEqual({
+      RUN_ALL: "1",
+      NIGHTLY: "1",
+      LANEWRIGHT_ONLY_STEPS: '["soak"]',
+      LANEWRIGHT_COMMENT_ID: `${event.comment.id}`,
+      LANEWRIGHT_TRIGGERED_BY: "wren",
+    });
+  }
+});
