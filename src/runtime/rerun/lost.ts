@@ -7,25 +7,31 @@ import type { Run, Watch } from "./runs";
 // GitHub marks such a job in no other way. The first comes from the service, the second from a runner that is stopped.
 const LOST = /^The (self-hosted |hosted )?runner\b.*(lost communication with the server|received a shutdown signal)/;
 
-const job = z.object({ name: z.string(), conclusion: z.nullable(z.string()), check_run_url: z.string() });
+const job = z.object({
+  id: z.number(),
+  name: z.string(),
+  conclusion: z.nullable(z.string()),
+  check_run_url: z.string(),
+});
 const annotation = z.object({ annotation_level: z.nullable(z.string()), message: z.nullable(z.string()) });
+
+export interface Loss {
+  /** The names of the jobs that lost their runner. */
+  readonly lost: readonly string[];
+  /** The id of the job to start again from, where running only the failed ones would not do. */
+  readonly from?: number;
+}
 
 /**
  * The jobs that lost their runner, or why the run stays as it is. GitHub runs every failed job again,
  * so each of the others has to follow from a loss: a real failure must not get a second chance.
  */
-export async function lostJobs(run: Run, watch: Watch): Promise<{ lost: string[] } | { reason: string }> {
+export async function lostJobs(run: Run, watch: Watch): Promise<Loss | { reason: string }> {
   const { github, repository, spec } = watch;
-  const jobs = await github.list(
-    apiPath`/repos/${repository}/actions/runs/${run.id}/attempts/${run.run_attempt}/jobs`,
-    {
-      items: "jobs",
-      schema: job,
-    },
-  );
-  const failed = jobs
-    .filter(({ conclusion }) => ["failure", "cancelled", "timed_out"].includes(conclusion ?? ""))
-    .map((one) => ({ ...one, lane: closestShape(spec.lanes, one.name) }));
+  const path = apiPath`/repos/${repository}/actions/runs/${run.id}/attempts/${run.run_attempt}/jobs`;
+  const listed = await github.list(path, { items: "jobs", schema: job });
+  const jobs = listed.map((one) => ({ ...one, lane: closestShape(spec.lanes, one.name) }));
+  const failed = jobs.filter(({ conclusion }) => ["failure", "cancelled", "timed_out"].includes(conclusion ?? ""));
   const lost: typeof failed = [];
   for (const one of failed) if (one.lane?.attempts && (await lostItsRunner(one.check_run_url, watch))) lost.push(one);
   if (lost.length === 0) return { reason: "no lane with retry.lostRunner lost its runner" };
@@ -40,7 +46,17 @@ export async function lostJobs(run: Run, watch: Watch): Promise<{ lost: string[]
     return !lost.some(({ lane }) => upstream.has(lane!.id) || (lane === one.lane && one.conclusion === "cancelled"));
   });
   if (real) return { reason: `${real.name} failed too, and not for a reason that it is retried for` };
-  return { lost: lost.map(({ name }) => name) };
+
+  const names = lost.map(({ name }) => name);
+  const probe = lost.find(({ lane }) => lane!.probe)?.lane!.probe;
+  if (probe === undefined) return { lost: names };
+  // A job that passed keeps its outputs, so the old answer would send the lane to wait a day for the runner that it lost.
+  if (lost.every(({ lane }) => lane!.probe === probe)) {
+    return { lost: names, from: jobs.find(({ lane }) => lane?.id === probe)?.id };
+  }
+  return {
+    reason: `${names.join(", ")} lost their runners and must ask again which is online, but GitHub restarts from one job only. Use "Re-run all jobs"`,
+  };
 }
 
 async function lostItsRunner(checkRunUrl: string, { github, repository }: Watch): Promise<boolean> {

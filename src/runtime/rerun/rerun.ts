@@ -28,7 +28,11 @@ export async function rerunIfLost(ended: Run, watch: Watch): Promise<Outcome> {
   const superseded = await whySuperseded(run, watch);
   if (superseded !== undefined) return leave(superseded);
 
-  await restart(run, "rerun-failed-jobs", watch);
+  const request =
+    verdict.from === undefined
+      ? `${pathOf(run, watch)}/rerun-failed-jobs`
+      : apiPath`/repos/${watch.repository}/actions/jobs/${verdict.from}/rerun`;
+  await restart(run, request, watch);
   // GitHub has no conditional re-run, so a push can land between the check and the request.
   const overtaken = await whySuperseded(run, watch);
   if (overtaken === undefined) {
@@ -46,16 +50,16 @@ async function restoreRival(run: Run, watch: Watch): Promise<void> {
     const rival = await newestRival(run, watch);
     if (rival?.status === "completed") {
       if (rival.conclusion === "cancelled" && (await whySuperseded(rival, watch)) === undefined)
-        await restart(rival, "rerun", watch);
+        await restart(rival, `${pathOf(rival, watch)}/rerun`, watch);
       return;
     }
     await watch.clock.sleep(POLL_MS);
   }
 }
 
-async function restart(run: Run, how: "rerun" | "rerun-failed-jobs", watch: Watch): Promise<void> {
+async function restart(run: Run, path: string, watch: Watch): Promise<void> {
   try {
-    await watch.github.request("POST", `${pathOf(run, watch)}/${how}`);
+    await watch.github.request("POST", path);
   } catch (error) {
     // The reply may have been lost, or someone may have pressed the button first.
     if (!(error instanceof ApiError) || (await current(run, watch)).run_attempt === run.run_attempt) throw error;

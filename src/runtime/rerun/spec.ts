@@ -13,6 +13,8 @@ export const rerunSpec = z.strictObject({
       needs: z.array(z.string()),
       /** Set if it runs again after losing its runner. */
       attempts: z.optional(z.int()),
+      /** The lane that chooses its runner by asking which is online. */
+      probe: z.optional(z.string()),
       /** Its failure does not fail the run. */
       mayFail: z.optional(z.boolean()),
     }),

@@ -26,7 +26,7 @@ export function withRuns(github, { runs, jobs, pulls = { "acme:topic": "aaa" }, 
   const find = ({ params }) => state.runs.find(({ id }) => id === Number(params.id));
   github.route(`GET ${repo}/actions/runs/:id`, find);
   github.route(`GET ${repo}/actions/runs/:id/attempts/:attempt/jobs`, (request) => {
-    const listed = jobs.map(([name, conclusion], id) => ({ name, conclusion, check_run_url: `check-runs/${id}` }));
+    const listed = jobs.map(([name, conclusion], id) => ({ id, name, conclusion, check_run_url: `check-runs/${id}` }));
     return paged(request, listed, "jobs");
   });
   github.route(`GET ${repo}/check-runs/:id/annotations`, (request) => {
@@ -53,6 +53,10 @@ export function withRuns(github, { runs, jobs, pulls = { "acme:topic": "aaa" }, 
     if (verb === "cancel") Object.assign(run, { status: "completed", conclusion: "cancelled" });
     else Object.assign(run, { status: "queued", conclusion: null, run_attempt: run.run_attempt + 1 });
     return reply(verb === "cancel" ? 202 : 201, {});
+  });
+  github.route(`POST ${repo}/actions/jobs/:id/rerun`, ({ params }) => {
+    state.writes.push(`rerun from ${jobs[params.id][0]}`);
+    return reply(201, {});
   });
   return state;
 }

@@ -1,4 +1,4 @@
-import { allGreen, lane, pipeline, pullRequest, push, runner, sh, supersede } from "lanewright";
+import { allGreen, firstOnline, lane, pipeline, pullRequest, push, runner, secrets, sh, supersede } from "lanewright";
 import { renderFiles } from "lanewright/testing";
 import { expect, test } from "vitest";
 import { createGitHubClient } from "../../../src/runtime/clients/github";
@@ -8,6 +8,7 @@ import { fakeGitHub } from "../../support/fakes/github";
 import { LOST, runOf, withRuns } from "./fake-runs";
 
 const common = { runsOn: runner.selfHosted("fleet"), steps: [sh`make`], forks: "allow" };
+const live = firstOnline([common.runsOn], { token: secrets("RUNNERS_TOKEN") });
 const ci = pipeline("ci", {
   on: [pullRequest(), push()],
   concurrency: supersede(),
@@ -15,6 +16,7 @@ const ci = pipeline("ci", {
     lane("gpu", { ...common, matrix: { torch: ["2.12", "2.13"] }, retry: { lostRunner: true } }),
     lane("deploy", common),
     lane("extra", { ...common, continueOnError: true }),
+    lane("live", { ...common, runsOn: live, retry: { lostRunner: true } }),
     allGreen(),
   ],
 });
@@ -72,6 +74,18 @@ test.each([
   ],
 ])("a run is left alone: %s", async (reason, world) => {
   expect(await play(world)).toEqual({ restarted: false, message: expect.stringContaining(reason), writes: [] });
+});
+
+test("a lane with live fallback asks again which runner is online, or is left alone", async () => {
+  const jobs = [
+    ["live-runner", "success"],
+    ["live", "failure", LOST],
+  ];
+  expect(await play({ jobs })).toMatchObject({ restarted: true, writes: ["rerun from live-runner"] });
+  expect(await play({ jobs: [...jobs, ...LOSS] })).toMatchObject({
+    message: expect.stringContaining('Use "Re-run all jobs"'),
+    writes: [],
+  });
 });
 
 test("a push just before the request wins: the old run is cancelled, and the run that it cancelled is restored", async () => {

@@ -6,6 +6,7 @@ import { refsIn } from "../../../expr/walk";
 import type { Lane } from "../../../model/lane";
 import { lanesOf, nodesFor } from "../../../model/nodes";
 import type { Pipeline } from "../../../model/pipeline";
+import { probeLaneId } from "../../../model/runner";
 import type { RerunSpec } from "../../../runtime/rerun/spec";
 import { githubJobNames, smallJobRoutes } from "../../job-shapes";
 import type { Workflow } from "./lower";
@@ -34,6 +35,7 @@ export function rerunPipeline(pipeline: Pipeline, workflow: Workflow, report: Re
         names: githubJobNames({ ...lane, name: declared.find(({ id }) => id === lane.id)?.name }),
         needs: [...lane.needs],
         attempts: lane.lostRunnerAttempts,
+        probe: probeOf(lane, workflow),
         mayFail: lane.continueOnError === true || undefined,
       }),
     ),
@@ -77,6 +79,11 @@ export function rerunPipeline(pipeline: Pipeline, workflow: Workflow, report: Re
     nodes: [lane],
     problems: [],
   };
+}
+
+function probeOf(lane: Lane, { nodes }: Workflow): string | undefined {
+  const helper = nodes.find(({ id }) => id === probeLaneId(lane.id));
+  return helper?.steps.some((step) => step.kind === "runtime" && step.command === "runners") ? helper.id : undefined;
 }
 
 /** A re-run joins its concurrency groups again, where it can cancel or displace a newer run. */
