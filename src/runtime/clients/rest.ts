@@ -1,8 +1,10 @@
 import type { $ZodType } from "zod/v4/core";
 import { InputError } from "../../common/errors";
+import { systemClock } from "../host/clock";
 import type { Env } from "../host/env";
 import { validate } from "../host/validate";
 import { ApiError } from "./api-error";
+import { revalidating } from "./revalidate";
 import { createTransport, type Method, type Outgoing, type Reply } from "./transport";
 import type { Service, TransportOptions } from "./transport";
 
@@ -38,12 +40,10 @@ export interface ClientOptions extends TransportOptions {
   readonly revalidate?: boolean;
 }
 
-const REMEMBERED_REPLIES = 2000;
-
 /** A client for any JSON API that takes a bearer token and pages by `Link` header or `links.next`. */
 export function createRestClient(service: Service, options: ClientOptions = {}): RestClient {
   const transport = createTransport(service, options);
-  const remembered = new Map<string, Reply>();
+  const send = options.revalidate ? revalidating(transport, options.clock ?? systemClock) : transport;
 
   function urlOf(path: string, query: RequestOptions["query"] = {}): URL {
     const url = new URL(service.baseUrl.replace(/\/+$/, "") + path);
@@ -51,20 +51,6 @@ export function createRestClient(service: Service, options: ClientOptions = {}):
       for (const value of [values ?? []].flat()) url.searchParams.append(key, String(value));
     }
     return url;
-  }
-
-  async function send(method: Method, url: URL, outgoing: Outgoing): Promise<Reply> {
-    if (!options.revalidate || method !== "GET") return transport(method, url, outgoing);
-    const known = remembered.get(url.href);
-    const etag = known?.headers.get("etag");
-    const headers = { ...outgoing.headers, ...(etag && { "if-none-match": etag }) };
-    const fresh = await transport(method, url, { ...outgoing, headers });
-    // A full last page can stay the same while a page is added after it, so a 304's own Link header wins.
-    const reply = known && fresh.status === 304 ? withLinkOf(fresh, known) : fresh;
-    remembered.delete(url.href);
-    remembered.set(url.href, reply);
-    if (remembered.size > REMEMBERED_REPLIES) remembered.delete(remembered.keys().next().value!);
-    return reply;
   }
 
   async function* paginate<Item>(path: string, page: PageOptions<Item> = {}): AsyncGenerator<Item, void> {
@@ -99,11 +85,7 @@ export function createRestClient(service: Service, options: ClientOptions = {}):
   };
 }
 
-function withLinkOf(fresh: Reply, known: Reply): Reply {
-  const link = fresh.headers.get("link");
-  return link ? { ...known, headers: new Headers({ ...Object.fromEntries(known.headers), link }) } : known;
-}
-
+/** A reply's body, if it has the schema's shape. */
 export function checked<Value>(
   body: unknown,
   schema: $ZodType<Value> | undefined,

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 
+export { groupSlug } from "./dispatch/labels";
 export { TOKEN_VARIABLE } from "./token";
 
 const choiceSchema = z.strictObject({

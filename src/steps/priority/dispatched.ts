@@ -3,9 +3,10 @@ import { checkOptions } from "../../builders/options/check";
 import * as is from "../../builders/options/values";
 import type { Choice, RunsOn } from "../../builders/runner";
 import { Origin } from "../../common/origin";
-import { expression, literal, type Node, ref, template } from "../../expr/node";
+import { expression, isExpression, literal, type Node, ref, template, type Value } from "../../expr/node";
 import type { Lane } from "../../model/lane";
 import type { Route } from "../../model/runner";
+import { groupSlug } from "../../runtime/runners/spec";
 
 const SKIP_QUEUE_PR: Node = { kind: "or", operands: [ref("matrix", "skip-queue-pr"), literal(0)] };
 
@@ -52,7 +53,12 @@ export function dispatched(runsOn: RunsOn): RunsOn {
 
 function withLabels(route: Route): Route {
   const { runner } = route;
-  return runner.kind === "self-hosted"
-    ? { ...route, runner: { ...runner, labels: [...runner.labels, ...LABELS] } }
-    : route;
+  if (runner.kind !== "self-hosted") return route;
+  const group = runner.group === undefined ? [] : [groupLabel(runner.group)];
+  return { ...route, runner: { ...runner, labels: [...runner.labels, ...LABELS, ...group] } };
+}
+
+function groupLabel(group: Value): Value {
+  const prefix = "ci-needs-group-";
+  return isExpression(group) ? expression(template([prefix, group.$node])) : prefix + groupSlug(String(group));
 }

@@ -138,6 +138,18 @@ test("a poller's unchanged reads cost no quota", async () => {
   expect(server.quotas.core.used).toBe(3);
 });
 
+test("a poller forgets the replies that it has stopped asking for", async () => {
+  const { client, server } = await github({ revalidate: true });
+  const read = (page) => client.request("GET", "/numbers", { query: { page } });
+  await read(1);
+  for (let round = 0; round < 3; round++) {
+    server.clock.advance(10 * 60_000);
+    await read(2);
+  }
+  await read(1);
+  expect(server.requests.map(({ status }) => status)).toEqual([200, 200, 304, 304, 200]);
+});
+
 test("GraphQL gives its data, waits out its limit and rejects errors sent with 200", async () => {
   const { client, server } = await github({ maxWait: 3_600_000 });
   server.route("POST /graphql", ({ body }) =>

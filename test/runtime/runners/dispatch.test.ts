@@ -133,6 +133,18 @@ test("a rare runner is kept for the job that needs it, across the organization's
   expect(log.filter((line) => line.includes("wait for [arc-pool]"))).toHaveLength(1);
 });
 
+test("a runner is not held for jobs that wait for another group", async () => {
+  const { actions, dispatch, started } = await setUp(0);
+  actions.addRunner("outside", ["gpu"], { group: "Default" });
+  actions.addRunner("inside", ["gpu"], { group: "gpu" });
+  const grouped = { score: 5, hardware: ["gpu"], group: "gpu", extra: ["ci-needs-group-gpu"], minutes: 60 };
+  for (let cell = 1; cell <= 8; cell++) actions.addJob(`cell-${cell}`, grouped);
+  actions.addJob("anywhere", { score: 1, hardware: ["gpu"] });
+  await dispatch(2 * MINUTE);
+  expect(started()).toEqual(["anywhere", "cell-1"]);
+  expect(actions.runners.map(({ labels }) => labels)).toEqual([["gpu"], ["gpu"]]);
+});
+
 test.each([
   ["goes offline", ({ runners }) => (runners[0].online = false)],
   ["takes an undispatched job", ({ runners }) => (runners[0].busy = true)],

@@ -2,7 +2,7 @@ import { paged, reply } from "../../support/fakes/server";
 
 /**
  * GitHub Actions' runners and queue on a fake GitHub. As on GitHub, a job starts on an idle online runner that has
- * all of its labels, whatever their case; `step()` makes that happen and ends the jobs whose time is up.
+ * all of its labels, whatever their case, and is in its `group`; `step()` makes that happen and ends the jobs whose time is up.
  */
 export function withActions(github) {
   const { clock } = github;
@@ -116,7 +116,10 @@ export function withActions(github) {
       }
       for (const runner of state.runners.filter(({ online, busy, deaf }) => online && !busy && !deaf)) {
         const has = (label) => runner.labels.some((own) => own.toLowerCase() === label.toLowerCase());
-        const job = state.jobs.find(({ status, labels }) => status === "queued" && labels.every(has));
+        const job = state.jobs.find(
+          ({ status, labels, group = runner.group }) =>
+            status === "queued" && labels.every(has) && group === runner.group,
+        );
         if (!job) continue;
         Object.assign(job, { status: "in_progress", runner, startedAt: clock.now() });
         runner.busy = true;

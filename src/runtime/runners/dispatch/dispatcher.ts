@@ -123,7 +123,8 @@ export class Dispatcher {
     const { github, signal } = this.options;
     // The job's own label goes first, since the others match nothing without it.
     for (const label of dispatchLabelsOf(runner).sort((a, b) => Number(isJobLabel(b)) - Number(isJobLabel(a)))) {
-      await github.send("DELETE", `${runner.path}/labels/${label}`, { repeatable: true, signal }).catch(ifStatus(404));
+      const path = `${runner.path}/labels/${encodeURIComponent(label)}`;
+      await github.send("DELETE", path, { repeatable: true, signal }).catch(ifStatus(404));
     }
   }
 }
@@ -137,8 +138,8 @@ function unservable(jobs: readonly QueuedJob[], runners: readonly Runner[]): str
   return jobs
     .filter((job) => !runners.some((runner) => runner.online && fits(runner, job)))
     .map(
-      ({ repository, hardware }) =>
-        `Jobs of ${repository} wait for [${hardware.join(", ")}], and no such runner is online. ` +
+      ({ repository, hardware, group }) =>
+        `Jobs of ${repository} wait for [${hardware.join(", ")}]${group ? ` in the group ${group}` : ""}, and no such runner is online. ` +
         "A scale set cannot be dispatched to, since its runners take no labels.",
     );
 }

@@ -3,16 +3,23 @@ const JOB = /^ci-job-(-?\d{1,12}(?:\.\d+)?)-[\da-f]+$/;
 // A rerun keeps its token, so without this a leftover label would let it past the queue.
 const ATTEMPT = /^ci-attempt-\d+$/;
 const SKIP_QUEUE = /^ci-skip-queue-pr-(\d+)$/;
+// GitHub does not say which runner group a queued job waits for.
+const GROUP = /^ci-needs-group-(.+)$/;
+
+/** A runner group's name as a label spells it. */
+export const groupSlug = (name: string): string => name.toLowerCase().replace(/[^\w.-]/g, "-");
 
 export const isJobLabel = (label: string): boolean => JOB.test(label);
 
 /** Whether the dispatcher hands this label out. It never touches any other. */
 export const isDispatchLabel = (label: string): boolean =>
-  JOB.test(label) || ATTEMPT.test(label) || SKIP_QUEUE.test(label);
+  [JOB, ATTEMPT, SKIP_QUEUE, GROUP].some((pattern) => pattern.test(label));
 
 export interface Ticket {
   readonly score: number;
   readonly hardware: readonly string[];
+  /** The slug of the only runner group that may take it. */
+  readonly group?: string;
   readonly dispatchLabels: readonly string[];
   /** The pull request in whose name the job asks to skip the queue. */
   readonly skipQueuePr?: number;
@@ -21,14 +28,14 @@ export interface Ticket {
 /** What a job's labels ask of the dispatcher, or undefined for a job that does not wait for it. */
 export function ticketIn(jobLabels: readonly string[]): Ticket | undefined {
   const labels = jobLabels.map((label) => label.toLowerCase());
-  const numberIn = (pattern: RegExp): number | undefined =>
-    labels.flatMap((label) => pattern.exec(label)?.[1] ?? []).map(Number)[0];
-  const score = numberIn(JOB);
+  const valueIn = (pattern: RegExp): string | undefined => labels.flatMap((label) => pattern.exec(label)?.[1] ?? [])[0];
+  const [score, group] = [valueIn(JOB), valueIn(GROUP)];
   if (score === undefined) return undefined;
   return {
-    score,
+    score: Number(score),
+    group: group && groupSlug(group),
     hardware: labels.filter((label) => !isDispatchLabel(label)),
     dispatchLabels: labels.filter(isDispatchLabel),
-    skipQueuePr: numberIn(SKIP_QUEUE) || undefined,
+    skipQueuePr: Number(valueIn(SKIP_QUEUE)) || undefined,
   };
 }

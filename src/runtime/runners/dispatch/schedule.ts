@@ -1,5 +1,5 @@
 import type { Runner } from "../github-runners";
-import { isJobLabel } from "./labels";
+import { groupSlug, isJobLabel } from "./labels";
 import type { QueuedJob } from "./queue";
 
 export interface Ranking {
@@ -26,7 +26,11 @@ export function rank(jobs: readonly QueuedJob[], { now, ageing, overdue, skippin
 }
 
 export function fits(runner: Runner, job: QueuedJob): boolean {
-  return runner.repositories.has(job.repository) && job.hardware.every((label) => runner.labels.has(label));
+  return (
+    runner.repositories.has(job.repository) &&
+    job.hardware.every((label) => runner.labels.has(label)) &&
+    (job.group === undefined || job.group === groupSlug(runner.group ?? ""))
+  );
 }
 
 /** The queued job that each runner already holds the labels of. They are all the state that a restart needs. */
@@ -49,7 +53,7 @@ export function claims(runners: readonly Runner[], jobs: readonly QueuedJob[]): 
 export function assign(
   ranked: readonly QueuedJob[],
   runners: readonly Runner[],
-  allowed: (runner: Runner, job: QueuedJob) => boolean = () => true,
+  allowed: (runner: Runner, job: QueuedJob) => boolean,
 ): Map<Runner, QueuedJob> {
   const demand = new Map(runners.map((runner) => [runner, ranked.filter((job) => fits(runner, job)).length]));
   const given = new Map<Runner, QueuedJob>();
