@@ -87,6 +87,11 @@ test("jobs ask for labels of their own only when dispatching is on, and only on 
     "ci-attempt-${{ github.run_attempt }}",
     "ci-skip-queue-pr-${{ matrix.skip-queue-pr || 0 }}",
   ]);
+  const inGroup = (group) => runner.gpu("h200", { vendor: "nvidia", gpus: 1, group });
+  expect(runsOn({ dispatch: true, runsOn: inGroup("Big GPUs") }).labels.at(-1)).toBe("ci-needs-group-big-gpus");
+  expect(runsOn({ dispatch: true, runsOn: ({ matrix }) => inGroup(matrix.model) }).labels.at(-1)).toBe(
+    "ci-needs-group-${{ matrix.model }}",
+  );
   expect(
     JSON.stringify(renderFiles(benchmarkSweep({ ...smallSweep, dispatch: true, targets: ["buildkite"] }))),
   ).not.toContain("ci-job");
@@ -132,6 +137,19 @@ export default defineConfig({ pipelines: [benchmarkSweep({
   expect(await lanewright(["synth"], { cwd })).toMatchObject({ exitCode: 0 });
   writeFiles(join(cwd, "ci"), { "policy.yaml": "version: 1\nbase-score: 1\nadjustment: {}\n" });
   expect((await lanewright(["synth"], { cwd })).stderr).toMatch(/ci\/policy.yaml:3:1: error: adjustment is not known/);
+});
+
+test("a policy file's misspelt field or event is a warning at its line", async () => {
+  const config = `import { benchmarkSweep, defineConfig, runner, sh } from "lanewright";
+export default defineConfig({ pipelines: [benchmarkSweep({
+  matrix: sh\`echo []\`, fields: { model: String }, policy: "policy.yaml", runsOn: runner.selfHosted("a"), steps: [sh\`true\`],
+})] });`;
+  const policy = "version: 1\nbase-score: 1\nadjustments: {event: {psuh: 1}}\nrules: [{field: modle, is: a, add: 1}]\n";
+  const { stderr } = await lanewright(["synth"], {
+    cwd: scratch({ "lanewright.config.ts": config, "policy.yaml": policy }),
+  });
+  expect(stderr).toMatch(/policy.yaml:3:1: warning: .*Did you mean "push"/);
+  expect(stderr).toMatch(/policy.yaml:4:1: warning: .*Did you mean "model"/);
 });
 
 test("a sweep with dispatching, live fallback and a label renders on both targets", () => {

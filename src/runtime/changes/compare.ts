@@ -1,35 +1,35 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { ExpectedError } from "../../common/errors";
 import { createGitHubClient } from "../clients/github";
+import { apiPath } from "../clients/rest";
 import type { Host } from "../host/host";
-import type { changedFiles } from "./files";
+import type { Changes } from "./files";
 
 // GitHub lists no more files than this for a comparison, and does not say when it has stopped.
 const MOST_FILES = 300;
 
-const sha = z.string().regex(/^(?!0+$)[0-9a-f]{40,64}$/);
+// A new branch's push starts from a commit of zeros.
+const sha = z.string().check(z.regex(/^(?!0+$)[0-9a-f]{40,64}$/));
 const commit = z.object({ sha });
-const ends = z.union([
-  z
-    .object({ pull_request: z.object({ base: commit, head: commit }) })
-    .transform(({ pull_request: { base, head } }) => [base.sha, head.sha]),
-  z
-    .object({ merge_group: z.object({ base_sha: sha, head_sha: sha }) })
-    .transform(({ merge_group: group }) => [group.base_sha, group.head_sha]),
-  z.object({ before: sha, after: sha }).transform(({ before, after }) => [before, after]),
+const eventWithRange = z.union([
+  z.object({ pull_request: z.object({ base: commit, head: commit }) }),
+  z.object({ merge_group: z.object({ base_sha: sha, head_sha: sha }) }),
+  z.object({ before: sha, after: sha }),
 ]);
 const comparison = z.object({
   status: z.string(),
-  files: z.array(z.object({ filename: z.string(), previous_filename: z.string().optional() })),
+  files: z.array(z.object({ filename: z.string(), previous_filename: z.optional(z.string()) })),
 });
 
 /** The files that this event changes, asked for by commit so that a re-run sees what the first attempt saw. */
-export async function comparedFiles({ run }: Host): ReturnType<typeof changedFiles> {
-  const range = ends.safeParse(run.payload).data;
-  if (!range) return { known: false, reason: "the event names no earlier commit to compare with." };
+export async function comparedFiles({ run }: Host): Promise<Changes> {
+  const event = eventWithRange.safeParse(run.payload).data;
+  if (!event) return { known: false, reason: "the event names no earlier commit to compare with." };
+  const [base, head] = rangeOf(event);
   try {
     const client = createGitHubClient({ maxWait: 60_000 });
-    const { status, files } = await client.request("GET", `/repos/${run.repository}/compare/${range.join("...")}`, {
+    const path = apiPath`/repos/${run.repository ?? ""}/compare/${base}...${head}`;
+    const { status, files } = await client.request("GET", path, {
       query: { per_page: 1 },
       schema: comparison,
     });
@@ -38,11 +38,16 @@ export async function comparedFiles({ run }: Host): ReturnType<typeof changedFil
     if (run.event === "push" && status !== "ahead") return { known: false, reason: "the push rewrote the branch." };
     return {
       known: true,
-      base: range[0]!,
       files: files.flatMap(({ filename, previous_filename: before }) => (before ? [filename, before] : [filename])),
     };
   } catch (error) {
     if (error instanceof ExpectedError) return { known: false, reason: error.message };
     throw error;
   }
+}
+
+function rangeOf(event: z.infer<typeof eventWithRange>): [base: string, head: string] {
+  if ("pull_request" in event) return [event.pull_request.base.sha, event.pull_request.head.sha];
+  if ("merge_group" in event) return [event.merge_group.base_sha, event.merge_group.head_sha];
+  return [event.before, event.after];
 }

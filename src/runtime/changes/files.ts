@@ -1,13 +1,9 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
-import { messageOf } from "../../common/errors";
+import type { Env } from "../host/env";
+import { GitError, gitIn } from "../host/git";
 
 /** What a build changes. When that is unknown, callers run everything. */
 export type Changes =
-  | { readonly known: true; readonly files: readonly string[]; readonly base: string }
-  | { readonly known: false; readonly reason: string };
-
-type Env = Readonly<Record<string, string | undefined>>;
+  { readonly known: true; readonly files: readonly string[] } | { readonly known: false; readonly reason: string };
 
 /**
  * The files that a Buildkite build changes, from the checkout in `cwd`: the diff from the merge base with
@@ -15,15 +11,7 @@ type Env = Readonly<Record<string, string | undefined>>;
  * A renamed file counts under both names.
  */
 export async function changedFiles(env: Env = process.env, cwd: string = process.cwd()): Promise<Changes> {
-  const git = async (...args: string[]): Promise<string> => {
-    const options = {
-      cwd,
-      env: { ...process.env, ...env, GIT_TERMINAL_PROMPT: "0" },
-      maxBuffer: 2 ** 28,
-      timeout: 300_000,
-    };
-    return (await promisify(execFile)("git", args, options)).stdout;
-  };
+  const git = gitIn(cwd, env);
   const commit = env.BUILDKITE_GIT_DIFF_BASE || env.BUILDKITE_MERGE_QUEUE_BASE_COMMIT;
   const branch = env.BUILDKITE_PULL_REQUEST_BASE_BRANCH || env.BUILDKITE_PIPELINE_DEFAULT_BRANCH;
   const named = commit || branch;
@@ -43,15 +31,11 @@ export async function changedFiles(env: Env = process.env, cwd: string = process
       return { known: false, reason: `the commit is already part of ${named}` };
     }
     const names = await git("diff-tree", "-r", "-z", "--name-only", "--no-renames", base, "HEAD");
-    return { known: true, files: names.split("\0").filter(Boolean), base };
+    return { known: true, files: names.split("\0").filter(Boolean) };
   } catch (error) {
+    if (!(error instanceof GitError)) throw error;
     // merge-base fails without a word when it finds no common commit.
-    const said =
-      (error as { code?: unknown }).code === 1 ? "no common commit; is the clone shallow?" : lastWords(error);
+    const said = error.reason || "no common commit; is the clone shallow?";
     return { known: false, reason: `git could not compare with ${named} (${said})` };
   }
-}
-
-function lastWords(error: unknown): string {
-  return /^fatal: (.*)/m.exec(messageOf(error))?.[1] ?? messageOf(error).split("\n")[0]!;
 }

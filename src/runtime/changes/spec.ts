@@ -1,6 +1,6 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 
-const patterns = z.array(z.string()).readonly().optional();
+const patterns = z.optional(z.readonly(z.array(z.string())));
 
 /** For each output, the paths that matter under each event. Under an event that is not listed, everything does. */
 export const changesSpec = z.strictObject({

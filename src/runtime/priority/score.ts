@@ -44,11 +44,20 @@ export function createScorer(policy: Policy, { event, labels, criteria }: Contex
       `Unknown criterion "${name}": the policy has no such name.${didYouMean(name, policy.criteria!)}`,
     );
   }
+  const carried = new Map([...labels].map((label) => [label.toLowerCase(), label]));
+  const hasLabel = (name: string, { anyCase, term }: LabelRule): boolean => {
+    const label = carried.get(name.toLowerCase());
+    if (label === undefined) return false;
+    if (anyCase || labels.has(name)) return true;
+    warn(`The label "${label}" does not count as "${name}": letter case matters here.`, term.line);
+    return false;
+  };
   const applies = (rule: LabelRule): boolean =>
-    rule.labels.some((label) => labels.has(label)) || (rule.criterion !== undefined && !!criteria?.has(rule.criterion));
+    rule.labels.some((name) => hasLabel(name, rule)) ||
+    (rule.criterion !== undefined && !!criteria?.has(rule.criterion));
 
   const { patchwork } = policy;
-  if (patchwork && applies(patchwork) && !patchwork.waivedBy.some((label) => labels.has(label))) {
+  if (patchwork && applies(patchwork) && !patchwork.waivedBy.some((name) => hasLabel(name, patchwork))) {
     const flat = new Sum().plus(patchwork.term);
     return () => flat;
   }

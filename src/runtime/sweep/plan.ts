@@ -12,9 +12,10 @@ import { policyInForce } from "../priority/policy/load";
 import { NEUTRAL_POLICY, type Policy, type Warn } from "../priority/policy/model";
 import { createScorer, skipQueueRequest } from "../priority/score";
 import { collectWarnings } from "../priority/warnings";
-import { cellsOf, checkSize } from "./cells";
+import { cellsOf } from "./cells";
 import { jobName } from "./job-name";
 import { runScript } from "./script";
+import { checkSize } from "./size";
 import { CRITERIA_VARIABLE, MATRIX_FILE, planSpecSchema, POLICY_TOKEN_VARIABLE } from "./spec";
 
 export interface PlanOptions {
@@ -48,7 +49,7 @@ export async function plan({ specFile, folder, command }: PlanOptions, host: Hos
     .map((cell, index) => annotate(cell, String(index), json.children(cell)))
     .sort(byScore);
   const matrix = `[${jobs.map(({ text }) => text).join(",")}]`;
-  checkSize(host.platform, jobs.length, matrix.length);
+  checkSize(host.platform, jobs.length, matrix);
 
   for (const { message, line } of list()) {
     await host.annotate("warning", message, line ? { file: spec.policy, line } : {});

@@ -5,7 +5,7 @@ import { codeOf, messageOf } from "../../common/errors";
 import { Origin } from "../../common/origin";
 import { didYouMean } from "../../common/suggest";
 import { GITHUB_EVENTS } from "../../model/github-schema";
-import { parsePolicy, PolicyError } from "../../runtime/sweep/spec";
+import { parsePolicy, type Policy, PolicyError } from "../../runtime/sweep/spec";
 import { printPolicy, type PriorityPolicy } from "./policy";
 
 /** The policy's path in the repository. It is read here as the run will read it, so that its faults stop synth. */
@@ -14,25 +14,18 @@ export function policyFile(
   fields: { readonly all: readonly string[]; readonly required: readonly string[] },
   context: StepContext,
 ): string | undefined {
-  if (typeof policy === "string") return existingFile(posix.normalize(policy), context);
+  if (typeof policy === "string") return existingFile(posix.normalize(policy), fields.all, context);
   const { options, origin } = policy.$policy;
   const report = (message: string): void => context.pipeline.report(origin, message);
   const source = printPolicy(options, fields.required, report);
   if (source === undefined) return undefined;
-  check(source, context, () => origin, "priorityPolicy(): ");
-  // A misspelt name would match no job and go unnoticed.
-  for (const rule of options.rules ?? []) {
-    const field = "field" in rule ? rule.field : undefined;
-    if (field === undefined || fields.all.some((name) => field === name || field.startsWith(`${name}.`))) continue;
-    report(`priorityPolicy(): "${field}" is not among the matrix's fields.${didYouMean(field, fields.all)}`);
-  }
-  for (const event of Object.keys(options.events ?? {}).filter((name) => !Object.hasOwn(GITHUB_EVENTS, name))) {
-    report(`priorityPolicy(): there is no event "${event}".${didYouMean(event, Object.keys(GITHUB_EVENTS))}`);
+  for (const { message, kind } of faultsIn(source, fields.all)) {
+    context.pipeline.report(origin, `priorityPolicy(): ${message}`, kind === "doubtful" ? "warning" : "error");
   }
   return context.pipeline.attach(`${context.lane.id}-policy.yaml`, source);
 }
 
-function existingFile(file: string, context: StepContext): string | undefined {
+function existingFile(file: string, fields: readonly string[], context: StepContext): string | undefined {
   if (posix.isAbsolute(file) || file.startsWith("../")) {
     return void context.report(`The policy ${file} must be inside the repository: give its path from the root.`);
   }
@@ -43,15 +36,41 @@ function existingFile(file: string, context: StepContext): string | undefined {
     const cause = codeOf(error) === "ENOENT" ? "there is no such file" : messageOf(error);
     return void context.report(`Cannot read the policy ${file}: ${cause}. Give its path from the repository's root.`);
   }
-  check(source, context, (line) => new Origin({ file, line, column: 1 }), "");
+  // A file may serve several sweeps, each with fields of its own.
+  for (const { message, line, kind } of faultsIn(source, fields)) {
+    context.pipeline.report(new Origin({ file, line, column: 1 }), message, kind === "invalid" ? "error" : "warning");
+  }
   return file;
 }
 
-function check(source: string, { pipeline }: StepContext, originOf: (line: number) => Origin, lead: string): void {
+interface Fault {
+  readonly kind: "invalid" | "unknown-name" | "doubtful";
+  readonly message: string;
+  readonly line: number;
+}
+
+function faultsIn(source: string, fields: readonly string[]): Fault[] {
+  const faults: Fault[] = [];
   try {
-    parsePolicy(source, "", (message, line = 1) => pipeline.report(originOf(line), lead + message, "warning"));
+    const policy = parsePolicy(source, "", (message, line = 1) => faults.push({ kind: "doubtful", message, line }));
+    faults.push(...unknownNames(policy, fields));
   } catch (error) {
     if (!(error instanceof PolicyError)) throw error;
-    pipeline.report(originOf(error.line), lead + error.reason);
+    faults.push({ kind: "invalid", message: error.reason, line: error.line });
+  }
+  return faults;
+}
+
+/** A misspelt name would match no job and go unnoticed. */
+function* unknownNames({ fieldRules, events }: Policy, fields: readonly string[]): Generator<Fault> {
+  const kind = "unknown-name";
+  for (const { field, line } of fieldRules) {
+    if (line === undefined || fields.includes(field[0]!)) continue;
+    const name = field.join(".");
+    yield { kind, line, message: `"${name}" is not among the matrix's fields.${didYouMean(name, fields)}` };
+  }
+  for (const [event, { line }] of events) {
+    if (Object.hasOwn(GITHUB_EVENTS, event)) continue;
+    yield { kind, line, message: `there is no event "${event}".${didYouMean(event, Object.keys(GITHUB_EVENTS))}` };
   }
 }

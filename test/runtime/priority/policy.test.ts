@@ -113,3 +113,11 @@ test("a no-break space is made visible", () => {
     "2 | base-score:<no-break space>1",
   );
 });
+
+test("a rule's label matches in any letter case, and one in the labels section warns", () => {
+  const policy = `${HEAD}rules: [{label: urgent, add: 2}]\nlabels: {checklist-complete: {names: [ready], adjustment: 1}}`;
+  expect(score([job()], { policy, labels: ["Urgent", "Ready"] })).toMatchObject({
+    scores: ["2.000"],
+    warnings: ['4: The label "Ready" does not count as "ready": letter case matters here.'],
+  });
+});

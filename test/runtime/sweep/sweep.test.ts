@@ -45,15 +45,28 @@ test("no two runs or attempts share a token", async () => {
   expect(new Set(tokens).size).toBe(3);
 });
 
-test("a pull request is scored by the base branch, and its command never sees the token", async () => {
+test("a pull request is scored by the base branch, even with a criterion that it adds, and its command never sees the token", async () => {
   const github = withContents(await fakeGitHub(), { main: { [POLICY]: "version: 1\nbase-score: 4" } });
   const { GITHUB_TOKEN: token, ...urls } = github.env;
   const { order } = await plan(CELLS, {
-    files: { event: JSON.stringify({ pull_request: { number: 7, base: { ref: "main" } } }) },
-    env: { ...urls, GITHUB_ACTIONS: "true", GITHUB_EVENT_PATH: "event", LANEWRIGHT_POLICY_TOKEN: token },
+    files: {
+      event: JSON.stringify({ pull_request: { number: 7, base: { ref: "main" } } }),
+      [POLICY]: "version: 1\nbase-score: 1\nrules: [{field: model, is: small, add: 9, criterion: new}]",
+    },
+    env: {
+      ...urls,
+      GITHUB_ACTIONS: "true",
+      GITHUB_EVENT_PATH: "event",
+      LANEWRIGHT_POLICY_TOKEN: token,
+      LANEWRIGHT_CRITERIA: '["new"]',
+    },
     script: 'test -z "$LANEWRIGHT_POLICY_TOKEN" && cat cells',
   });
   expect(order[0]).toBe("small 4.000");
+});
+
+test("the matrix may be written to /dev/stdout", async () => {
+  expect((await plan(CELLS, { script: "cat cells > /dev/stdout" })).matrix).toHaveLength(3);
 });
 
 test("an empty matrix passes with a notice", async () => {
@@ -64,13 +77,17 @@ test("an empty matrix passes with a notice", async () => {
   });
 });
 
-test("each platform's job limit is met exactly, and refused past it", async () => {
+test("a matrix that fits its platform is passed on, and a larger one is refused", async () => {
   const cells = (count) => Array.from({ length: count }, () => CELLS[0]);
   const { env } = fakeBuildkiteAgent();
   expect((await plan(cells(256))).matrix).toHaveLength(256);
   expect((await plan(cells(257))).stderr).toContain("257 jobs, and a GitHub matrix has room for 256");
-  expect((await plan(cells(3900), { env })).matrix).toHaveLength(3900);
-  expect((await plan(cells(3901), { env })).stderr).toContain("a Buildkite build has room for 3900");
+  const refused = await plan(cells(3900), { env });
+  const room = Number(/3900 jobs, and Buildkite's .* has room for about (\d+)/.exec(refused.stderr)[1]);
+  const { cwd, matrix } = await plan(cells(room - 50), { env });
+  expect(matrix.length).toBeGreaterThan(2000);
+  const packed = await execa("sh", ["-c", "gzip < results/matrix.json | base64 | tr -d '\\n'"], { cwd });
+  expect(packed.stdout.length).toBeLessThan(100_000);
 });
 
 test.each([

@@ -1,12 +1,10 @@
-import { execFile } from "node:child_process";
 import { isAbsolute, relative, resolve, sep } from "node:path";
-import { promisify } from "node:util";
 import { ExpectedError, messageOf } from "../../../common/errors";
 import { ifStatus } from "../../clients/api-error";
 import { createGitHubClient, type GitHubClient } from "../../clients/github";
 import { apiPath } from "../../clients/rest";
 import type { Env } from "../../host/env";
-import { decodeText } from "../../host/files";
+import { gitIn } from "../../host/git";
 import type { Host } from "../../host/host";
 import { POLICY_TOKEN_VARIABLE } from "./model";
 
@@ -49,16 +47,10 @@ async function fromApi(
 }
 
 async function fromGit(env: Env, branch: string, path: string): Promise<string | undefined> {
-  const git = async (...args: string[]): Promise<Buffer> => {
-    const options = { env: { ...env, GIT_TERMINAL_PROMPT: "0" }, encoding: "buffer", timeout: 300_000 } as const;
-    const { stdout } = await promisify(execFile)("git", args, options).catch((error: { stderr?: Buffer }) => {
-      throw new Error(`git ${args[0]} failed: ${error.stderr?.toString().trim() || messageOf(error)}`);
-    });
-    return stdout;
-  };
+  const git = gitIn(".", env);
   // A depth would make a full clone shallow for every later job on this agent.
-  const depth = String(await git("rev-parse", "--is-shallow-repository")).trim() === "true" ? ["--depth=1"] : [];
+  const depth = (await git("rev-parse", "--is-shallow-repository")).trim() === "true" ? ["--depth=1"] : [];
   await git("fetch", "--quiet", "--no-tags", ...depth, "origin", `refs/heads/${branch}`);
   if ((await git("ls-tree", "--full-tree", "FETCH_HEAD", "--", path)).length === 0) return undefined;
-  return decodeText(await git("cat-file", "blob", `FETCH_HEAD:${path}`), path);
+  return git("cat-file", "blob", `FETCH_HEAD:${path}`);
 }

@@ -18,7 +18,11 @@ export async function policyInForce(host: Host, { path, source }: OwnPolicy, war
   const own = parsePolicy(source, path);
   const { baseBranch } = pullRequest;
   const base = await readFromBase(host, path);
-  if (base !== undefined) return parsePolicy(base, base === source ? path : `${path} (on ${baseBranch})`, warn);
+  if (base !== undefined) {
+    const policy = parsePolicy(base, base === source ? path : `${path} (on ${baseBranch})`, warn);
+    // A criterion that the pull request adds earns nothing yet, but its classifier may already name it.
+    return { ...policy, criteria: new Set([...policy.criteria!, ...own.criteria!]) };
+  }
   await host.annotate(
     "notice",
     `${baseBranch} has no policy in ${path} yet, so every job scores 0 until this is merged.`,

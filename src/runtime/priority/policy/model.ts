@@ -18,6 +18,8 @@ export type Warn = (message: string, line?: number) => void;
 export interface FieldRule {
   /** Keys from the job down to the field. */
   readonly field: readonly string[];
+  /** Set where the policy itself names the field, and so may have misspelt it. */
+  readonly line?: number;
   /** Called once for each distinct value. */
   readonly termFor: (value: FieldValue, criteria: Criteria, warn: Warn) => Term | undefined;
 }
@@ -25,6 +27,8 @@ export interface FieldRule {
 /** Applies when the pull request has one of the labels, or the classifier names the criterion. */
 export interface LabelRule {
   readonly labels: readonly string[];
+  /** GitHub's labels ignore letter case, but the sections that come from ci_priority.py do not. */
+  readonly anyCase?: boolean;
   readonly criterion?: string;
   readonly term: Term;
 }

@@ -49,7 +49,7 @@ export function readRules(entry: Entry | undefined, warn: Warn): Rules {
     if (item.fields([], ["field", "label", "add", "values", "prefixes", "criterion", ...TEST_NAMES]).label) {
       const { label, add } = only(item, "label", ["label", "add"]).fields(["label", "add"]);
       const labels = label.oneOrMore();
-      rules.labelRules.push({ labels, term: add.term(`label: ${labels.join(" or ")}`) });
+      rules.labelRules.push({ labels, anyCase: true, term: add.term(`label: ${labels.join(" or ")}`) });
       continue;
     }
     const keys = item.fields(["field"], ["add", "values", "prefixes", "criterion", ...TEST_NAMES]);
@@ -63,6 +63,7 @@ export function readRules(entry: Entry | undefined, warn: Warn): Rules {
     if (criterion !== undefined) rules.criteria.push(criterion);
     rules.fieldRules.push({
       field: name.split("."),
+      line: keys.field.line,
       termFor: (value, criteria, report) =>
         criterion !== undefined && criteria?.has(criterion) === false ? undefined : termFor(value, criteria, report),
     });
