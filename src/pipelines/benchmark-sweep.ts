@@ -122,9 +122,9 @@ export function benchmarkSweep<const Fields extends MatrixFields>(options: Bench
 
 function define(options: BenchmarkSweepOptions): PipelineOptions {
   const { fields, policy, criteria, label, paths, cron, setUp = [], hosted = runner.hosted("ubuntu-24.04") } = options;
-  const [jobs, results, gathered] = ["sweep-matrix", "sweep-job", "sweep-results"].map((name) =>
-    artifact(name, { folder: FOLDER }),
-  );
+  const jobs = artifact("sweep-matrix", { folder: FOLDER });
+  const results = artifact("sweep-job", { folder: FOLDER });
+  const gathered = artifact("sweep-results", { folder: FOLDER });
   // A checkout on a runner of your own may leave the last sweep's files behind.
   const start = [checkout().named("Check out"), sh`rm -rf ${FOLDER}`.named("Clear old results")];
 
@@ -133,7 +133,7 @@ function define(options: BenchmarkSweepOptions): PipelineOptions {
     comment: "Works out the jobs and sorts them by score.",
     runsOn: hosted,
     timeout: "15m",
-    steps: [start, setUp, scored, jobs!.upload()],
+    steps: [start, setUp, scored, jobs.upload()],
     outputs: { matrix: scored.outputs.matrix },
   });
 
@@ -141,7 +141,10 @@ function define(options: BenchmarkSweepOptions): PipelineOptions {
     comment: label && `A pull request gets GPUs only with the label ${label}.`,
     name: jobName(fields),
     matrix: byPriority(plan.outputs.matrix, fields),
-    runsOn: (scope) => (options.dispatch ? dispatched : same)(forCell(options.runsOn, scope)),
+    runsOn: (scope) => {
+      const own = forCell(options.runsOn, scope);
+      return options.dispatch ? dispatched(own) : own;
+    },
     ...(label && { when: event.is("pull_request").not().or(pr.hasLabel(label)), forks: { label } }),
     failFast: false,
     ...compact({ maxParallel: options.maxParallel }),
@@ -151,7 +154,7 @@ function define(options: BenchmarkSweepOptions): PipelineOptions {
       start,
       sh`mkdir -p "$RESULTS_DIR"`.named("Make the results folder"),
       forCell(options.steps, scope),
-      results!.upload({ cell: scope.matrix["queue-token"] }),
+      results.upload({ cell: scope.matrix["queue-token"] }),
     ],
   });
 
@@ -163,10 +166,10 @@ function define(options: BenchmarkSweepOptions): PipelineOptions {
     steps: [
       start,
       options.report ? setUp : [],
-      jobs!.download(),
-      results!.download({ optional: true }),
+      jobs.download(),
+      results.download({ optional: true }),
       gatherResults(fields, options.report),
-      gathered!.upload().with({ when: cancelled().not() }),
+      gathered.upload().with({ when: cancelled().not() }),
     ],
   });
 
@@ -195,8 +198,6 @@ function jobName(fields: MatrixFields): LaneOptions["name"] {
     template(["benchmark (", ...values, "priority ", ref("matrix", "priority"), ")"]),
   ) as LaneOptions["name"];
 }
-
-const same = (runsOn: RunsOn): RunsOn => runsOn;
 
 function forCell<Value, Scope>(given: Value | ((scope: Scope) => Value), scope: Scope): Value {
   return typeof given === "function" ? (given as (scope: Scope) => Value)(scope) : given;

@@ -32,6 +32,11 @@ export function hasStatus(error: unknown, ...statuses: readonly number[]): error
   return error instanceof ApiError && !error.rateLimited && statuses.includes(error.status ?? 0);
 }
 
+/** Whether a write failed in a way that leaves open whether the service carried it out. */
+export function mayHaveApplied(error: unknown): boolean {
+  return error instanceof ApiError && error.outcomeUnknown;
+}
+
 /** For `.catch(ifStatus(404))`: turns those refusals into undefined and throws the rest. */
 export function ifStatus(...statuses: readonly number[]): (error: unknown) => undefined {
   return (error) => {

@@ -61,64 +61,76 @@ export function createTransport(service: Service, options: TransportOptions): Se
   }
   let pausedUntil = 0;
 
+  async function awaitQuota(what: string, giveUpAt: number, signal: AbortSignal | undefined): Promise<void> {
+    const pause = pausedUntil - clock.now();
+    if (pause <= 0) return;
+    const message = `${what}: the rate limit is spent for another ${formatDuration(pause)}`;
+    if (pausedUntil > giveUpAt) throw new ApiError(`${message}. Try again then.`, { rateLimited: true });
+    log?.(`${message}; waiting.`);
+    await clock.sleep(pause, signal);
+  }
+
+  /** Notes the pause that a reply asks for. True if a rate limit turned the request away. */
+  function heedLimits(reply: Reply, attempt: number): boolean {
+    const limited = service.isLimited?.(reply) ?? reply.status === 429;
+    const asked = retryAfter(reply, clock.now()) ?? service.pauseAfter?.(reply, clock.now());
+    const wait = asked ?? (limited ? 60_000 * 2 ** (attempt - 1) : undefined);
+    if (wait !== undefined) pausedUntil = Math.max(pausedUntil, clock.now() + Math.max(wait, 1000));
+    return limited;
+  }
+
   return async (method, url, outgoing = {}) => {
     const { repeatable = method === "GET", signal } = outgoing;
     const what = `${service.name} ${method} ${url.pathname}`;
     const giveUpAt = clock.now() + maxWait;
     for (let attempt = 1; ; attempt++) {
       if (url.origin !== origin) throw new ApiError(`${what}: refused to send the token to ${url.origin}.`);
-      const pause = pausedUntil - clock.now();
-      if (pause > 0) {
-        const message = `${what}: the rate limit is spent for another ${formatDuration(pause)}`;
-        if (pausedUntil > giveUpAt) throw new ApiError(`${message}. Try again then.`, { rateLimited: true });
-        log?.(`${message}; waiting.`);
-        await clock.sleep(pause, signal);
-      }
+      await awaitQuota(what, giveUpAt, signal);
       signal?.throwIfAborted();
 
-      const reply = await exchange(service, options, method, url, outgoing);
-      const status = "lost" in reply ? undefined : reply.status;
-      let cause: string;
-      let limited = false;
-      let mayHaveActed: boolean;
-      if ("lost" in reply) {
-        signal?.throwIfAborted();
-        [cause, mayHaveActed] = [reply.lost, reply.sent];
-      } else {
-        limited = service.isLimited?.(reply) ?? status === 429;
-        const asked = retryAfter(reply, clock.now()) ?? service.pauseAfter?.(reply, clock.now());
-        const wait = asked ?? (limited ? 60_000 * 2 ** (attempt - 1) : undefined);
-        if (wait !== undefined) pausedUntil = Math.max(pausedUntil, clock.now() + Math.max(wait, 1000));
-        if (!limited && (reply.status < 300 || status === 304)) return reply;
-        if ((status === 307 || status === 308) && attempt < attempts) {
-          url = new URL(reply.headers.get("location") ?? "", url);
-          continue;
-        }
-        [cause, mayHaveActed] = [`${status} ${reasonIn(reply)}`.trim(), reply.status >= 500 || status === 408];
+      const result = await exchange(service, options, method, url, outgoing);
+      const reply = "status" in result ? result : undefined;
+      if (!reply) signal?.throwIfAborted();
+      const rateLimited = reply !== undefined && heedLimits(reply, attempt);
+      if (reply && !rateLimited && (reply.status < 300 || reply.status === 304)) return reply;
+      if ((reply?.status === 307 || reply?.status === 308) && attempt < attempts) {
+        url = new URL(reply.headers.get("location") ?? "", url);
+        continue;
       }
 
-      const passing = limited || mayHaveActed || status === undefined;
-      const outcomeUnknown = mayHaveActed && method !== "GET";
-      if (service.token) cause = cause.replaceAll(service.token, "***");
-      if (!passing || attempt >= attempts || (mayHaveActed && !repeatable)) {
-        const body = "lost" in reply ? undefined : reply.body;
-        throw new ApiError(`${what} failed: ${cause}`, { status, body, outcomeUnknown, rateLimited: limited });
+      const { cause, mayHaveActed } = "status" in result ? failureIn(result) : result;
+      const message = `${what} failed: ${service.token ? cause.replaceAll(service.token, "***") : cause}`;
+      const isWorthRepeating = mayHaveActed ? repeatable : rateLimited || !reply;
+      if (!isWorthRepeating || attempt >= attempts) {
+        const outcomeUnknown = mayHaveActed && method !== "GET";
+        throw new ApiError(message, { status: reply?.status, body: reply?.body, outcomeUnknown, rateLimited });
       }
-      if (!limited) {
-        log?.(`${what} failed: ${cause}; trying again.`);
-        await clock.sleep(1000 * 2 ** (attempt - 1), signal);
-      }
+      if (rateLimited) continue;
+      log?.(`${message}; trying again.`);
+      await clock.sleep(1000 * 2 ** (attempt - 1), signal);
     }
   };
 }
 
+interface Failure {
+  readonly cause: string;
+  /** The service may have carried the request out all the same. */
+  readonly mayHaveActed: boolean;
+}
+
+function failureIn(reply: Reply): Failure {
+  const { status } = reply;
+  return { cause: `${status} ${reasonIn(reply)}`.trim(), mayHaveActed: status >= 500 || status === 408 };
+}
+
+/** One attempt: the reply, or why none came. */
 async function exchange(
   { token, headers }: Service,
   { fetch = globalThis.fetch, timeout = 30_000 }: TransportOptions,
   method: Method,
   url: URL,
   outgoing: Outgoing,
-): Promise<Reply | { readonly lost: string; readonly sent: boolean }> {
+): Promise<Reply | Failure> {
   const controller = new AbortController();
   const abort = (): void => controller.abort();
   const timer = setTimeout(abort, timeout);
@@ -141,9 +153,9 @@ async function exchange(
     const text = await response.text();
     return { status: response.status, headers: response.headers, text, body: parseBody(text) };
   } catch (error) {
-    if (controller.signal.aborted) return { lost: `no reply within ${formatDuration(timeout)}`, sent: true };
+    if (controller.signal.aborted) return { cause: `no reply within ${formatDuration(timeout)}`, mayHaveActed: true };
     const cause = (error as Error).cause ?? error;
-    return { lost: messageOf(cause) || String(codeOf(cause)), sent: !NOT_SENT.has(codeOf(cause) ?? "") };
+    return { cause: messageOf(cause) || String(codeOf(cause)), mayHaveActed: !NOT_SENT.has(codeOf(cause) ?? "") };
   } finally {
     clearTimeout(timer);
     outgoing.signal?.removeEventListener("abort", abort);

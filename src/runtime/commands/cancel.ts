@@ -1,9 +1,9 @@
 import { ExpectedError, messageOf } from "../../common/errors";
 import { escapeMarkdown } from "../../common/markdown";
+import { mayHaveApplied } from "../clients/api-error";
 import type { Build } from "./buildkite";
 import { META } from "./builds";
 import { buildsOf, type Order } from "./context";
-import { mayHaveApplied } from "./lost-reply";
 import { linkTo, type Reply } from "./reply";
 
 const CANCELABLE = ["scheduled", "running", "failing"];

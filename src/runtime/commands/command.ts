@@ -2,6 +2,7 @@ import { parseFlags } from "../../common/command";
 import { ExpectedError, InputError } from "../../common/errors";
 import { createBuildkiteClient } from "../clients/buildkite";
 import { createGitHubClient } from "../clients/github";
+import type { ClientOptions } from "../clients/rest";
 import { type Clock, systemClock } from "../host/clock";
 import { requireEnv } from "../host/env";
 import { createHost, type Host } from "../host/host";
@@ -44,7 +45,7 @@ export async function run(args: string[], host: Host = createHost(), clock: Cloc
 function connect(spec: CommandsSpec, { env, log, run: { runUrl } }: Host, clock: Clock): Bot {
   const name = requireEnv(env, "GITHUB_REPOSITORY", "the repository, as owner/name");
   if (!/^[^/\s]+\/[^/\s]+$/.test(name)) throw new InputError(`GITHUB_REPOSITORY must be owner/name; got "${name}".`);
-  const options = (variable: string): Parameters<typeof createGitHubClient>[0] => {
+  const options = (variable: string): ClientOptions => {
     const token = env[variable]?.trim();
     if (!token)
       throw new ExpectedError(`${variable} is empty. Check that the secret which the workflow names for it exists.`);

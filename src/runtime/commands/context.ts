@@ -1,5 +1,5 @@
 import type { Clock } from "../host/clock";
-import type { Build, Pipeline } from "./buildkite";
+import type { Build, BuildFilter, Pipeline } from "./buildkite";
 import { isForPull, isRunning, META } from "./builds";
 import type { Pull, Repository } from "./github";
 import { allAtRest } from "./jobs";
@@ -41,7 +41,7 @@ export interface Order {
 }
 
 /** The pull request's builds that pass `filter`, newest first. */
-export async function buildsOf({ pipeline, pull }: Order, filter: Parameters<Pipeline["builds"]>[0]): Promise<Build[]> {
+export async function buildsOf({ pipeline, pull }: Order, filter: BuildFilter): Promise<Build[]> {
   return (await pipeline.builds(filter)).filter((build) => isForPull(build, pull.number));
 }
 

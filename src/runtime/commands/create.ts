@@ -1,9 +1,9 @@
 import { ExpectedError, messageOf } from "../../common/errors";
+import { mayHaveApplied } from "../clients/api-error";
 import type { Build } from "./buildkite";
 import { isCommanded, META } from "./builds";
 import { cancel } from "./cancel";
 import { buildOfComment, buildsOf, type Order } from "./context";
-import { mayHaveApplied } from "./lost-reply";
 import type { Pull } from "./github";
 import { spell } from "./parse";
 import { linkTo, Refusal, shortCommit, sibling } from "./reply";

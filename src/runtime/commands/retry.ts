@@ -1,8 +1,8 @@
 import { compileFilter } from "../../common/globs";
+import { mayHaveApplied } from "../clients/api-error";
 import type { Build, Job } from "./buildkite";
 import { hasStarted, isPartial, META } from "./builds";
 import { buildOfComment, buildsOf, isBusy, type Order } from "./context";
-import { mayHaveApplied } from "./lost-reply";
 import { createBuild, requireSource } from "./create";
 import { confirmHead } from "./head";
 import { failedJobs, retriedSince, retriesSpent, RETRY_STATES, stepKeysOf, unprovenJobs } from "./jobs";

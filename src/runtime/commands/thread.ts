@@ -1,6 +1,6 @@
 import { messageOf } from "../../common/errors";
+import { mayHaveApplied } from "../clients/api-error";
 import type { Bot, Comment } from "./context";
-import { mayHaveApplied } from "./lost-reply";
 import type { Posted } from "./github";
 import { type Reply, toneOf } from "./reply";
 

@@ -1,9 +1,9 @@
 import { execFile } from "node:child_process";
 import { codeOf, ExpectedError, messageOf } from "../../common/errors";
 import { BUILDKITE_LIMITS } from "../../common/limits";
+import { escapeMarkdown } from "../../common/markdown";
 import { type Channel, fitSummary, plainAnnotation, SUMMARY_BYTES, type Write } from "./channel";
 import type { Env } from "./env";
-import { escapeMarkdown } from "../../common/markdown";
 
 export function buildkiteChannel(env: Env, write: Write): Channel {
   // These start, or open, a section of the log.

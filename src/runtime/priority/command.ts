@@ -1,9 +1,11 @@
 import { parseFlags } from "../../common/command";
 import { InputError } from "../../common/errors";
+import { printMessage } from "../../common/stderr";
 import { wholeNumber } from "../../common/whole-number";
 import { readBytes, readText } from "../host/files";
 import { explainAsJson, explainAsText } from "./explain";
-import { annotateMatrix, byScore, type Job } from "./matrix/annotate";
+import { annotateMatrix } from "./matrix/annotate";
+import { byScore, type Job } from "./matrix/job";
 import { readLimited } from "./matrix/read";
 import { scanJson } from "./matrix/scan";
 import { namesIn } from "./names";
@@ -79,7 +81,7 @@ export async function run(args: string[]): Promise<number> {
     onJob: flags.explain ? (job) => jobs.push(job) : undefined,
   });
   for (const { message, line } of list()) {
-    process.stderr.write(`warning: ${line ? `${flags.policy}:${line}: ` : ""}${message}\n`);
+    printMessage(`warning: ${line ? `${flags.policy}:${line}: ` : ""}${message}`);
   }
   if (!flags.explain) return print(matrix);
   if (flags.sort) jobs.sort(byScore);

@@ -1,4 +1,4 @@
-import type { Job } from "./matrix/annotate";
+import type { Job } from "./matrix/job";
 import type { Json } from "./matrix/json";
 import { textOf } from "./policy/model";
 import type { Sum } from "./score";

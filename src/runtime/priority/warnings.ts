@@ -13,7 +13,9 @@ export function collectWarnings(): { readonly warn: Warn; readonly list: () => W
   const warnings: Warning[] = [];
   let count = 0;
   return {
-    warn: (message, line) => void (++count <= MOST && warnings.push({ message, line })),
+    warn(message, line) {
+      if (++count <= MOST) warnings.push({ message, line });
+    },
     list: () => (count > MOST ? [...warnings, { message: `${count - MOST} more warnings are not shown.` }] : warnings),
   };
 }

@@ -1,10 +1,10 @@
 import { parseFlags } from "../../common/command";
 import { InputError } from "../../common/errors";
+import { escapeMarkdown } from "../../common/markdown";
 import { createGitHubClient } from "../clients/github";
 import { systemClock } from "../host/clock";
 import { requireEnv } from "../host/env";
 import { createHost } from "../host/host";
-import { escapeMarkdown } from "../../common/markdown";
 import { readSpec } from "../host/read-spec";
 import { validate } from "../host/validate";
 import { rerunIfLost } from "./rerun";

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import type { Clock } from "../host/clock";
 import type { RestClient } from "../clients/rest";
+import type { Clock } from "../host/clock";
 import type { RerunSpec } from "./spec";
 
 export const workflowRun = z.object({

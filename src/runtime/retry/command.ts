@@ -2,9 +2,9 @@ import { existsSync, statSync, truncateSync } from "node:fs";
 import { parseFlags } from "../../common/command";
 import { formatDuration } from "../../common/duration";
 import { InputError } from "../../common/errors";
+import { escapeMarkdown, markdownTable } from "../../common/markdown";
 import { systemClock } from "../host/clock";
 import { createHost, type Host } from "../host/host";
-import { escapeMarkdown, markdownTable } from "../../common/markdown";
 import { readSpec } from "../host/read-spec";
 import { type Attempt, type Ending, startAttempt } from "./attempt";
 import { DIRECTORY_VARIABLE, type RetrySpec, retrySpec } from "./spec";
@@ -49,32 +49,45 @@ export async function run(args: string[]): Promise<number> {
     attempt = startAttempt(command, { cwd, number, patterns });
     const ending = await attempt.ended;
     const took = formatDuration(performance.now() - started);
-    const cause = ending.exitCode === 0 || cancel.signal.aborted ? undefined : namedCause(ending, spec);
-    const result = ending.exitCode === 0 ? "passed" : (cause ?? `failed with exit code ${ending.exitCode}`);
+    const failed = ending.exitCode !== 0;
+    const cause = failed && !cancel.signal.aborted ? namedCause(ending, spec) : undefined;
+    const result = failed ? (cause ?? `failed with exit code ${ending.exitCode}`) : "passed";
     const said = `${values.name}: attempt ${number} of ${spec.attempts} ${result}`;
     rows.push([String(number), escapeMarkdown(result), took]);
 
     if (cause !== undefined && number < spec.attempts) {
-      const survivors = await attempt.clearAway();
-      const next =
-        survivors.length > 0
-          ? `Its processes ${survivors.join(", ")} would not end, so it does not run again`
-          : `It runs again${spec.delayMs > 0 ? ` in ${formatDuration(spec.delayMs)}` : ""}`;
-      await host.annotate("warning", `${said}. ${next}.`, { title: "Retry" });
-      if (survivors.length === 0) await systemClock.sleep(spec.delayMs, cancel.signal);
-      if (survivors.length === 0 && !cancel.signal.aborted) {
+      if (await prepareAnother(attempt, said, spec, host, cancel.signal)) {
         undoOutputs();
         continue;
       }
-    } else if (number > 1 || (ending.exitCode !== 0 && !cancel.signal.aborted)) {
-      host.log(`${said}${ending.exitCode !== 0 && cause === undefined ? ", which is not retried" : ""}.`);
+    } else if (number > 1 || (failed && !cancel.signal.aborted)) {
+      host.log(`${said}${failed && cause === undefined ? ", which is not retried" : ""}.`);
     }
-    if (number > 1)
-      await host.summary(
-        `**${escapeMarkdown(values.name)}** took ${number} attempts.\n\n${markdownTable(["Attempt", "Result", "Time"], rows)}`,
-      );
+    if (number > 1) {
+      const table = markdownTable(["Attempt", "Result", "Time"], rows);
+      await host.summary(`**${escapeMarkdown(values.name)}** took ${number} attempts.\n\n${table}`);
+    }
     return ending.exitCode;
   }
+}
+
+/** Reports a failed attempt, ends what it left running and pauses. False if no other may start. */
+async function prepareAnother(
+  failed: Attempt,
+  said: string,
+  { delayMs }: RetrySpec,
+  host: Host,
+  cancel: AbortSignal,
+): Promise<boolean> {
+  const warn = (next: string): Promise<void> => host.annotate("warning", `${said}. ${next}.`, { title: "Retry" });
+  const survivors = await failed.clearAway();
+  if (survivors.length > 0) {
+    await warn(`Its processes ${survivors.join(", ")} would not end, so it does not run again`);
+    return false;
+  }
+  await warn(`It runs again${delayMs > 0 ? ` in ${formatDuration(delayMs)}` : ""}`);
+  await systemClock.sleep(delayMs, cancel);
+  return !cancel.aborted;
 }
 
 function namedCause({ exitCode, matched }: Ending, { exitCodes }: RetrySpec): string | undefined {

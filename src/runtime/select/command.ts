@@ -1,7 +1,7 @@
 import { parseFlags } from "../../common/command";
+import { escapeMarkdown, markdownTable } from "../../common/markdown";
 import { buildkiteAgent } from "../host/buildkite";
 import { createHost, type Host } from "../host/host";
-import { escapeMarkdown, markdownTable } from "../../common/markdown";
 import { readSpec } from "../host/read-spec";
 import { type Choice, choose } from "./choose";
 import { toGraph } from "./graph";

@@ -1,5 +1,5 @@
 import { escapeMarkdown } from "../../common/markdown";
-import { ANNOTATIONS } from "../priority/matrix/annotate";
+import { ANNOTATIONS } from "../priority/matrix/job";
 
 /** A job's plain values as Markdown: those of `fields`, or without any, its first few. */
 export function jobName(job: Readonly<Record<string, unknown>>, fields: readonly string[]): string {

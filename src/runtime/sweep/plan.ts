@@ -1,11 +1,11 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { escapeMarkdown, markdownTable } from "../../common/markdown";
 import { readText } from "../host/files";
 import type { Host } from "../host/host";
-import { escapeMarkdown, markdownTable } from "../../common/markdown";
 import { readSpec } from "../host/read-spec";
 import { explainInline } from "../priority/explain";
-import { byScore, createJobAnnotator, type Job } from "../priority/matrix/annotate";
+import { byScore, createJobAnnotator, type Job } from "../priority/matrix/job";
 import { scanJson } from "../priority/matrix/scan";
 import { namesIn } from "../priority/names";
 import { policyInForce } from "../priority/policy/load";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { checkOptions, optionsOf } from "../../builders/options/check";
 import * as is from "../../builders/options/values";
-import { compact, mapValues } from "../../common/objects";
+import { compact } from "../../common/objects";
 import { Origin } from "../../common/origin";
 
 type OneOrMore<Value> = Value | readonly Value[];
@@ -113,14 +113,13 @@ export function printPolicy(
     labels: Object.keys(labels).length > 0 ? labels : undefined,
   });
   // JSON is YAML, and leaves no doubt about quoting.
-  const lines = Object.entries(mapValues(sections, flow)).map(([key, value]) => `${key}: ${value}`);
+  const lines = Object.entries(sections).map(([key, value]) => `${key}: ${flow(value)}`);
   if (rules?.length) lines.push("rules:", ...rules.map((each) => `  - ${flow(withFileKeys(each))}`));
   return `${lines.join("\n")}\n`;
 }
 
 function withFileKeys(each: PriorityRule): object {
-  const { atLeast, atMost, ...rest } = each as TestRule;
-  const { add, ...tests } = rest;
+  const { atLeast, atMost, add, ...tests } = each as TestRule;
   return { ...tests, "at-least": atLeast, "at-most": atMost, add };
 }
 

@@ -1,72 +1,5 @@
-import type { Scorer, Sum } from "../score";
-import { type Json, NEXT, type Node, NODE_SIZE, ROOT, SHAPE, type Shape } from "./json";
-import { createTokenMaker } from "./token";
-
-export interface Job {
-  readonly node: Node;
-  /** Keys and indexes from the matrix's root, joined by "/". */
-  readonly path: string;
-  readonly sum: Sum;
-  /** The job as JSON, with its annotations. */
-  readonly text: string;
-}
-
-export interface AnnotateOptions {
-  readonly scorer: Scorer;
-  readonly namespace: string;
-  /** The pull request that asks to skip the queue. */
-  readonly skipQueuePr?: number;
-  readonly warn: (message: string) => void;
-}
-
-/** The fields that the scorer sets on a job. */
-export const ANNOTATIONS = ["priority", "queue-token", "skip-queue-pr"];
-
-/** Highest score first; a stable sort keeps equal jobs in their order. */
-export const byScore = (a: Job, b: Job): number => b.sum.thousandths - a.sum.thousandths;
-
-/** The new text of the values that changed inside a container, by position. */
-type Members = readonly (string | undefined)[];
-
-/** Annotates one job. */
-export function createJobAnnotator(
-  json: Json,
-  { scorer, namespace, skipQueuePr, warn }: AnnotateOptions,
-): (node: Node, path: string, children: readonly Node[], members?: Members) => Job {
-  const tokenOf = createTokenMaker(json, namespace);
-  const ending = skipQueuePr === undefined ? "}" : `,"skip-queue-pr":${skipQueuePr}}`;
-  const oldAnnotation = perShape(json, ({ positions }) => ANNOTATIONS.find((key) => positions.has(key)) ?? "");
-  let warned = false;
-
-  function withoutOld(node: Node, path: string, children: readonly Node[], members?: Members): string {
-    const [old, { keys }] = [oldAnnotation(node), json.shape(node)];
-    if (old && !warned)
-      warn(`${placeOf(path)} already has "${old}". The scorer's own fields replace those of the input.`);
-    warned ||= old !== "";
-    return rebuild(json, node, children, members, (position) => !ANNOTATIONS.includes(keys[position]!));
-  }
-
-  return (node, path, children, members) => {
-    const sum = scorer(json, node, children);
-    const own = members || oldAnnotation(node) ? withoutOld(node, path, children, members) : json.source(node);
-    // Joined text is one flat string, which costs the garbage collector less to keep than a chain of parts.
-    const added = [
-      own.length > 2 ? ',"priority":"' : '"priority":"',
-      sum.text,
-      '","queue-token":"',
-      tokenOf(node, children, path),
-      '"',
-      ending,
-    ];
-    return { node, path, sum, text: own.slice(0, -1) + added.join("") };
-  };
-}
-
-/** Works a fact about an object's keys out once for all objects that share them. */
-function perShape<Fact>(json: Json, factOf: (shape: Shape) => Fact): (object: Node) => Fact {
-  const facts: Fact[] = [];
-  return (object) => (facts[json.tape[object + SHAPE]!] ??= factOf(json.shape(object)));
-}
+import { type AnnotateOptions, byScore, createJobAnnotator, type Job, type Members, placeOf, rebuild } from "./job";
+import { type Json, NEXT, type Node, NODE_SIZE, ROOT } from "./json";
 
 export interface MatrixOptions extends AnnotateOptions {
   /** An object that has all of these, at any depth, is a job. */
@@ -80,7 +13,7 @@ export interface MatrixOptions extends AnnotateOptions {
 export function annotateMatrix(json: Json, options: MatrixOptions): string {
   const { jobFields, sort, onJob, warn } = options;
   const annotate = createJobAnnotator(json, options);
-  const missingFields = perShape(json, ({ positions }) => jobFields.filter((field) => !positions.has(field)));
+  const missingFields = json.perShape(({ positions }) => jobFields.filter((field) => !positions.has(field)));
   const incomplete = { count: 0, first: "" };
   let jobs = 0;
   let objects = 0;
@@ -141,23 +74,4 @@ function withJobsSorted(items: readonly (Job | string | undefined)[]): (Job | st
   const jobs = items.filter((item) => typeof item === "object").sort(byScore);
   let next = 0;
   return items.map((item) => (typeof item === "object" ? jobs[next++] : item));
-}
-
-function rebuild(
-  json: Json,
-  node: Node,
-  children: readonly Node[],
-  changed: Members = [],
-  keep?: (position: number) => boolean,
-): string {
-  const texts = children.map((child, position) => json.lead(child) + (changed[position] ?? json.source(child)));
-  const parts = keep ? texts.filter((_, position) => keep(position)) : texts;
-  // With the brackets on the parts, the join is the only copy of a large list.
-  parts[0] = (json.isObject(node) ? "{" : "[") + (parts[0] ?? "");
-  parts[parts.length - 1] += json.isObject(node) ? "}" : "]";
-  return parts.join(",");
-}
-
-export function placeOf(path: string): string {
-  return `The object at /${path}`;
 }

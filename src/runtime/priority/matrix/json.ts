@@ -56,6 +56,12 @@ export class Json {
     return this.shapes[this.tape[object + SHAPE]!]!;
   }
 
+  /** Works a fact about an object's keys out once for all objects that share them. */
+  perShape<Fact>(factOf: (shape: Shape) => Fact): (object: Node) => Fact {
+    const facts: Fact[] = [];
+    return (object) => (facts[this.tape[object + SHAPE]!] ??= factOf(this.shape(object)));
+  }
+
   member(node: Node, key: string): Node | undefined {
     const position = this.isObject(node) ? this.shape(node).positions.get(key) : undefined;
     return position === undefined ? undefined : this.children(node)[position];
