@@ -9,7 +9,8 @@ export const usage = `
 Usage: lanewright changes --spec FILE
 
 Sets an output for each path filter of a GitHub workflow: "false" if no changed file matches, and otherwise "true",
-also when the changes cannot be determined. It needs GITHUB_TOKEN with contents: read.
+also when the changes cannot be determined. It needs GITHUB_TOKEN with read access to contents and actions.
+A push is compared with the last commit of its branch on which the workflow passed.
 
 Example: lanewright changes --spec .lanewright/training-stack/changes.json
 `;

@@ -3,7 +3,8 @@ import { GitError, gitIn } from "../host/git";
 
 /** What a build changes. When that is unknown, callers run everything. */
 export type Changes =
-  { readonly known: true; readonly files: readonly string[] } | { readonly known: false; readonly reason: string };
+  | { readonly known: true; readonly files: readonly string[]; readonly base: string }
+  | { readonly known: false; readonly reason: string };
 
 /**
  * The files that a Buildkite build changes, from the checkout in `cwd`: the diff from the merge base with
@@ -31,7 +32,7 @@ export async function changedFiles(env: Env = process.env, cwd: string = process
       return { known: false, reason: `the commit is already part of ${named}` };
     }
     const names = await git("diff-tree", "-r", "-z", "--name-only", "--no-renames", base, "HEAD");
-    return { known: true, files: names.split("\0").filter(Boolean) };
+    return { known: true, files: names.split("\0").filter(Boolean), base };
   } catch (error) {
     if (!(error instanceof GitError)) throw error;
     // merge-base fails without a word when it finds no common commit.

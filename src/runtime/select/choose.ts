@@ -78,6 +78,9 @@ function judgeFor(spec: SelectSpec, { scope, changes }: Request): (rule: SelectS
 
   const sweeping = changes.files.find(compileFilter(spec.runAllPaths));
   if (sweeping !== undefined) return unlessOptional(() => [true, `${sweeping} changed, which affects every lane`]);
+  if (spec.triggerPaths && !changes.files.some(compileFilter(spec.triggerPaths))) {
+    return unlessOptional(() => [false, "none of the trigger's paths changed"]);
+  }
   const isIgnored = compileFilter(spec.ignorePaths);
   const onlyIgnored = changes.files.length > 0 && changes.files.every(isIgnored);
   return unlessOptional((paths) => {

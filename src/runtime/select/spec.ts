@@ -29,6 +29,8 @@ export const selectSpec = z.strictObject({
     })
     .prefault({}),
   runAllPaths: z.array(pattern).default([]),
+  /** The pull request trigger's paths. Unless one of these changed, a lane's own do not matter. */
+  triggerPaths: z.array(pattern).optional(),
   ignorePaths: z.array(pattern).default([]),
   runAllLabels: z.array(z.string().min(1)).default([]),
   nightlyLabels: z.array(z.string().min(1)).default([]),

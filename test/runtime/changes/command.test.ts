@@ -6,7 +6,7 @@ import { fakeGitHub } from "../../support/fakes/github";
 
 const [BASE, HEAD] = ["a".repeat(40), "b".repeat(40)];
 const PAYLOADS = {
-  push: { before: BASE, after: HEAD },
+  push: { before: "c".repeat(40), after: HEAD },
   pull_request: {
     pull_request: { number: 1, base: { sha: BASE }, head: { sha: HEAD } },
     before: "c".repeat(40),
@@ -25,11 +25,16 @@ test.each([
   ["a file moved out", "pull_request", { files: [{ filename: "docs/a.py", previous_filename: "ml/a.py" }] }, true],
   ["more files than GitHub lists", "pull_request", { files: Array(300).fill(docs[0]) }, true],
   ["a forced push", "push", { files: docs, status: "diverged" }, true],
-  ["a new branch", "push", { files: docs, payload: { before: "0".repeat(40), after: HEAD } }, true],
+  ["a branch that has never passed", "push", { files: docs, passed: [] }, true],
+  ["a tag", "push", { files: docs, ref: "refs/tags/v1" }, true],
   ["a reply that makes no sense", "push", { files: "none" }, true],
   ["a manual run", "workflow_dispatch", { files: docs }, true],
-])("for %s the filter says %s", async (_, event, { payload = PAYLOADS[event] ?? {}, ...reply }, expected) => {
+])("for %s the filter says %s", async (_, event, { passed = [BASE], ref = "refs/heads/main", ...reply }, expected) => {
   const github = await fakeGitHub();
+  github.route("GET /repos/acme/models/actions/workflows/ci.yml/runs", ({ query }) => {
+    const isAsked = ["event", "status", "branch"].map((key) => query.get(key)).join() === "push,success,main";
+    return { workflow_runs: (isAsked ? passed : [HEAD]).map((head_sha) => ({ head_sha })) };
+  });
   github.route(`GET /repos/acme/models/compare/${BASE}...${HEAD}`, () => ({ status: "ahead", ...reply }));
   const paths = ["ml/**", "!**.md"];
   const cwd = scratch({
@@ -37,13 +42,15 @@ test.each([
       version: 1,
       filters: { ml: { push: paths, pull_request: paths, merge_group: paths } },
     }),
-    "event.json": JSON.stringify(payload),
+    "event.json": JSON.stringify(PAYLOADS[event] ?? {}),
     output: "",
   });
   const env = {
     ...github.env,
     GITHUB_ACTIONS: "true",
     GITHUB_REPOSITORY: "acme/models",
+    GITHUB_REF: ref,
+    GITHUB_WORKFLOW_REF: `acme/models/.github/workflows/ci.yml@${ref}`,
     GITHUB_EVENT_NAME: event,
     GITHUB_EVENT_PATH: "event.json",
     GITHUB_OUTPUT: "output",
