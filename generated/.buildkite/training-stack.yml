@@ -32,6 +32,9 @@ steps:
           limit: 1
         - signal_reason: agent_stop
           limit: 1
+        - exit_status: -1
+          signal_reason: agent_stop
+          limit: 1
     command: bash .buildkite/training-stack/cpu-smoke.sh
 
   - label: cpu-smoke
@@ -51,6 +54,9 @@ steps:
           limit: 1
         - signal_reason: agent_stop
           limit: 1
+        - exit_status: -1
+          signal_reason: agent_stop
+          limit: 1
     command: bash .buildkite/training-stack/cpu-smoke.sh
 
   - label: cpu-smoke
@@ -66,6 +72,9 @@ steps:
           limit: 1
         - signal_reason: agent_stop
           limit: 1
+        - exit_status: -1
+          signal_reason: agent_stop
+          limit: 1
     command: bash .buildkite/training-stack/cpu-smoke.sh
 
   - label: cpu-smoke
@@ -78,6 +87,9 @@ steps:
           signal_reason: none
           limit: 1
         - signal_reason: agent_stop
+          limit: 1
+        - exit_status: -1
+          signal_reason: agent_stop
           limit: 1
     command: bash .buildkite/training-stack/cpu-smoke.sh
 
@@ -102,6 +114,9 @@ steps:
           limit: 1
         - signal_reason: agent_stop
           limit: 1
+        - exit_status: -1
+          signal_reason: agent_stop
+          limit: 1
     env:
       HF_HOME: /mnt/cache/huggingface
     command: bash .buildkite/training-stack/gpu-build.sh
@@ -119,6 +134,9 @@ steps:
           signal_reason: none
           limit: 1
         - signal_reason: agent_stop
+          limit: 1
+        - exit_status: -1
+          signal_reason: agent_stop
           limit: 1
     env:
       HF_HOME: /mnt/cache/huggingface

@@ -6,8 +6,8 @@ import type { FromMatrix, FromSecret, Given, Scalar } from "../expr/typed";
 import { asksAboutDrafts, labelsAskedFor } from "../model/labels";
 import type * as model from "../model/lane";
 import { lanesOf } from "../model/nodes";
-import type { PermissionScopes, Pipeline as PipelineModel } from "../model/pipeline";
-import type { Input, Trigger } from "../model/trigger";
+import { type PermissionScopes, type Pipeline as PipelineModel, scopesOf } from "../model/pipeline";
+import { type Input, pathFilterOf, type Trigger } from "../model/trigger";
 import type { PipelineContext } from "./build-context";
 import { permissionsFor } from "./build-lane";
 import type { InputSpec } from "./inputs";
@@ -152,8 +152,9 @@ export function mismatches(
 
 /** GitHub refuses a call whose workflow asks for more than the calling job has. */
 function permissionsOf(called: PipelineModel): PermissionScopes[] {
-  const declared = [called, ...lanesOf(called.nodes)].flatMap(({ permissions }) =>
-    typeof permissions === "object" ? [permissions] : [],
-  );
-  return called.cost ? [...declared, { actions: "read", contents: "read" }] : declared;
+  const lanes = lanesOf(called.nodes);
+  const declared = [called, ...lanes].flatMap(({ permissions }) => (permissions ? [scopesOf(permissions)] : []));
+  // The jobs that lowering adds for these read the workflow's runs.
+  const readsRuns = called.cost || lanes.some(({ paths }) => paths) || called.triggers.some(pathFilterOf);
+  return readsRuns ? [...declared, { actions: "read", contents: "read" }] : declared;
 }

@@ -1,6 +1,7 @@
 import { didYouMean } from "../common/suggest";
 import { eventIs, hasLabel, IS_FORK, pullRequestField } from "../expr/facts";
 import type { CONTEXT_PROPERTIES } from "../expr/github/contexts";
+import { allOf, negate } from "../expr/logic";
 import { compare, literal, type Node, ref } from "../expr/node";
 import type { Context, Expr, FromMatrix, FromRunner, FromSecret, Given, Source } from "../expr/typed";
 import { closed, invalid, toNode, wrap, wrapContext } from "../expr/wrap";
@@ -88,7 +89,8 @@ export const event = closed("event", {
   },
   /** Whether the run is for this branch itself, and not for a pull request into it. */
   isOnBranch: (branch: string): Expr<boolean> =>
-    wrap(compare(ref("github", "ref"), "==", literal(`refs/heads/${branch}`))),
+    // Under pull_request_target, and once a pull request is merged, the ref is its base branch.
+    wrap(allOf(compare(ref("github", "ref"), "==", literal(`refs/heads/${branch}`)), negate(pullRequestField()))),
 });
 
 function named(context: string, name: string): Node {

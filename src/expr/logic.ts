@@ -69,10 +69,13 @@ function junction(kind: "and" | "or", given: readonly (Node | undefined)[]): Nod
   const decisive = kind === "or";
   const flat = given.flatMap((node) => (node?.kind === kind ? node.operands : (node ?? [])));
   if (flat.some((node) => knownTruth(node) === decisive)) return literal(decisive);
-  const operands = uniqueBy(
-    flat.filter((node) => node.kind !== "literal"),
-    keyOf,
-  );
+  const tests = flat.filter((node) => node.kind !== "literal");
+  const distinct = new Set(uniqueBy(tests, keyOf));
+  // Until they have ids, the reads of two steps look alike.
+  const operands =
+    distinct.size === tests.length
+      ? tests
+      : tests.filter((node) => distinct.delete(node) || someNode(node, ({ kind }) => kind === "step"));
   return operands.length > 1 ? { kind, operands } : (operands[0] ?? literal(!decisive));
 }
 

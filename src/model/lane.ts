@@ -1,7 +1,7 @@
 import type { DataMap, Expression, Value } from "../expr/node";
 import type { Targeted } from "./declared";
 import type { Matrix } from "./matrix";
-import type { Concurrency, Permissions } from "./pipeline";
+import type { Concurrency, Permissions, Pipeline } from "./pipeline";
 import type { Route } from "./runner";
 import type { Step } from "./step";
 
@@ -53,4 +53,10 @@ export interface WorkflowCall {
   readonly outputs?: readonly string[];
   /** What the conditions of one of our own pipelines ask about a pull request, which its caller must listen for. */
   readonly asksAbout?: { readonly labels: readonly string[] | "any"; readonly drafts: boolean };
+}
+
+/** The shell and the folder of a lane's scripts, as GitHub's `defaults.run` spells them. */
+export function runDefaults(pipeline: Pick<Pipeline, "github">, lane: Pick<Lane, "github">): DataMap {
+  const [outer, own] = [pipeline, lane].map(({ github }) => (github?.defaults as DataMap | undefined)?.run);
+  return { ...(outer as DataMap | undefined), ...(own as DataMap | undefined) };
 }

@@ -1,7 +1,8 @@
+import { compact, mapValues } from "../common/objects";
 import type { Problem } from "../common/problem";
 import type { DataMap, Value } from "../expr/node";
 import type { Declared, Target } from "./declared";
-import type { GITHUB_PERMISSIONS } from "./github-schema";
+import { GITHUB_PERMISSIONS } from "./github-schema";
 import type { PipelineNode } from "./nodes";
 import type { Cost } from "./retry";
 import type { Selection } from "./selection";
@@ -52,10 +53,24 @@ export function defaultFile(name: string, target: Target): string {
   return target === "github" ? `.github/workflows/${name}.yml` : `.buildkite/${name}.yml`;
 }
 
+const LEVELS: readonly string[] = ["none", "read", "write"];
+
 /** `held`, raised to cover `needed`. */
 export function widenPermissions(held: Permissions | undefined, needed: PermissionScopes): Permissions {
-  if (typeof held === "string") return held;
-  const scopes: Record<string, string | undefined> = { ...held };
-  for (const [scope, level] of Object.entries(needed)) if (scopes[scope] !== "write") scopes[scope] = level;
-  return scopes;
+  const scopes: Readonly<Record<string, string | undefined>> = scopesOf(held ?? {});
+  const raised = Object.entries(needed).filter(
+    ([scope, level]) => LEVELS.indexOf(level) > LEVELS.indexOf(scopes[scope] ?? "none"),
+  );
+  return raised.length === 0 ? (held ?? {}) : { ...scopes, ...Object.fromEntries(raised) };
+}
+
+/** Permissions scope by scope. */
+export function scopesOf(permissions: Permissions): PermissionScopes {
+  if (typeof permissions === "object") return permissions;
+  const wanted = permissions === "read-all" ? ["read"] : ["write", "read"];
+  return compact(
+    mapValues<readonly string[], string | undefined>(GITHUB_PERMISSIONS, (levels) =>
+      wanted.find((level) => levels.includes(level)),
+    ),
+  );
 }

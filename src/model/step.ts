@@ -25,6 +25,8 @@ export interface RunBody {
   readonly shell?: string;
   readonly workingDirectory?: Value;
   readonly retry?: ScriptRetry;
+  /** Lines that set its outputs, added if it has an id. Without them its script may be empty. Buildkite only. */
+  readonly ifRead?: string;
 }
 
 export interface ActionBody {
@@ -54,4 +56,10 @@ export interface ParallelBody {
 /** Steps in order, with those inside `parallel` in place of it. */
 export function flattenSteps(steps: readonly Step[]): Step[] {
   return steps.flatMap((step) => (step.kind === "parallel" ? flattenSteps(step.steps) : [step]));
+}
+
+/** What to call a script that has no name. */
+export function firstLineOf(script: string): string {
+  const [line = ""] = script.trim().split("\n");
+  return line.replace(/\s*\\$/, "").slice(0, 60);
 }

@@ -1,3 +1,5 @@
+import { posix } from "node:path";
+import * as z from "zod";
 import {
   allGreen,
   checkout,
@@ -29,7 +31,6 @@ import {
   vars,
 } from "../core";
 import { readyPipeline } from "../builders/ready";
-import * as z from "zod";
 import { costSchema } from "../builders/cost";
 import { laneRetrySchema } from "../builders/retry";
 import { optionsOf } from "../builders/options/check";
@@ -124,7 +125,7 @@ export function trainingStack(options: TrainingStackOptions): Pipeline {
 
 function define(options: TrainingStackOptions, name: string): PipelineOptions {
   const { cuda, fleet, cpu, gpu, hosted = runner.hosted("ubuntu-24.04"), targets = ["github", "buildkite"] } = options;
-  const directory = options.directory.replace(/^\.\/|\/+$/g, "");
+  const directory = posix.normalize(options.directory).replace(/\/$/, "");
   const inside = (path: string): string => (directory === "." ? path : `${directory}/${path}`);
   const label = gpu.label ?? "gpu-ci";
   const logs = logsOnFailure(options.logs ?? [inside("**/*.log")]);

@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { strategy } from "../builders/contexts";
+import { job, strategy } from "../builders/contexts";
 import { checkOptions, optionsOf } from "../builders/options/check";
 import * as is from "../builders/options/values";
 import { joinValues } from "../builders/steps/action";
 import { lines, sh } from "../builders/steps/sh";
-import { defineStep, type Draft, type Step, type StepContext } from "../builders/steps/step";
+import { defineStep, type Draft, type LaneFacts, type Step, type StepContext } from "../builders/steps/step";
 import { compact } from "../common/objects";
-import { failure, text } from "../expr/functions";
+import { cancelled, failure, text } from "../expr/functions";
 import type { Value } from "../expr/node";
 import type { Given } from "../expr/typed";
 import { pinnedAction } from "../model/actions";
@@ -71,7 +71,9 @@ export function artifact(name: string, options: ArtifactOptions): Artifact {
   } satisfies Artifact);
 }
 
-/** Uploads the files that match, if there are any, when an earlier step has failed. */
+const logUploads = new WeakMap<LaneFacts, number>();
+
+/** Uploads the files that match, if there are any, when an earlier step has failed, or the lane timed out or was cancelled. */
 export function logsOnFailure(
   paths: readonly Given<string>[],
   options: Pick<ArtifactOptions, "retentionDays"> = {},
@@ -79,17 +81,22 @@ export function logsOnFailure(
   return defineStep(
     (context) => {
       if (!checkOptions(logsSchema, { paths, ...options }, "logsOnFailure()", context.report).usable) return undefined;
-      const title = { name: "Upload the logs", when: failure() };
+      // Both services end a job that has timed out by cancelling it.
+      const title = { name: "Upload the logs", when: failure().or(cancelled()) };
+      // On GitHub a second upload under one name would replace the first.
+      const count = (logUploads.get(context.lane) ?? 0) + 1;
+      logUploads.set(context.lane, count);
       const inputs = {
-        name: nameInLane(`${context.lane.id}-logs`, context),
+        name: nameInLane(`${context.lane.id}-logs${count > 1 ? `-${count}` : ""}`, context),
         path: joinValues(paths, "\n"),
         "if-no-files-found": "ignore",
         "retention-days": options.retentionDays ?? 7,
       };
-      return [
-        { ...uploadAction(inputs), ...title },
-        sh`buildkite-agent artifact upload ${joinValues(paths, ";")}`.with({ ...title, only: "buildkite" }),
-      ];
+      const onBuildkite = sh`
+        logs=${joinValues(paths, ";")}
+        if [ ${job.status} = cancelled ]; then echo "$logs" >> "$LANEWRIGHT_LAST_UPLOADS"; else buildkite-agent artifact upload "$logs"; fi
+      `;
+      return [{ ...uploadAction(inputs), ...title }, onBuildkite.with({ ...title, only: "buildkite" })];
     },
     { inWorkspace: true },
   );

@@ -1,6 +1,7 @@
 import { actionDraft, type ActionInputs } from "../builders/steps/action";
 import { lines, type Script, sh } from "../builders/steps/sh";
-import { defineStep, type Step, type StepContext } from "../builders/steps/step";
+import { defineStep, type Draft, type Step, type StepContext } from "../builders/steps/step";
+import { isExpression } from "../expr/node";
 import type { Scalar } from "../expr/typed";
 import { pinnedAction } from "../model/actions";
 
@@ -30,6 +31,7 @@ const GITHUB_ONLY = [
   "allow-unsafe-pr-checkout",
 ] as const;
 const OUTPUTS = ["ref", "commit"] as const;
+const SIGNATURE = { ...pinnedAction("actions/checkout"), inputs: [...PORTABLE, ...GITHUB_ONLY], outputs: OUTPUTS };
 
 /** The inputs of `actions/checkout`. */
 export type CheckoutInputs = ActionInputs<(typeof PORTABLE)[number] | (typeof GITHUB_ONLY)[number]>;
@@ -43,52 +45,56 @@ export function checkout(given?: CheckoutInputs): Step<(typeof OUTPUTS)[number]>
   return defineStep(
     (context) => {
       context.permit({ contents: "read" });
-      const signature = {
-        ...pinnedAction("actions/checkout"),
-        inputs: [...PORTABLE, ...GITHUB_ONLY],
-        outputs: OUTPUTS,
-      };
-      const action = actionDraft(
-        signature,
-        context.pipeline.imported
-          ? inputs
-          : { ...inputs, "persist-credentials": inputs["persist-credentials"] ?? false },
-        context,
-      );
+      const safe = { ...inputs, "persist-credentials": inputs["persist-credentials"] ?? false };
+      const action = actionDraft(SIGNATURE, safe, context);
       return [
         { ...action, only: "github" },
-        context.targets.includes("buildkite") &&
-          onBuildkite(inputs as Readonly<Record<string, Scalar>>, context)?.with({
-            only: "buildkite",
-            name: "Check out",
-          }),
+        context.targets.includes("buildkite") && onBuildkite(inputs as Readonly<Record<string, Scalar>>, context),
       ];
     },
     { inWorkspace: true },
   );
 }
 
-function onBuildkite(
-  inputs: Readonly<Record<string, Scalar | undefined>>,
-  { report }: StepContext,
-): Script | undefined {
+function onBuildkite(inputs: Readonly<Record<string, Scalar | undefined>>, { report, expand }: StepContext): Draft {
   const { ref, path, lfs, submodules } = inputs;
   for (const name of GITHUB_ONLY.filter((key) => inputs[key] !== undefined)) {
     report(
       `checkout() cannot apply "${name}" on Buildkite. Give it .with({ only: "github" }), and use git in an sh step there.`,
     );
   }
-  const isOn = (flag: Scalar | undefined): boolean => flag !== undefined && String(flag) !== "false";
+  const commit = ref === undefined ? "HEAD" : sh`"$commit"`;
   const commands = [
-    String(inputs["fetch-depth"]) === "0" &&
+    ifIs(
+      inputs["fetch-depth"],
+      "0",
       sh`if [ "$(git rev-parse --is-shallow-repository)" = true ]; then git fetch --unshallow; fi`,
-    isOn(inputs["fetch-tags"]) && sh`git fetch --force --tags`,
-    ref !== undefined && sh`git fetch -- origin ${ref}`,
-    path !== undefined &&
-      sh`git worktree add --force --detach -- ${path} ${ref === undefined ? "HEAD" : "FETCH_HEAD"} && cd -- ${path} || exit`,
-    path === undefined && ref !== undefined && sh`git checkout --force FETCH_HEAD`,
-    isOn(submodules) && sh`git submodule update --init ${submodules === "recursive" ? ["--recursive"] : []}`,
-    isOn(lfs) && sh`git lfs pull`,
+    ),
+    ifIs(inputs["fetch-tags"], "true", sh`git fetch --force --tags`),
+    // On GitHub an empty ref is the run's own commit, where git would fetch the default branch.
+    ref !== undefined && sh`ref=${ref} commit=HEAD`,
+    ref !== undefined && sh`if [ -n "$ref" ]; then git fetch -- origin "$ref"; commit=FETCH_HEAD; fi`,
+    path !== undefined && sh`git worktree add --force --detach -- ${path} ${commit} && cd -- ${path} || exit`,
+    path === undefined && ref !== undefined && sh`git checkout --force ${commit}`,
+    ifIs(submodules, "true", sh`git submodule update --init`),
+    ifIs(submodules, "recursive", sh`git submodule update --init --recursive`),
+    ifIs(lfs, "true", sh`git lfs pull`),
   ];
-  return commands.some(Boolean) ? lines(commands) : undefined;
+  const [built] = commands.some(Boolean) ? expand([lines(commands)]) : [];
+  const shown = ref === undefined ? "$GITHUB_REF" : "${ref:-$GITHUB_REF}";
+  return {
+    script: "",
+    ...built,
+    kind: "run",
+    name: "Check out",
+    only: "buildkite",
+    outputs: OUTPUTS,
+    ifRead: `printf 'ref=%s\\ncommit=%s\\n' "${shown}" "$(git rev-parse HEAD)" >> "$GITHUB_OUTPUT"`,
+  };
+}
+
+/** The command if the input has this value, which for an expression only the job can tell. */
+function ifIs(input: Scalar | undefined, wanted: string, command: Script): Script | false {
+  if (isExpression(input)) return sh`if [ ${input} = ${wanted} ]; then ${command}; fi`;
+  return String(input).toLowerCase() === wanted && command;
 }

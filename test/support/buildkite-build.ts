@@ -25,6 +25,7 @@ case "$1 \${2-}" in
     for file in $3; do if [ -f "$file" ]; then cp --parents "$file" "$state/artifacts/"; fi; done ;;
   "artifact search") (cd "$state/artifacts" && compgen -G "\${*: -1}") || [ "$3" = --allow-empty-results ] ;;
   "artifact download") (cd "$state/artifacts" && cp --parents $3 "$4") ;;
+  "env get") if [ "$3" = NVIDIA_VISIBLE_DEVICES ]; then printenv FAKE_AGENT_GPUS; else printenv "$3"; fi ;;
   annotate*) cat >> "$state/annotations" ;;
   "redactor add") cat > /dev/null ;;
   *) echo "The stand-in has no: $*" >&2; exit 2 ;;
@@ -126,6 +127,9 @@ export async function runBuild(
         FAKE_BUILDKITE: state,
         BUILDKITE_JOB_ID: randomUUID(),
         BUILDKITE_STEP_KEY: step.key,
+        FAKE_AGENT_GPUS: agentEnv.NVIDIA_VISIBLE_DEVICES,
+        // Docker puts the value of --gpus in place of the agent's.
+        ...(JSON.stringify(step.plugins ?? []).includes('"gpus":"all"') && { NVIDIA_VISIBLE_DEVICES: "all" }),
         ...(step.parallelism && {
           BUILDKITE_PARALLEL_JOB: `${shard}`,
           BUILDKITE_PARALLEL_JOB_COUNT: `${step.parallelism}`,

@@ -15,6 +15,7 @@ const flags = (args, texts, switches) => parseArgs({ args, allowPositionals: tru
   ...texts.split(" ").map((name) => [name, { type: "string", multiple: true }]), ...switches.split(" ").map((name) => [name, { type: "boolean" }])]) });
 const imageFile = (name, where = "images") => state + where + "/" + encodeURIComponent(name);
 const needImage = (name) => fs.existsSync(imageFile(name)) || fs.existsSync(imageFile(name, "registry")) || fail("Unable to find image '" + name + "'");
+const contentOf = (name) => fs.existsSync(imageFile(name)) ? fs.readFileSync(imageFile(name), "utf8") || name : fail("No such image: " + name);
 const containers = () => fs.readdirSync(state + "containers").map((id) => ({ id, ...JSON.parse(fs.readFileSync(state + "containers/" + id, "utf8")) }));
 const log = (entry) => fs.appendFileSync(state + "calls", JSON.stringify({ argv, config: process.env.DOCKER_CONFIG, ...entry }) + "\n");
 const command = ["image", "buildx"].includes(argv[0]) ? argv.slice(0, 2).join(" ") : argv[0];
@@ -62,7 +63,11 @@ if (command === "run") {
   if (command === "image rm") for (const name of names) fs.rmSync(imageFile(name), { force: true });
   else if (command === "image inspect") process.exitCode = fs.existsSync(imageFile(names[0])) ? 0 : 1;
   else if (command === "pull") needImage(names[0]), fs.writeFileSync(imageFile(names[0]), "");
-  else if (command === "push" || command === "tag") fs.existsSync(imageFile(names[0])) || fail("No such image: " + names[0]), fs.writeFileSync(imageFile(names.at(-1), command === "push" ? "registry" : "images"), "");
+  else if (command === "tag") fs.writeFileSync(imageFile(names[1]), contentOf(names[0]));
+  else if (command === "push") setTimeout(() => {
+    log({ argv: ["pushed", names[0], contentOf(names[0])] });
+    fs.writeFileSync(imageFile(names[0], "registry"), "");
+  }, Number(process.env.DOCKER_PUSH_DELAY_MS ?? 0));
   else if (command === "buildx inspect") process.exitCode = fs.existsSync(state + names[0]) ? 0 : 1;
   else if (command === "buildx create") fs.writeFileSync(state + rest[1], "");
   else if (command === "buildx rm") fs.rmSync(state + names[0]);

@@ -73,6 +73,14 @@ export function gpuLaneSuite(play) {
     ]);
   });
 
+  test("on AMD a container also keeps to a runner's CUDA_VISIBLE_DEVICES, which HIP obeys", async () => {
+    const { log } = await runLane(docker.run("python:3", sh`echo "sees $CUDA_VISIBLE_DEVICES"`), {
+      vendor: "amd",
+      env: { CUDA_VISIBLE_DEVICES: "2,3" },
+    });
+    expect(log).toContain("sees 2,3");
+  });
+
   test("a fork's container cannot write to the cache, and its host steps get a folder of their own", async () => {
     const { passed, log, daemon } = await runLane(
       [sh`test "$HF_HOME" = "$RUNNER_TEMP/HF_HOME"`, train(sh`test "$HF_HOME" = /mnt/cache/hf`)],

@@ -3,9 +3,12 @@ import {
   always,
   artifact,
   callPipeline,
+  capture,
   checkout,
   docker,
+  event,
   github,
+  logsOnFailure,
   pipeline,
   pr,
   pullRequest,
@@ -13,6 +16,7 @@ import {
   runner,
   sh,
   supersede,
+  trainingStack,
   vars,
 } from "lanewright";
 import { render } from "lanewright/testing";
@@ -158,4 +162,65 @@ test("null options are none, and a builder that was not called is named", () => 
   expect(() => workflowOf([simpleLane("unit"), allGreen])).toThrow(
     "is the function allGreen itself. Call it: allGreen(...).",
   );
+});
+
+test("logs are uploaded after a failure and after a timeout, which GitHub counts as a cancel, each under its own name", () => {
+  const steps = [sh`make`, logsOnFailure(["build.log"]), sh`make test`, logsOnFailure(["test.log"])];
+  const uploads = workflowOf([simpleLane("unit", { steps })]).jobs.unit.steps.filter(({ uses }) => uses);
+  const runs = (status) => evaluateCondition(uploads[0].if, {}, { success: false, ...status });
+  expect([{ failure: true }, { cancelled: true }, { success: true }].map(runs)).toEqual([true, true, false]);
+  expect(uploads.map((step) => step.with.name)).toEqual(["unit-logs", "unit-logs-2"]);
+});
+
+test("a condition keeps the same question about two steps", () => {
+  const [lint, unit] = ["lint", "unit"].map((name) => sh`make ${name}`.named(name));
+  const when = lint.outcome.is("success").and(unit.outcome.is("success"));
+  const { steps } = workflowOf([simpleLane("a", { steps: [lint, unit, logsOnFailure(["*.log"]).with({ when })] })]).jobs
+    .a;
+  expect(steps[2].if).toContain("steps.lint.outcome == 'success' && steps.unit.outcome == 'success'");
+});
+
+test("two builds that differ only in whose output they read, and so would share a tag, are refused", () => {
+  const versions = ["old", "new"].map((file) => capture("version", sh`cat ${file}`));
+  const builds = versions.map(({ outputs }) => docker.build({ context: ".", buildArgs: { TORCH: outputs.version } }));
+  expect(() => workflowOf([simpleLane("a", { steps: [versions, builds] })])).toThrow("would share one tag");
+  expect(() => workflowOf([simpleLane("a", { steps: [versions, builds[0], builds[0]] })])).not.toThrow();
+});
+
+test("a pull request is not on the branch that it targets, even where GitHub gives that as its ref", () => {
+  const condition = workflowOf([simpleLane("deploy", { when: event.isOnBranch("main") })]).jobs.deploy.if;
+  const runs = (payload) => evaluateCondition(condition, { github: { ref: "refs/heads/main", event: payload } });
+  expect([runs({}), runs({ pull_request: { number: 7 } })]).toEqual([true, false]);
+});
+
+describe("a lane's token", () => {
+  const callerOf = (own, permissions) => {
+    const callee = pipeline("tests", { on: [reusable()], lanes: [simpleLane("unit", own)] });
+    return workflowOf([callPipeline("tests", callee)], { permissions }).jobs.tests.permissions;
+  };
+
+  test.each([
+    [{ permissions: { contents: "none" } }, undefined, undefined],
+    [{ permissions: "read-all" }, undefined, expect.objectContaining({ contents: "read", packages: "read" })],
+    [
+      { permissions: { statuses: "write" } },
+      "read-all",
+      expect.objectContaining({ statuses: "write", issues: "read" }),
+    ],
+    [{ permissions: { packages: "read" } }, "read-all", undefined],
+    [{ paths: ["src/**"] }, undefined, { actions: "read", contents: "read" }],
+  ])("covers a called lane with %j, from %j", (own, held, expected) => {
+    expect(callerOf(own, held)).toEqual(expected);
+  });
+
+  test("lets the changes job find the last push that passed", () => {
+    const { changes } = workflowOf([simpleLane("unit", { paths: ["src/**"] })]).jobs;
+    expect(changes.permissions).toEqual({ actions: "read", contents: "read" });
+  });
+});
+
+test.each([".", "./"])("a training stack in %s runs for every change", (directory) => {
+  const checks = { Test: sh`pytest` };
+  const stack = trainingStack({ directory, cuda: "12.6", cpu: { checks }, gpu: { checks } });
+  expect(parse(render(stack, "buildkite")).steps[0].if_changed).toContain("**");
 });

@@ -43,6 +43,7 @@ test("a lost agent is Buildkite's own retry, after the lane's rules", () => {
       retry.automatic,
       { exit_status: -1, signal_reason: "none", limit: 2 },
       { signal_reason: "agent_stop", limit: 2 },
+      { exit_status: -1, signal_reason: "agent_stop", limit: 2 },
     ],
     manual: false,
   });

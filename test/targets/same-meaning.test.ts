@@ -5,6 +5,8 @@ import {
   always,
   artifact,
   buildkite,
+  capture,
+  checkout,
   failure,
   github,
   group,
@@ -12,19 +14,25 @@ import {
   event,
   input,
   job,
+  logsOnFailure,
   manual,
+  matrixFrom,
   pr,
   pullRequest,
   queue,
+  push,
   runner,
+  secrets,
   sh,
   text,
+  vars,
 } from "lanewright";
 import { render } from "lanewright/testing";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { runBuild } from "../support/buildkite-build";
 import { scratch } from "../support/cli";
 import { isAlive } from "../support/docker-stand-in";
+import { repositoryAt } from "../support/git";
 import { pipelineOf, simpleLane } from "../support/one-lane";
 import { projectWith } from "../support/project";
 
@@ -168,4 +176,108 @@ test("every shard's artifact arrives", async () => {
     simpleLane("report", { steps: [results.download(), sh`echo out/*`] }),
   ]);
   expect(log).toMatch(/^out\/0.xml out\/1.xml$/m);
+});
+
+describe("a lane with paths, under a trigger with paths", () => {
+  const on = [pullRequest({ paths: ["engine/**"] }), push()];
+  const saying = (id, options) => simpleLane(id, { steps: [sh`echo "> ${id}"`], ...options });
+  const image = saying("image");
+  const kernels = saying("kernels", { needs: [image], paths: ["**.cu"] });
+  const cells = capture("cells", sh`echo '[{"n":1}]'`);
+  const list = simpleLane("list", { paths: ["**.cu"], steps: [cells], outputs: { cells: cells.outputs.cells } });
+  const sweep = saying("sweep", { matrix: matrixFrom(list.outputs.cells, { n: Number }) });
+
+  test.each([
+    [{ pullRequest: {}, changed: ["examples/a.cu"] }, []],
+    [{ pullRequest: {}, changed: ["engine/a.py"] }, ["image"]],
+    [{ pullRequest: {}, changed: ["engine/a.py", "examples/a.cu"] }, ["image", "kernels", "report", "sweep"]],
+    [{ changed: [] }, ["image", "kernels", "report", "sweep"]],
+  ])("needs a match for each: %j runs %j", async (build, ids) => {
+    const lanes = [image, kernels, saying("report", { needs: [kernels] }), list, sweep, allGreen()];
+    const { log, failed } = await play(lanes, build, {}, { on });
+    expect([log.match(/(?<=^> ).*/gm) ?? [], failed], log).toEqual([ids, []]);
+  });
+
+  test.each([
+    [{ paths: ["engine/**"] }, ["engine/csrc/**", "!**.md"], false],
+    [{ paths: ["engine/**", "setup.py"] }, ["setup.py"], false],
+    [{ pathsIgnore: ["docs/**"] }, ["engine/**"], false],
+    [{ pathsIgnore: ["**.md"] }, ["**.cu"], false],
+    [{ pathsIgnore: ["**.md"] }, ["engine/**"], true],
+    [{ paths: ["engine/**"] }, ["engine*/**"], true],
+    [{ paths: ["engine/*"] }, ["engine/csrc/*"], true],
+  ])("under %j, %j takes a step to upload it: %s", (filter, paths, uploads) => {
+    const definition = pipelineOf([simpleLane("unit", { paths })], { on: [pullRequest(filter)] });
+    expect(render(definition, "buildkite").includes("Upload unit")).toBe(uploads);
+  });
+
+  test("cannot hand both filters down to one of Buildkite's own steps", () => {
+    const deploy = buildkite.trigger("deploy", { needs: [kernels], only: "buildkite" });
+    expect(() => render(pipelineOf([image, kernels, deploy], { on }), "buildkite")).toThrow("has one path filter");
+  });
+});
+
+test("a cancel or a timeout uploads the logs, after the cleanup that frees the GPUs", async () => {
+  const started = join(scratch(), "started");
+  const steps = [
+    sh`echo loss > run.log; touch ${started}; sleep 50`,
+    logsOnFailure(["*.log"]),
+    sh`test ! -e "$FAKE_BUILDKITE/artifacts/run.log"; echo "tidied first"`.with({ when: always() }),
+  ];
+  const onStart = async (_, { cancel }) => {
+    await vi.waitFor(() => expect(existsSync(started)).toBe(true), { timeout: 30_000 });
+    cancel();
+  };
+  const { artifacts, log } = await play([simpleLane("train", { steps })], undefined, { onStart });
+  expect([artifacts, /^tidied first$/m.test(log)], log).toEqual([["run.log"], true]);
+});
+
+describe("checkout", () => {
+  /** A build of the branch "topic", where the default branch holds another file. */
+  async function logOf(steps, env) {
+    const repository = repositoryAt(projectWith(pipelineOf([simpleLane("unit", { steps })]), { where: "on main\n" }));
+    const origin = repositoryAt(scratch());
+    origin.git("clone", "-q", repository.path, ".");
+    origin.git("tag", "v1");
+    repository.git("remote", "set-url", "origin", origin.path);
+    repository.git("checkout", "-q", "-b", "topic");
+    const commit = repository.commit({ where: "on topic\n" });
+    return { commit, ...(await runBuild(repository.path, ".buildkite/ci.yml", { branch: "topic", env })) };
+  }
+
+  test.each([
+    [{}, "on topic"],
+    [{ REF: "main" }, "on main"],
+  ])("of a ref from %j tests what is %s", async (env, expected) => {
+    const { log } = await logOf([checkout({ ref: vars("REF") }), sh`cat where`], env);
+    expect(log.match(/^on .*/gm), log).toEqual([expected]);
+  });
+
+  test.each([
+    ["false", null],
+    ["true", ["v1"]],
+  ])("obeys a flag that an expression sets to %s", async (TAGS, tags) => {
+    const { log } = await logOf([checkout({ "fetch-tags": vars("TAGS") }), sh`git tag`], { TAGS });
+    expect(log.match(/^v1$/gm), log).toEqual(tags);
+  });
+
+  test("has its outputs", async () => {
+    const step = checkout();
+    const { log, commit } = await logOf([step, sh`echo "at ${step.outputs.ref} ${step.outputs.commit}"`]);
+    expect(log).toContain(`at refs/heads/topic ${commit}`);
+  });
+});
+
+test("a tag does not start a pipeline whose push trigger takes every branch", async () => {
+  const on = [push({ branches: ["**"] })];
+  const ranFor = async (build) => (await play([simpleLane("unit")], build, { dryRun: true }, { on })).ran;
+  expect([await ranFor({ branch: "topic" }), await ranFor({ branch: "v1", tag: "v1" })]).toEqual([["unit"], []]);
+});
+
+test("secrets whose names are alike stay apart", async () => {
+  const steps = [sh`test ${secrets("hubToken")} = one; test ${secrets("HUB_TOKEN")} = two`];
+  const { ran, failed } = await play([simpleLane("unit", { steps })], undefined, {
+    secrets: { hubToken: "one", HUB_TOKEN: "two" },
+  });
+  expect([ran, failed]).toEqual([["unit"], []]);
 });

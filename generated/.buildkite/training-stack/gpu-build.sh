@@ -44,9 +44,11 @@ docker run --rm --init --label "lanewright.job=$LANEWRIGHT_JOB" \
   --entrypoint bash -- "$OUTPUT_IMAGE" -eo pipefail -c "$CONTAINER_SCRIPT"'
 ); end; fi
 
-if failing; then (
+if failing || cancelled; then (
   begin "Upload the logs"
-  buildkite-agent artifact upload 'packages/trainer/**/*.log'
+  export CTX_JOB_STATUS="$(job_status)"
+  logs='packages/trainer/**/*.log'
+  if [ "$CTX_JOB_STATUS" = cancelled ]; then echo "$logs" >> "$LANEWRIGHT_LAST_UPLOADS"; else buildkite-agent artifact upload "$logs"; fi
 ); end; fi
 
 (

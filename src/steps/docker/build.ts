@@ -5,12 +5,14 @@ import { checkOptions, optionsOf } from "../../builders/options/check";
 import * as is from "../../builders/options/values";
 import { defineAction, joinValues } from "../../builders/steps/action";
 import { continued, lines, type Script, script, sh } from "../../builders/steps/sh";
-import { type Built, defineStep, type Step, type StepContext } from "../../builders/steps/step";
+import { type Built, defineStep, type LaneFacts, type Step, type StepContext } from "../../builders/steps/step";
 import { slug } from "../../common/names";
 import { mapValues, nonEmpty } from "../../common/objects";
+import type { Origin } from "../../common/origin";
 import { text } from "../../expr/functions";
 import { nodeOf } from "../../expr/node";
 import type { Given, Scalar } from "../../expr/typed";
+import { visitData } from "../../expr/walk";
 import { pinnedAction } from "../../model/actions";
 import { JOB_ID, useJobId } from "./job-id";
 
@@ -73,15 +75,11 @@ const buildAction = defineAction({
   ],
 });
 
+const secretVariable = (name: string): string => `BUILD_SECRET_${name}`;
+
 export function build(options: DockerBuildOptions): Step<"image"> {
-  const { context, file, pushTo } = options ?? {};
-  const words =
-    slug(
-      [context, file]
-        .flatMap((part) => (typeof part === "string" ? part.split("/").slice(-1) : []))
-        .join(" ")
-        .replace(/dockerfile/i, ""),
-    ) || "image";
+  const pushTo = options?.pushTo;
+  const words = imageWords(options ?? {});
   // Tells apart two builds of one job that differ only in their options.
   const variant = createHash("sha256")
     .update(JSON.stringify(options ?? null))
@@ -92,13 +90,15 @@ export function build(options: DockerBuildOptions): Step<"image"> {
   return defineStep(
     (step) => {
       if (!checkOptions(schema, options, "docker.build()", step.report).usable) return undefined;
+      refuseSharedTag(variant, options, step);
       useJobId(step);
       step.cleanUp(sh`docker image rm --force ${tag}`.named(`Remove this job's tag of ${words}`));
       const shared = {
         name: `Build ${words}`,
         env: nonEmpty(
-          options.secrets &&
-            Object.fromEntries(Object.entries(options.secrets).map(([name, value]) => [`BUILD_SECRET_${name}`, value])),
+          Object.fromEntries(
+            Object.entries(options.secrets ?? {}).map(([name, value]) => [secretVariable(name), value]),
+          ),
         ),
       };
       const push = pushTo !== undefined && sh`docker push ${tag}`;
@@ -119,6 +119,27 @@ export function build(options: DockerBuildOptions): Step<"image"> {
           : undefined,
     },
   );
+}
+
+/** What to call the image: "training-cpu" for training/Dockerfile.cpu. */
+function imageWords({ context, file }: Partial<DockerBuildOptions>): string {
+  const names = [context, file].flatMap((path) => (typeof path === "string" ? path.split("/").slice(-1) : []));
+  return slug(names.join(" ").replace(/dockerfile/i, "")) || "image";
+}
+
+/** For each lane, the steps that its builds read, by the builds' variants. */
+const readsByVariant = new WeakMap<LaneFacts, Map<string, readonly Origin[]>>();
+
+/** A step has no id yet when a variant is worked out, so reads of two steps look alike there. */
+function refuseSharedTag(variant: string, options: DockerBuildOptions, { lane, report }: StepContext): void {
+  const reads: Origin[] = [];
+  visitData(options, (node) => node.kind === "step" && reads.push(node.step));
+  const earlier = readsByVariant.get(lane) ?? new Map<string, readonly Origin[]>();
+  if (earlier.get(variant)?.some((step, place) => step !== reads[place]))
+    report(
+      "Two builds of this lane differ only in which step's output they read, and would share one tag. Give those outputs different names.",
+    );
+  readsByVariant.set(lane, earlier.set(variant, reads));
 }
 
 function buildCommands(
@@ -142,7 +163,7 @@ function buildCommands(
     target !== undefined && sh`--target ${target}`,
     platform !== undefined && sh`--platform ${platform}`,
     ...Object.entries(buildArgs).map(([name, value]) => sh`--build-arg ${script(name)}=${value}`),
-    ...Object.keys(secrets).map((name) => script(`--secret id=${name},env=BUILD_SECRET_${name}`)),
+    ...Object.keys(secrets).map((name) => script(`--secret id=${name},env=${secretVariable(name)}`)),
     sh`-- ${context}`,
   ]);
   if (!registry) return [command];
@@ -171,7 +192,7 @@ function withGithubCache(
     target,
     platforms: platform,
     "build-args": pairs(buildArgs),
-    "secret-envs": pairs(secrets && mapValues(secrets, (_, name) => `BUILD_SECRET_${name}`)),
+    "secret-envs": pairs(secrets && mapValues(secrets, (_, name) => secretVariable(name))),
     tags: image,
     load: true,
     "cache-from": `type=gha,scope=${scope}`,

@@ -61,13 +61,19 @@ export function push(image: Given<string>, as: Given<string>): Step {
     ({ report }) => {
       if (!checkOptions(pushSchema, { image, as }, "docker.push()", report).usable) return undefined;
       return sh`
-      ours=(${as})
-      trap 'docker image rm --force -- "\${ours[@]}"' EXIT
-      # Another lane may have built it.
-      if ! docker image inspect -- ${image} > /dev/null 2>&1; then docker pull -- ${image}; ours+=(${image}); fi
-      docker tag -- ${image} ${as}
-      docker push -- ${as}
-    `.named("Push the image");
+        name=${as} image=${image}
+        # Docker pushes by name, and every job on the host sees that name, so they take turns.
+        lock=\${name##*/} lock=/tmp/lanewright-push-\${lock%%:*}
+        mkdir -p -m 755 "$lock"
+        exec 9< "$lock"
+        flock 9
+        ours=("$name")
+        trap 'docker image rm --force -- "\${ours[@]}"' EXIT
+        # Another lane may have built it.
+        if ! docker image inspect -- "$image" > /dev/null 2>&1; then docker pull -- "$image"; ours+=("$image"); fi
+        docker tag -- "$image" "$name"
+        docker push -- "$name"
+      `.named("Push the image");
     },
     { inWorkspace: true },
   );

@@ -12,6 +12,8 @@ lane_folder=$(mktemp -d) || exit
 trap 'rm -rf "$lane_folder"' EXIT
 export RUNNER_TEMP=$lane_folder/temp GITHUB_OUTPUT=$lane_folder/output GITHUB_ENV=$lane_folder/env
 export GITHUB_PATH=$lane_folder/path GITHUB_STEP_SUMMARY=$lane_folder/summary
+# A cancelled job has seconds left. The artifact paths in this file wait until its cleanup has freed the GPUs.
+export LANEWRIGHT_LAST_UPLOADS=$lane_folder/uploads
 mkdir "$RUNNER_TEMP" && touch "$GITHUB_OUTPUT" "$GITHUB_ENV" "$GITHUB_PATH" || exit
 # A step may check out another commit, so the runtime is copied out of the way.
 export LANEWRIGHT_HOME=$lane_folder/lanewright
@@ -78,6 +80,7 @@ end() {
 }
 
 finish() {
+  if [ -s "$LANEWRIGHT_LAST_UPLOADS" ]; then buildkite-agent artifact upload "$(paste -s -d ';' "$LANEWRIGHT_LAST_UPLOADS")"; fi
   if [ -s "$GITHUB_STEP_SUMMARY" ]; then buildkite-agent annotate --append --context "$BUILDKITE_JOB_ID" <"$GITHUB_STEP_SUMMARY"; fi
   exit "$lane_status"
 }

@@ -6,12 +6,14 @@ import type { Pipeline } from "../../../model/pipeline";
 import type { Output } from "../../output";
 import { dataToTree } from "../../yaml/data";
 import type { Tree } from "../../yaml/tree";
+import type { Triggered } from "./variants";
 
 /** What every part of lowering needs. */
 export interface Lowering {
   readonly pipeline: Pipeline;
   readonly output: Output;
   readonly inputs: InputTypes;
+  readonly triggered: Triggered;
   /** The keys of a node's steps, with "+" before one that uploads the real ones. */
   readonly keysOf: (id: string) => readonly string[];
 }

@@ -16,12 +16,12 @@ import { sourceLibrary } from "../script/script";
 import { validateSteps } from "../validate";
 import { atUpload, type Lowering, sideFile } from "./context";
 import type { Gate } from "./gates";
-import { commandFor, commandSteps, conditionOf, type Taken, takenRoutes, UNCONDITIONAL } from "./lane";
-import type { Variant } from "./variants";
+import { commandFor, commandSteps, conditionOf, type Taken, takenRoutes } from "./lane";
+import { needsTwoFilters, UNCONDITIONAL, type Variant, variantsOf } from "./variants";
 
-/** Whether the lane's condition, runner or matrix is known only once earlier jobs have run. */
+/** Whether the lane's condition, runner or matrix is known only once earlier jobs have run, or it has a second path filter. */
 export function isDeferred(lane: Lane, gate: Gate, lowering: Lowering): boolean {
-  return gate.skipsLate || choosesLate(lane, lowering);
+  return gate.skipsLate || choosesLate(lane, lowering) || needsTwoFilters(lowering.triggered, gate.paths);
 }
 
 /**
@@ -39,8 +39,12 @@ export function uploaderSteps(
   const branches = choosesLate(lane, lowering)
     ? routes.map((taken) => ({ test: scope.test(taken.when), routes: [{ ...taken, when: TRUE }] }))
     : [{ test: "", routes }];
+  // The uploader has the lane's paths, which leaves the trigger's for the steps that it uploads.
+  const uploaded = needsTwoFilters(lowering.triggered, gate.paths)
+    ? variantsOf(lowering.triggered, undefined, true)
+    : [UNCONDITIONAL];
   const uploads = branches.map(({ test, routes: own }) => {
-    const commands = uploadCommands(lane, own, branches.length > 1, scope, lowering);
+    const commands = uploadCommands(lane, own, uploaded, branches.length > 1, scope, lowering);
     return test ? `if ${test}; then\n${commands.map((line) => `  ${line}`).join("\n")}\nfi` : commands.join("\n");
   });
   const guard = knownTruth(gate.atRunTime)
@@ -53,7 +57,7 @@ export function uploaderSteps(
   const reached = variants
     .map((variant) => ({ variant, condition: variant.condition(gate.atUpload) }))
     .filter(({ condition }) => knownTruth(condition) !== false);
-  const command = commandFor({ id: `${lane.id}.upload` }, script, reached.length > 1, lowering);
+  const command = commandFor(`${lane.id}.upload`, script, reached.length > 1, lowering);
   return reached.map(({ variant, condition }) => ({
     kind: "command",
     id: `${lane.id}${variant.keySuffix}`,
@@ -77,6 +81,7 @@ function choosesLate({ routes }: Lane, { inputs }: Lowering): boolean {
 function uploadCommands(
   lane: Lane,
   routes: readonly Taken[],
+  variants: readonly Variant[],
   isOneOfMany: boolean,
   scope: ScriptScope,
   lowering: Lowering,
@@ -88,7 +93,7 @@ function uploadCommands(
   const nodes = commandSteps(
     lane,
     routes,
-    [{ ...UNCONDITIONAL, keySuffix: isComputed ? "" : "-run" }],
+    variants.map((variant) => (isComputed ? variant : { ...variant, keySuffix: `-run${variant.keySuffix}` })),
     TRUE,
     lowering,
     isOneOfMany,

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { conditionAtUpload } from "../../../expr/buildkite/at-upload";
-import { type InputTypes, translateCondition } from "../../../expr/buildkite/translate";
+import { translateCondition } from "../../../expr/buildkite/translate";
 import {
   allOf,
   anyOf,
@@ -15,6 +15,8 @@ import {
 import { compare, literal, type Node, ref } from "../../../expr/node";
 import { Unsupported } from "../../../expr/unsupported";
 import type { PipelineNode } from "../../../model/nodes";
+import type { Lowering } from "./context";
+import { needsTwoFilters } from "./variants";
 
 /** Everything that decides whether a node runs, apart from the pipeline's triggers. */
 export interface Gate {
@@ -32,14 +34,21 @@ export interface Gate {
 export const OPEN: Gate = { atUpload: TRUE, atRunTime: TRUE, paths: undefined, afterFailure: false, skipsLate: false };
 
 /** Buildkite counts a skipped dependency as passed, where GitHub skips what needs it. So a node inherits its dependencies' gates. */
-export function gateOf(node: PipelineNode, dependencies: ReadonlyMap<string, Gate>, inputs: InputTypes): Gate {
+export function gateOf(
+  node: PipelineNode,
+  dependencies: ReadonlyMap<string, Gate>,
+  { inputs, triggered }: Lowering,
+): Gate {
   const ownCondition = node.when?.$node;
   const afterFailure = checksStatus(ownCondition);
   const inherited = afterFailure ? [] : [...dependencies];
   const paths = (node.kind === "lane" ? node.paths : undefined) ?? inherited.find(([, gate]) => gate.paths)?.[1].paths;
+  const isComputed = node.kind === "lane" && node.matrix?.kind === "computed";
+  // Its cells are read before the second filter applies, which may have skipped the lane that makes them.
+  const readsTooEarly = isComputed && needsTwoFilters(triggered, paths);
   // A step has one path filter, so it has to ask about a dependency that has another.
   const unsure = inherited
-    .filter(([, gate]) => gate.skipsLate || (gate.paths && !isDeepStrictEqual(gate.paths, paths)))
+    .filter(([, gate]) => readsTooEarly || gate.skipsLate || (gate.paths && !isDeepStrictEqual(gate.paths, paths)))
     .map(([id]) => id);
 
   const parts = conjuncts(withResults(ownCondition ?? TRUE, [...dependencies.keys()])).map((part) => ({
@@ -60,7 +69,7 @@ export function gateOf(node: PipelineNode, dependencies: ReadonlyMap<string, Gat
     atRunTime,
     paths,
     afterFailure,
-    skipsLate: atRunTime.kind !== "literal" || (node.kind === "lane" && node.matrix?.kind === "computed"),
+    skipsLate: atRunTime.kind !== "literal" || isComputed,
   };
 }
 

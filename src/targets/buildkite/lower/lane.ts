@@ -1,7 +1,7 @@
 import { compact, nonEmpty } from "../../../common/objects";
 import { conditionAtUpload } from "../../../expr/buildkite/at-upload";
 import { translate, translateCondition } from "../../../expr/buildkite/translate";
-import { allOf, knownTruth, negate, TRUE } from "../../../expr/logic";
+import { allOf, knownTruth, negate } from "../../../expr/logic";
 import { type DataMap, expression, type Node, nodeOf, template, valueOf } from "../../../expr/node";
 import { Unsupported } from "../../../expr/unsupported";
 import { mapExpressions, refsIn } from "../../../expr/walk";
@@ -91,7 +91,7 @@ export function commandSteps(
       }),
     ),
   );
-  const command = commandFor(lane, script, sharesScript || steps.length > 1, lowering);
+  const command = commandFor(lane.id, script, sharesScript || steps.length > 1, lowering);
   return steps.map((step) => ({ ...step, attributes: { ...step.attributes, command } }));
 }
 
@@ -99,17 +99,10 @@ export function conditionOf(condition: Node): BuildkiteStep["when"] {
   return knownTruth(condition) === true ? undefined : expression(condition);
 }
 
-export const UNCONDITIONAL: Variant = { keySuffix: "", condition: (own) => allOf(TRUE, own) };
-
 /** A script that several steps share is reviewed once, in a file. So is one that upload or a matrix would change. */
-export function commandFor(
-  { id }: Pick<Lane, "id">,
-  script: string,
-  isShared: boolean,
-  { pipeline, output }: Lowering,
-): string {
+export function commandFor(name: string, script: string, isShared: boolean, { pipeline, output }: Lowering): string {
   if (!isShared && !/\\\$|\{\{/.test(script)) return script;
-  const path = sideFile(pipeline, `${id}.sh`);
+  const path = sideFile(pipeline, `${name}.sh`);
   output.addFile(path, `#!/usr/bin/env bash\n# ${output.header}\n\n${script}`);
   return `bash ${path}`;
 }

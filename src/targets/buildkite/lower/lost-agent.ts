@@ -9,7 +9,9 @@ export function withLostAgentRetry(lane: Lane): Lane {
   const automatic = [
     // A job that timed out can exit with -1 too, but it was signalled.
     { exit_status: -1, signal_reason: "none", limit },
+    // A stopped agent's job exits with a status of its own or with -1, which the default of "*" leaves out.
     { signal_reason: "agent_stop", limit },
+    { exit_status: -1, signal_reason: "agent_stop", limit },
   ];
   // The first rule that matches applies, so the lane's own come first.
   const ownRules = own?.automatic === true ? [{ exit_status: "*", limit: 2 }] : [own?.automatic || []].flat();

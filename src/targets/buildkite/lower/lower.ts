@@ -3,6 +3,7 @@ import { compact, nonEmpty, unique } from "../../../common/objects";
 import { IS_PULL_REQUEST } from "../../../expr/buildkite/facts";
 import { allOf, anyOf, checksStatus, FALSE, knownTruth, negate, TRUE } from "../../../expr/logic";
 import { type DataMap, expression } from "../../../expr/node";
+import { Unsupported } from "../../../expr/unsupported";
 import { isFor } from "../../../model/declared";
 import type { Lane } from "../../../model/lane";
 import {
@@ -30,7 +31,7 @@ import { commandSteps, conditionOf, takenRoutes } from "./lane";
 import { withLostAgentRetry } from "./lost-agent";
 import { plainVariables } from "./settings";
 import { triggerCondition } from "./triggers";
-import { type Triggered, variantsOf } from "./variants";
+import { needsTwoFilters, type Triggered, variantsOf } from "./variants";
 
 /** A pipeline of Buildkite's own steps alone, with every condition in its dialect. Scripts and later uploads go to `output`. */
 export function lowerForBuildkite(portable: Pipeline, output: Output): Pipeline {
@@ -65,7 +66,7 @@ interface Lowered {
 /** Lowers each node once, after the nodes that it depends on. */
 class Graph implements Lowering {
   readonly inputs;
-  private readonly triggered: Triggered;
+  readonly triggered: Triggered;
   private readonly byId: ReadonlyMap<string | undefined, PipelineNode>;
   private readonly groups = new Map<PipelineNode, Group>();
   private readonly barriers = new Map<PipelineNode, string>();
@@ -115,7 +116,7 @@ class Graph implements Lowering {
       .flatMap((needed) => (needed.kind === "group" ? needed.nodes.filter(doesWork) : [needed]));
     const when = group?.when ? expression(allOf(node.when?.$node, group.when.$node)) : node.when;
     const gates = new Map(dependencies.map((needed) => [needed.id!, this.lower(needed).gate]));
-    return gateOf({ ...node, when }, gates, this.inputs);
+    return gateOf({ ...node, when }, gates, this);
   }
 
   private dependsOn(node: PipelineNode, ids: readonly string[]): string[] {
@@ -168,6 +169,10 @@ class Graph implements Lowering {
     if (step.kind === "wait" || attributes.if !== undefined)
       return [{ ...step, attributes, when: conditionOf(gate.atUpload) }];
     const takesFilter = (step.kind === "command" || step.kind === "trigger") && attributes.if_changed === undefined;
+    if (takesFilter && needsTwoFilters(this.triggered, gate.paths))
+      throw new Unsupported(
+        "It has one path filter, but follows both the trigger's paths and those of a lane that it needs. Keep the lane's paths within the trigger's, or do this work in a lane.",
+      );
     return variantsOf(this.triggered, gate.paths, takesFilter).flatMap((variant) => {
       const condition = variant.condition(gate.atUpload);
       if (knownTruth(condition) === false && takesFilter) return [];

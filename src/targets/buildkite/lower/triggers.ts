@@ -32,7 +32,11 @@ export function triggerCondition(trigger: Trigger): Node {
       const branch =
         byTag && !byBranch
           ? FALSE
-          : allOf(branches ? undefined : negate(IS_TAG), passes("build.branch", branches, branchesIgnore));
+          : // A tag's build has the tag as its branch, which a wildcard could match.
+            allOf(
+              branches?.every(isPlainName) ? undefined : negate(IS_TAG),
+              passes("build.branch", branches, branchesIgnore),
+            );
       const tag = byTag ? allOf(IS_TAG, passes("build.tag", tags, tagsIgnore)) : FALSE;
       return allOf(FROM_WEBHOOK, negate(FROM_FORK), byBranch || byTag ? anyOf(branch, tag) : TRUE);
     }
@@ -65,7 +69,7 @@ function actionAmong(types: readonly string[] | undefined): Node {
 /** The last pattern that matches decides. */
 function passes(name: string, patterns: readonly string[] | undefined, ignored: readonly string[] | undefined): Node {
   const matches = (pattern: string): Node =>
-    /^[^*?+[\\]+$/.test(pattern)
+    isPlainName(pattern)
       ? equals(variable(name), pattern)
       : compare(variable(name), "=~", { kind: "regex", source: patternSource(pattern), flags: "" }, "buildkite");
   if (!patterns) return negate(anyOf(...(ignored ?? []).map(matches)));
@@ -74,4 +78,8 @@ function passes(name: string, patterns: readonly string[] | undefined, ignored: 
       pattern.startsWith("!") ? allOf(before, negate(matches(pattern.slice(1)))) : anyOf(before, matches(pattern)),
     FALSE,
   );
+}
+
+function isPlainName(pattern: string): boolean {
+  return /^[^*?+[\\]+$/.test(pattern);
 }

@@ -1,8 +1,9 @@
 import { givenPullRequest, tidy } from "../../../expr/buildkite/at-upload";
 import { IS_PULL_REQUEST } from "../../../expr/buildkite/facts";
-import { allOf, anyOf, knownTruth, negate } from "../../../expr/logic";
+import { allOf, anyOf, knownTruth, negate, TRUE } from "../../../expr/logic";
 import type { Data, Node } from "../../../expr/node";
 import { ifChanged } from "./if-changed";
+import { liesWithin } from "./path-cover";
 
 /** What the pipeline's triggers ask of a build. */
 export interface Triggered {
@@ -18,6 +19,13 @@ export interface Variant {
   readonly ifChanged?: Data;
   /** The step's `if`, given what the node itself asks. */
   condition(own: Node): Node;
+}
+
+export const UNCONDITIONAL: Variant = { keySuffix: "", condition: (own) => allOf(TRUE, own) };
+
+/** A pull request has to match both the trigger's paths and the node's, and a step has one filter. Often the node's say it all. */
+export function needsTwoFilters({ paths }: Triggered, ownPaths: readonly string[] | undefined): boolean {
+  return paths !== undefined && ownPaths !== undefined && !liesWithin(ownPaths, paths);
 }
 
 /**

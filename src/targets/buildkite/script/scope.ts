@@ -69,8 +69,9 @@ export class ScriptScope {
           : 'the name of a Buildkite secret cannot start with "buildkite" or "bk"';
       throw new Unsupported(`It reads the secret ${name}, but ${why}. Store the value under another name.`);
     }
-    this.secrets[`SECRET_${variableName(name)}`] = name;
-    return `SECRET_${variableName(name)}`;
+    const variable = freeName(`SECRET_${variableName(name)}`, "_", (wanted) => (this.secrets[wanted] ?? name) !== name);
+    this.secrets[variable] = name;
+    return variable;
   }
 
   private fetch(key: string): string {

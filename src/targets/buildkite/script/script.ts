@@ -2,26 +2,25 @@ import { shellQuote } from "../../../common/shell";
 import { allOf, checksStatus, knownTruth } from "../../../expr/logic";
 import { call, isExpression, nodeOf, type Value } from "../../../expr/node";
 import { Unsupported } from "../../../expr/unsupported";
-import type { Lane } from "../../../model/lane";
+import { type Lane, runDefaults } from "../../../model/lane";
 import type { Pipeline } from "../../../model/pipeline";
-import type { Step } from "../../../model/step";
+import { firstLineOf, type Step } from "../../../model/step";
 import { attempt, type Output, RUNTIME_ROOT } from "../../output";
-import { runDefaults } from "../../retry";
 import { outputKey, type ScriptScope, shellName } from "./scope";
 import { exportsOf, indent, PROVIDED, stepBody } from "./step";
 
-const USES_LIBRARY =
+const LIBRARY_FUNCTIONS =
   /\b(same|contains|starts_with|ends_with|numbers|truthy|has_label|from_fork|job_status|repository_of)\b/;
 
 /** A lane's steps as one bash script, each in a subshell so that `cd`, `export` and `exit` stay inside it as on GitHub. */
 export function laneScript(lane: Lane, pipeline: Pipeline, scope: ScriptScope, output: Output): string {
-  const defaults = { ...runDefaults(pipeline), ...runDefaults(lane) };
+  const defaults = runDefaults(pipeline, lane);
   if (defaults.shell !== undefined && defaults.shell !== "bash")
     throw new Unsupported('On Buildkite steps run in bash. Remove the default shell, or set only: "github".');
   const setting = { pipeline, output, scope, workingDirectory: defaults["working-directory"] as Value | undefined };
   const computed = Object.entries({ ...pipeline.env, ...lane.env }).filter(([, value]) => isExpression(value));
   const variables = exportsOf(Object.fromEntries(computed), scope);
-  const steps = lane.steps.flatMap(
+  const steps = lane.steps.flatMap(withOutputsIfRead).flatMap(
     (step) =>
       attempt(output.report, step.origin, `Lane "${lane.id}"`, () => ({
         step,
@@ -34,36 +33,51 @@ export function laneScript(lane: Lane, pipeline: Pipeline, scope: ScriptScope, o
     ([name, value]) => `publish ${outputKey(lane.id, name)} ${scope.word(nodeOf(value))}`,
   );
 
-  const text = [...variables, ...steps.map(({ body }) => body)].join("\n");
-  const callsLibrary =
-    PROVIDED.test(text) ||
-    [...variables, ...steps.map(({ body }) => body.match(/^(export|cd) .*\$\(.*/gm)?.join() ?? "")].some((line) =>
-      USES_LIBRARY.test(line),
-    );
-  const isPlain =
-    !callsLibrary &&
-    publishes.length === 0 &&
-    scope.fetches.size === 0 &&
-    !/\$\{step_/.test(text) &&
-    steps.every(({ step }) => step.kind === "run" && !step.when && !step.continueOnError && !step.timeoutMinutes);
-  if (isPlain) {
-    const blocks = steps.map(({ step, body }) =>
-      steps.length === 1
-        ? commented(step, body)
-        : commented(step, `echo ${titleOf(step, scope, "--- ")}\n(\n${indent(body)}\n)`),
-    );
-    return `${[["set -eo pipefail", ...variables].join("\n"), ...blocks].join(steps.length === 1 ? "\n" : "\n\n")}\n`;
-  }
+  const isPlain = publishes.length === 0 && scope.fetches.size === 0 && !needsLibrary(variables, steps);
+  if (isPlain) return plainScript(variables, steps, scope);
   const blocks = steps.map(({ step, body, test, end }) =>
     commented(step, block(test, titleOf(step, scope), body, end)),
   );
   if (publishes.length > 0)
     blocks.push(`if ! cancelled; then (\n  set -e\n${indent(publishes.join("\n"))}\n); end; fi`);
-  return `${[[sourceLibrary(output), ...scope.fetches.values(), ...variables].join("\n"), ...blocks, "finish"].join("\n\n")}\n`;
+  const head = [sourceLibrary(output), ...scope.fetches.values(), ...variables].join("\n");
+  return `${[head, ...blocks, "finish"].join("\n\n")}\n`;
 }
 
 export function sourceLibrary(output: Output): string {
   return `source ${RUNTIME_ROOT}/${output.useRuntime("buildkite")}/lane.sh || exit`;
+}
+
+function withOutputsIfRead(step: Step): Step[] {
+  if (step.kind !== "run" || step.ifRead === undefined) return [step];
+  const script = step.id === undefined ? step.script : `${step.script}\n${step.ifRead}`.trim();
+  return script === "" ? [] : [{ ...step, script }];
+}
+
+interface Printed {
+  readonly step: Step;
+  readonly body: string;
+}
+
+function needsLibrary(variables: readonly string[], steps: readonly Printed[]): boolean {
+  const bodies = steps.map(({ body }) => body);
+  // In the user's own lines these words may be anything, so only the lines that we write count.
+  const ours = [...variables, ...bodies.flatMap((body) => body.match(/^(export|cd) .*\$\(.*/gm) ?? [])];
+  return (
+    steps.some(({ step }) => step.kind !== "run" || step.when || step.continueOnError || step.timeoutMinutes) ||
+    [...variables, ...bodies].some((text) => PROVIDED.test(text) || text.includes("${step_")) ||
+    ours.some((line) => LIBRARY_FUNCTIONS.test(line))
+  );
+}
+
+/** Steps that only follow one another need no library. */
+function plainScript(variables: readonly string[], steps: readonly Printed[], scope: ScriptScope): string {
+  const head = ["set -eo pipefail", ...variables].join("\n");
+  if (steps.length === 1) return `${head}\n${commented(steps[0]!.step, steps[0]!.body)}\n`;
+  const blocks = steps.map(({ step, body }) =>
+    commented(step, `echo ${titleOf(step, scope, "--- ")}\n(\n${indent(body)}\n)`),
+  );
+  return `${[head, ...blocks].join("\n\n")}\n`;
 }
 
 function block(test: string, title: string, body: string, end: string): string {
@@ -90,22 +104,11 @@ function endOf({ id, continueOnError = false }: Step, scope: ScriptScope): strin
 
 function titleOf(step: Step, scope: ScriptScope, prefix = ""): string {
   if (isExpression(step.name)) return `"${prefix}${scope.word(step.name.$node).slice(1)}`;
-  const firstLine =
-    step.kind === "run"
-      ? String(step.script)
-          .trim()
-          .split("\n")[0]!
-          .replace(/\s*\\$/, "")
-          .slice(0, 60)
-      : "";
+  const firstLine = step.kind === "run" ? firstLineOf(String(step.script)) : "";
   return scope.word(nodeOf(`${prefix}${step.name ?? firstLine}`));
 }
 
 function commented({ comment }: Step, code: string): string {
-  return comment === undefined
-    ? code
-    : `${comment
-        .split(/\r\n?|\n/)
-        .map((line) => `# ${line}`.trimEnd())
-        .join("\n")}\n${code}`;
+  const lines = comment?.split(/\r\n?|\n/) ?? [];
+  return [...lines.map((line) => `# ${line}`.trimEnd()), code].join("\n");
 }

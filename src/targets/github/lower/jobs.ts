@@ -1,12 +1,15 @@
 import { unique } from "../../../common/objects";
 import type { Report } from "../../../common/problem";
 import { compare, literal, template, valueOf, type Value, nodeOf } from "../../../expr/node";
-import { AMD_FLAGS, containerKeys, sharedMemoryFor } from "../../../model/containers";
+import { AMD_FLAGS, containerKeys, picksOwnGpus, sharedMemoryFor } from "../../../model/containers";
 import type { Lane } from "../../../model/lane";
 import { allNodes, dependenciesOf, describeNode, lanesOf, type PipelineNode } from "../../../model/nodes";
 import { gpuOf } from "../../../model/runner";
 import { waitingForOwnNeedsAlone } from "./direct-needs";
 import { narrow } from "./narrow";
+
+// No flag can name the runner's own GPUs, so the lane's first step narrows them down by these variables.
+const NVIDIA_FLAGS = "--gpus all --env NVIDIA_VISIBLE_DEVICES --env CUDA_VISIBLE_DEVICES";
 
 /** Flattens groups, and writes out the needs that use implies. */
 export function toJobs(nodes: readonly PipelineNode[], report: Report): Lane[] {
@@ -47,11 +50,10 @@ function skipEmptyMatrix(lane: Lane): Lane {
 
 function withGpuFlags(lane: Lane): Lane {
   const gpu = gpuOf(lane.routes);
-  if (!gpu || lane.container === undefined) return lane;
+  if (!gpu || lane.container === undefined || picksOwnGpus(lane.container)) return lane;
   const container = containerKeys(lane.container);
   const own = container.options as Value | undefined;
-  if (/--gpus|--device|--runtime/.test(JSON.stringify(own ?? ""))) return lane;
-  const flags = `${gpu.vendor === "nvidia" ? "--gpus all --env CUDA_VISIBLE_DEVICES" : AMD_FLAGS} --shm-size ${sharedMemoryFor(gpu)}`;
+  const flags = `${gpu.vendor === "nvidia" ? NVIDIA_FLAGS : AMD_FLAGS} --shm-size ${sharedMemoryFor(gpu)}`;
   return {
     ...lane,
     container: { ...container, options: own === undefined ? flags : valueOf(template([`${flags} `, nodeOf(own)])) },

@@ -2,9 +2,9 @@ import { freeName } from "../../../common/names";
 import { compact, nonEmpty, unique } from "../../../common/objects";
 import { compare, expression, literal, ref } from "../../../expr/node";
 import type { Lane } from "../../../model/lane";
-import { DEFAULT_HOSTED_RUNNER } from "../../../model/runner";
 import { isPullRequestTrigger, pathFilterOf, type Trigger } from "../../../model/trigger";
 import type { ChangesSpec } from "../../../runtime/changes/spec";
+import { smallJobRoutes } from "../../job-shapes";
 import type { Workflow } from "./lower";
 import { decidesAlone, narrow } from "./narrow";
 
@@ -17,8 +17,8 @@ const WHOLE_PIPELINE = "relevant";
  * So a first job looks at the changes for the lanes, and for the triggers too if there is an all-green lane.
  */
 export function filterPathsOnLanes(workflow: Workflow): Workflow {
-  const watcher = workflow.nodes.find(({ role }) => role === "all-green");
-  const whole = watcher && nonEmpty(triggerFilter(workflow.triggers));
+  const isWatched = workflow.nodes.some(({ role }) => role === "all-green");
+  const whole = isWatched ? nonEmpty(triggerFilter(workflow.triggers)) : undefined;
   const filtered = workflow.nodes.filter(({ paths }) => paths);
   if (!whole && filtered.length === 0) return workflow;
 
@@ -48,7 +48,7 @@ export function filterPathsOnLanes(workflow: Workflow): Workflow {
     triggers: whole
       ? workflow.triggers.map((trigger) => compact({ ...trigger, paths: undefined, pathsIgnore: undefined }))
       : workflow.triggers,
-    nodes: [changesLane(id, filters, watcher, workflow), ...lanes],
+    nodes: [changesLane(id, filters, workflow), ...lanes],
   };
 }
 
@@ -64,21 +64,19 @@ function triggerFilter(triggers: readonly Trigger[]): Filter {
   });
 }
 
-function changesLane(
-  id: string,
-  filters: ChangesSpec["filters"],
-  watcher: Lane | undefined,
-  { origin }: Workflow,
-): Lane {
+function changesLane(id: string, filters: ChangesSpec["filters"], { origin, nodes, triggers }: Workflow): Lane {
   const spec = { name: id, content: { version: 1, filters } satisfies ChangesSpec };
   const names = Object.keys(filters);
+  const seesPushes = triggers.some(({ event }) => event === "push" || event === "workflow_call");
   return {
     kind: "lane",
     id,
     origin,
     needs: [],
-    routes: watcher?.routes ?? [{ runner: DEFAULT_HOSTED_RUNNER }],
+    routes: smallJobRoutes(nodes),
     timeoutMinutes: 5,
+    // A push is compared with the last one that passed, since the run of the one before may have been cancelled.
+    permissions: seesPushes ? { actions: "read", contents: "read" } : undefined,
     outputs: Object.fromEntries(names.map((name) => [name, expression(ref("steps", "paths", "outputs", name))])),
     steps: [
       {

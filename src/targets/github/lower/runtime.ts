@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { checksStatus } from "../../../expr/logic";
 import { call, expression } from "../../../expr/node";
 import { pinnedAction } from "../../../model/actions";
-import type { Lane } from "../../../model/lane";
+import { type Lane, runDefaults } from "../../../model/lane";
 import { widenPermissions } from "../../../model/pipeline";
 import { flattenSteps, type Step } from "../../../model/step";
 import { RUNTIME_ROOT } from "../../output";
@@ -25,14 +25,14 @@ export function withRuntimeSteps(lane: Lane, workflow: Workflow): Lane {
   const first = lane.steps.findIndex(callsRuntime);
   if (first < 0) return lane;
   const { origin } = lane;
-  const defaults = JSON.stringify([workflow.github?.defaults, lane.github?.defaults]);
+  const { shell = "bash", "working-directory": folder } = runDefaults(workflow, lane);
   const script = (name: string, ...lines: string[]): Step => ({
     kind: "run",
     origin,
     name,
     script: lines.join("\n"),
-    ...(defaults.includes("working-directory") && { workingDirectory: "." }),
-    ...(/"shell":(?!"bash")/.test(defaults) && { shell: "bash" }),
+    ...(folder !== undefined && { workingDirectory: "." }),
+    ...(shell !== "bash" && { shell: "bash" }),
   });
 
   let inPlace = !lane.steps.slice(0, first).some(mayEmptyWorkspace);

@@ -1,0 +1,76 @@
+import { readFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { execa } from "execa";
+import { docker, runner, sh } from "lanewright";
+import { describe, expect, test } from "vitest";
+import { runBuild } from "../support/buildkite-build";
+import { scratch } from "../support/cli";
+import { dockerStandIn } from "../support/docker-stand-in";
+import { gpuHosts, gpuStandIn } from "../support/gpu-stand-ins";
+import { pipelineOf, simpleLane, workflowOf } from "../support/one-lane";
+import { projectWith } from "../support/project";
+
+const bash = (script, env) => execa("bash", ["-eo", "pipefail", "-c", script], { env, reject: false });
+
+test("two jobs on one host that push one name each push their own image", async () => {
+  const daemon = dockerStandIn();
+  const env = { PATH: daemon.bin + delimiter + process.env.PATH, DOCKER_PUSH_DELAY_MS: "500" };
+  const pushOf = (image) => {
+    const steps = [docker.push(image, "registry.example/raced:latest")];
+    return bash(workflowOf([simpleLane("publish", { steps })]).jobs.publish.steps[0].run, env);
+  };
+  const jobs = await Promise.all(["python:3", "other:job"].map(pushOf));
+  expect(jobs.map(({ exitCode }) => exitCode)).toEqual([0, 0]);
+  expect(
+    daemon
+      .calls("pushed")
+      .map(({ argv }) => argv[2])
+      .toSorted(),
+  ).toEqual(["other:job", "python:3"]);
+  expect(daemon.images()).toEqual(["other:job"]);
+});
+
+describe("a lane's own container", () => {
+  const runsOn = runner.gpu("h100", { vendor: "nvidia", gpus: 2 });
+  const steps = [sh`echo "uses \${CUDA_VISIBLE_DEVICES-all}"`];
+  const train = simpleLane("train", { runsOn, container: "python:3", steps });
+  const assignments = [
+    [{ NVIDIA_VISIBLE_DEVICES: "2,3" }, "2,3"],
+    [{ NVIDIA_VISIBLE_DEVICES: "2,3", CUDA_VISIBLE_DEVICES: "0,1" }, "2,3"],
+    [{ NVIDIA_VISIBLE_DEVICES: "all", CUDA_VISIBLE_DEVICES: "1,2" }, "1,2"],
+    [{ CUDA_VISIBLE_DEVICES: "1,2" }, "1,2"],
+  ];
+
+  test.each(assignments)("on Buildkite, with %j, proves and uses GPUs %s", async (assigned, used) => {
+    const { env } = gpuStandIn("nvidia", gpuHosts.held(4));
+    const root = projectWith(pipelineOf([train.with({ gpuCheck: { wait: "1s" } })]));
+    const { failed, log } = await runBuild(root, ".buildkite/ci.yml", {}, { env: { ...env, ...assigned } });
+    expect([failed, log.match(/^uses .*/m)?.[0]], log).toEqual([[], `uses ${used}`]);
+  });
+
+  test.each(assignments)("on GitHub, with %j, uses GPUs %s", async (assigned, used) => {
+    const job = workflowOf([train.with({ gpuCheck: false })]).jobs.train;
+    // A step is a `docker exec`, which has the variables that the container was created with.
+    const handed = job.container.options.match(/(?<=--env )\w+/g).map((name) => [name, assigned[name]]);
+    const env = {
+      ...gpuStandIn("nvidia").env,
+      ...Object.fromEntries(handed),
+      GITHUB_ENV: join(scratch({ env: "" }), "env"),
+    };
+    let printed;
+    for (const { run } of job.steps) {
+      const exported = readFileSync(env.GITHUB_ENV, "utf8")
+        .split("\n")
+        .filter(Boolean)
+        .map((line) => line.split("="));
+      printed = (await bash(run, { ...env, ...Object.fromEntries(exported) })).stdout;
+    }
+    expect(printed).toBe(`uses ${used}`);
+  });
+
+  test("that names its GPUs itself is left alone", () => {
+    const container = { image: "python:3", options: "--gpus device=1" };
+    const job = workflowOf([train.with({ container, gpuCheck: false })]).jobs.train;
+    expect([job.container, job.steps.length]).toEqual([container, 1]);
+  });
+});
