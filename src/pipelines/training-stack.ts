@@ -3,15 +3,12 @@ import * as z from "zod";
 import {
   allGreen,
   checkout,
-  type CostOptions,
   docker,
   type Duration,
   event,
   freeDiskSpace,
   gpuDiagnostics,
-  type GpuFacts,
   lane,
-  type LaneRetryOptions,
   logsOnFailure,
   manual,
   mergeQueue,
@@ -23,7 +20,6 @@ import {
   runner,
   type Runner,
   type Script,
-  type SelfHostedOptions,
   sh,
   type Step,
   supersede,
@@ -31,8 +27,9 @@ import {
   vars,
 } from "../core";
 import { readyPipeline } from "../builders/ready";
-import { costSchema } from "../builders/cost";
-import { laneRetrySchema } from "../builders/retry";
+import { type CostOptions, costSchema } from "../builders/cost";
+import { type LaneRetryOptions, laneRetrySchema } from "../builders/retry";
+import type { GpuFacts, SelfHostedOptions } from "../builders/runner";
 import { optionsOf } from "../builders/options/check";
 import * as is from "../builders/options/values";
 
