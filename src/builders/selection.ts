@@ -35,7 +35,13 @@ export interface SelectionOptions {
   };
 }
 
-const settingsSchema = selectSpec.omit({ version: true, rules: true, agents: true, pipeline: true });
+const settingsSchema = selectSpec.omit({
+  version: true,
+  triggerPaths: true,
+  rules: true,
+  agents: true,
+  pipeline: true,
+});
 const { runAllPaths, ignorePaths, runAllLabels, nightlyLabels, unselected } = settingsSchema.shape;
 
 export const selectionSchema = optionsOf<SelectionOptions>({

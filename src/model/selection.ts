@@ -9,5 +9,5 @@ export interface Selection {
   readonly agents?: Readonly<Record<string, Value>>;
   /** When a fork is kept off some lanes, unless an all-green lane sees to that. Such a build must not pass. */
   readonly keptFromFork?: Node;
-  readonly settings: Omit<SelectSpec, "version" | "rules" | "agents" | "pipeline">;
+  readonly settings: Omit<SelectSpec, "version" | "triggerPaths" | "rules" | "agents" | "pipeline">;
 }

@@ -196,3 +196,11 @@ test.each([
   ["a pattern by GitHub's rules", tests([work("a")], { selection: { ignorePaths: ["c++/**"] } })],
   ["one build takes 4000", tests([work("a", { buildkite: { parallelism: 4001 } })])],
 ])("synth says: %s", (message, definition) => expect(() => render(definition)).toThrow(message));
+
+test("a lane needs a match for the trigger's paths as well as for its own", () => {
+  const ci = tests([work("lint"), work("kernels", { paths: ["**.cu"] })], {
+    on: [pullRequest({ paths: ["engine/**"] })],
+  });
+  expect(selected(ci, ["examples/a.cu"])).toEqual([]);
+  expect(selected(ci, ["engine/a.py", "examples/a.cu"])).toEqual(["kernels", "lint"]);
+});

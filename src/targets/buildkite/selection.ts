@@ -5,6 +5,7 @@ import { dependencyClosure } from "../../common/closure";
 import type { Report } from "../../common/problem";
 import { checksStatus } from "../../expr/logic";
 import type { Json } from "../../expr/node";
+import { isFor } from "../../model/declared";
 import type { Lane } from "../../model/lane";
 import {
   allNodes,
@@ -64,10 +65,12 @@ export function behindSelectionStep(
   const { steps: printed } = printPipeline({ name, origin, nodes: [selector] }, output.report) as {
     steps: { agents?: Json }[];
   };
+  const pullRequests = portable.triggers.filter(isFor("buildkite")).find(({ event }) => event === "pull_request");
   const content = {
     version: 1,
     ...settings,
     runAllPaths: [...settings.runAllPaths, files.buildkite!, sideFile(portable, "**"), `${RUNTIME_ROOT}/${name}/**`],
+    triggerPaths: pullRequests && pathFilterOf(pullRequests),
     rules: rulesOf(portable, steps, output.report),
     agents: printed[0]?.agents,
     pipeline: printPipeline({ name, origin, nodes: lowered.nodes, buildkite }, output.report),
@@ -104,8 +107,6 @@ function rulesOf(pipeline: Pipeline, steps: readonly Step[], report: Report): Se
   const lanes = new Map(
     lanesOf(nodesFor("buildkite", pipeline.nodes)).flatMap((lane) => (lane.role ? [] : [[lane.id, lane] as const])),
   );
-  const pullRequests = pipeline.triggers.find(({ event, only }) => event === "pull_request" && only !== "github");
-  const whole = pullRequests && pathFilterOf(pullRequests);
   const rules: SelectSpec["rules"] = {};
   for (const lane of lanes.values()) {
     const held = dependenciesOf(lane).find((id) => lanes.get(id)?.optional);
@@ -115,7 +116,7 @@ function rulesOf(pipeline: Pipeline, steps: readonly Step[], report: Report): Se
         `Lane "${lane.id}" needs the optional lane "${held}", which would then run in every build. Make both optional, or neither.`,
       );
     }
-    const paths = nonEmpty(filtersOf(lane, lanes)) ?? (whole && [[...whole]]);
+    const paths = nonEmpty(filtersOf(lane, lanes));
     const own = steps.filter((step) => step.kind === "command" && step.lane === lane.id);
     const routeless = (key: string): string => key.replace(/(-fallback(-\d+)?)?(-case-\d+)?$/, "");
     for (const { id, attributes } of own) {
