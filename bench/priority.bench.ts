@@ -1,7 +1,8 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { cliPath, median, peakMegabytes, printTable, repositoryRoot, timeProcess } from "./measure";
+import { interfacesOf } from "./interfaces";
+import { median, peakMegabytes, printTable, repositoryRoot, timeProcess } from "./measure";
 
 // The original is not part of this repository: it is utils/ci_priority.py of SemiAnalysisAI/InferenceX.
 const original = process.env.CI_PRIORITY_PY ?? resolve(repositoryRoot, "../shared/reference/ci_priority.py");
@@ -29,12 +30,8 @@ const jobAt = (index: number): object => ({
 const folder = mkdtempSync(join(tmpdir(), "lanewright-bench-"));
 const input = join(folder, "matrix.json");
 const flags = ["--policy", join(fixtures, "policy.yaml"), "--input", input, "--event-name", "push"];
-const commands = {
-  original: [python, original, ...flags],
-  "command line": [process.execPath, cliPath, "priority", ...flags],
-  "vendored bundle": [process.execPath, join(repositoryRoot, "dist/runtime/priority/index.mjs"), ...flags],
-};
-const programs = Object.entries(commands).filter(([name]) => name !== "original" || existsSync(original));
+const starts = { ...(existsSync(original) && { original: [python, original] }), ...interfacesOf("priority") };
+const programs = Object.entries(starts).map(([name, start]) => [name, [...start, ...flags]] as const);
 if (!existsSync(original)) console.log("Set CI_PRIORITY_PY to the original script to compare with it.\n");
 
 const rows = Object.entries({ 100: 41, 10_000: 9, 100_000: 3 }).flatMap(([jobs, rounds]) => {

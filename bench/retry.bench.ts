@@ -1,30 +1,36 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { printTable, repositoryRoot, timeProcess } from "./measure";
+import { interfacesOf } from "./interfaces";
+import { printTable, timeProcess } from "./measure";
 
 const folder = mkdtempSync(join(tmpdir(), "lanewright-bench-"));
 
-function retried(patterns: readonly string[]): string[] {
+function retried(start: readonly string[], patterns: readonly string[]): string[] {
   const file = join(folder, `${patterns.length}.json`);
   const spec = { version: 1, attempts: 2, delayMs: 0, exitCodes: [75] };
   writeFileSync(file, JSON.stringify({ ...spec, patterns: patterns.map((source) => ({ source, flags: "" })) }));
-  return [process.execPath, join(repositoryRoot, "dist/runtime/retry/index.mjs"), "--spec", file, "--"];
+  return [...start, "--spec", file, "--"];
 }
 
-function measure(lines: number): Record<string, number> {
+// What people write by hand: a loop, which keeps the output to search it.
+const SHELL_LOOP = `for _ in 1 2; do "$@" 2>&1 | tee ${join(folder, "log")} && exit; grep -qE 'Connection reset|NCCL.*timed out' ${join(folder, "log")} || break; done; exit 1`;
+
+function measure(lines: number): Record<string, string | number>[] {
   const script = ["bash", "-c", `yes 'step 1200/5000 | loss 2.3171 | lr 3.0e-4 | 41230 tokens/s' | head -n ${lines}`];
   const time = (wrapper: readonly string[]): number => timeProcess([...wrapper, ...script], { stdio: "ignore" });
-  return {
+  const peers = { "No retry": time([]), "A shell loop": time(["bash", "-o", "pipefail", "-c", SHELL_LOOP, "loop"]) };
+  return Object.entries(interfacesOf("retry")).map(([name, start]) => ({
     "Lines printed": lines,
-    "No retry": time([]),
-    "`exitCodes`": time(retried([])),
-    "Two `patterns`": time(retried(["Connection reset", "NCCL.*timed out"])),
-  };
+    Through: name,
+    ...peers,
+    "`exitCodes`": time(retried(start, [])),
+    "Two `patterns`": time(retried(start, ["Connection reset", "NCCL.*timed out"])),
+  }));
 }
 
 try {
-  printTable([1, 100_000, 1_000_000].map(measure));
+  printTable([1, 100_000, 1_000_000].flatMap(measure));
 } finally {
   rmSync(folder, { recursive: true, force: true });
 }

@@ -2,9 +2,9 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { repositoryAt } from "../test/support/git";
-import { fairEnv, printTable, repositoryRoot, timeProcess } from "./measure";
+import { interfacesOf } from "./interfaces";
+import { fairEnv, printTable, timeProcess } from "./measure";
 
-const bundle = join(repositoryRoot, "dist/runtime/select/index.mjs");
 const upTo = (length) => Array.from({ length }, (_, index) => index);
 
 printTable(
@@ -23,8 +23,11 @@ printTable(
     const pipeline = { steps: [{ key: "image", command: "true" }, ...steps] };
     writeFileSync(join(path, "spec.json"), JSON.stringify({ version: 1, rules, pipeline }));
     const env = { ...fairEnv, BUILDKITE_GIT_DIFF_BASE: base };
-    const seconds = timeProcess([process.execPath, bundle, "--spec", "spec.json", "--dry-run"], { cwd: path, env });
+    const seconds = Object.entries(interfacesOf("select")).map(([name, start]) => [
+      `Seconds, ${name}`,
+      timeProcess([...start, "--spec", "spec.json", "--dry-run"], { cwd: path, env }),
+    ]);
     rmSync(path, { recursive: true });
-    return { Lanes: lanes, "Changed files": files, Seconds: seconds };
+    return { Lanes: lanes, "Changed files": files, ...Object.fromEntries(seconds) };
   }),
 );
