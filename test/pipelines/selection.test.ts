@@ -135,9 +135,12 @@ describe("lanes are selected", () => {
   test("by the paths of what they need, or else of the trigger", () => {
     const docs = work("docs", { paths: ["docs/**"] });
     const definition = tests([docs, work("links", { needs: [docs] }), work("unit")], {
-      on: [pullRequest({ paths: ["src/**"] })],
+      on: [pullRequest({ paths: ["src/**", "docs/**"] })],
     });
-    expect([selected(definition, ["docs/a"]), selected(definition, ["src/a"])]).toEqual([["docs", "links"], ["unit"]]);
+    expect([selected(definition, ["docs/a"]), selected(definition, ["src/a"])]).toEqual([
+      ["docs", "links", "unit"],
+      ["unit"],
+    ]);
   });
 
   test("all at once when the pipeline itself changes", () => {
