@@ -205,8 +205,17 @@ const logs = async (host) => Object.values(await host.records()).map(({ log }) =
 test.each([
   ["AMD", AMD, [1, 1], ["0/0/0", "0/1/0"]],
   ["NVIDIA", NVIDIA, [2, 0, 1], ["GPU-aa,GPU-bb//", "//-1", "GPU-cc//"]],
-])("on an %s host each leg gets GPUs of its own", async (_, files, counts, expected) => {
-  const host = hostOf(Object.fromEntries(counts.map((gpus, index) => [`l${index}`, visible(gpus)])), { files });
+  [
+    "NVIDIA, with AMD graphics in its CPU,",
+    { ...AMD, ...NVIDIA },
+    [1],
+    ["GPU-cc//"],
+    { CUDA_VISIBLE_DEVICES: "GPU-cc" },
+  ],
+  ["AMD, shared out by HIP,", AMD, [1], ["0/1/0"], { HIP_VISIBLE_DEVICES: "1" }],
+  ["AMD, shared out by Slurm,", AMD, [1], ["0/1/0"], { ROCR_VISIBLE_DEVICES: "1", CUDA_VISIBLE_DEVICES: "1" }],
+])("on a host of %s each leg gets GPUs of its own", async (_, files, counts, expected, env = {}) => {
+  const host = hostOf(Object.fromEntries(counts.map((gpus, index) => [`l${index}`, visible(gpus)])), { files, env });
   await host.start();
   expect(await logs(host)).toEqual(expected);
 });

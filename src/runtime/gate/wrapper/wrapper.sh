@@ -335,17 +335,32 @@ lw_amd_gpus() {
   while [ -d "$lw_nodes/$lw_node" ]; do
     lw_minor=$(sed -n 's/^drm_render_minor \([1-9][0-9]*\)$/\1/p' "$lw_nodes/$lw_node/properties" 2>/dev/null)
     if [ -n "$lw_minor" ] && (: <"$lw_root/dev/dri/renderD$lw_minor") 2>/dev/null; then
-      case ,${ROCR_VISIBLE_DEVICES:-$lw_index}, in *,$lw_index,*) echo "amd $lw_index /dev/dri/renderD$lw_minor" ;; esac
+      echo "amd $lw_index /dev/dri/renderD$lw_minor"
       lw_index=$((lw_index + 1))
     fi
     lw_node=$((lw_node + 1))
   done
 }
 
+# The lines that a list such as 2,0 names, or all of them if it is empty.
+lw_pick() {
+  awk -v list="$1" 'list == "" { print } { line[NR - 1] = $0 }
+    END { n = split(list, ids, ","); for (i = 1; i <= n; i++) if (ids[i] in line) print line[ids[i]] }'
+}
+
+lw_nvidia_cards() { nvidia-smi --query-gpu=uuid --format=csv,noheader 2>/dev/null | grep '^GPU-'; }
+
 lw_find_gpus() {
-  lw_amd_gpus | grep . && return
+  lw_named=${ROCR_VISIBLE_DEVICES:-}${HIP_VISIBLE_DEVICES:-}
+  # Beside NVIDIA cards, an AMD GPU that no variable names is the CPU's own graphics.
+  if [ -n "$(lw_amd_gpus)" ] && { [ -n "$lw_named" ] || [ -z "$(lw_nvidia_cards)" ]; }; then
+    # HIP's list counts within ROCr's. CUDA's counts only alone, since Slurm sets it to the same as ROCr's.
+    if [ -n "$lw_named" ]; then lw_given=${HIP_VISIBLE_DEVICES:-}; else lw_given=${CUDA_VISIBLE_DEVICES:-}; fi
+    lw_amd_gpus | lw_pick "${ROCR_VISIBLE_DEVICES:-}" | lw_pick "$lw_given"
+    return
+  fi
   case ${NVIDIA_VISIBLE_DEVICES:-} in GPU-* | MIG-*) lw_given=$NVIDIA_VISIBLE_DEVICES ;; *) lw_given='' ;; esac
-  lw_given=${CUDA_VISIBLE_DEVICES-${lw_given:-$(nvidia-smi --query-gpu=uuid --format=csv,noheader 2>/dev/null)}}
+  lw_given=${CUDA_VISIBLE_DEVICES-${lw_given:-$(lw_nvidia_cards)}}
   printf '%s\n' "$lw_given" | tr , '\n' | sed -n -E 's/^([0-9]+|(GPU|MIG)-[^ ]+)$/nvidia \1 -/p'
 }
 

@@ -51,7 +51,7 @@ test("a leg that needs more GPUs than the machine has is refused before anything
   const { gate } = gateIn({ legs: { big: leg("true", { gpus: 2 }) } }, { env: { CUDA_VISIBLE_DEVICES: "0" } });
   const result = await gate(["run", "--format", "json"]);
   expect(verdicts(result)).toEqual({ big: "error at dispatch" });
-  expect(result.stdout).toContain("needs 2 GPU(s), and this machine has 1");
+  expect(result.stdout).toContain("needs 2 GPUs, and this machine has 1");
 });
 
 test("work that outlives a killed wrapper is found and ended", async () => {

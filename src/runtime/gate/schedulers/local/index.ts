@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
+import { counted } from "../../../../common/counted";
 import { writeAtomically } from "../../../../common/write-atomically";
 import { formatStamp } from "../../stamp";
 import { workloadMark } from "../../wrapper/script";
@@ -17,7 +18,7 @@ sh "$1/script.sh" >"$1/log" 2>&1; echo $? >"$1/exit"`;
 
 // As on a cluster, a leg gets none of the CI job's tokens. GitHub's runner finds a job's orphans by the tracking id.
 const KEPT =
-  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|CI|XDG_\w+|LD_LIBRARY_PATH|PYTHONPATH|VIRTUAL_ENV|CONDA_PREFIX|(CUDA|ROCM|HF)_(HOME|PATH)|(CUDA|NVIDIA|ROCR)_VISIBLE_DEVICES|DOCKER_HOST|SSL_CERT_\w+|(https?|no)_proxy|RUNNER_TRACKING_ID|LW_DEVICE_ROOT)$/i;
+  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|CI|XDG_\w+|LD_LIBRARY_PATH|PYTHONPATH|VIRTUAL_ENV|CONDA_PREFIX|(CUDA|ROCM|HF)_(HOME|PATH)|(CUDA|HIP|NVIDIA|ROCR)_VISIBLE_DEVICES|DOCKER_HOST|SSL_CERT_\w+|(https?|no)_proxy|RUNNER_TRACKING_ID|LW_DEVICE_ROOT)$/i;
 
 /** Runs workloads as processes on this machine, and queues those that need a GPU until one is free. */
 export function localScheduler(root: string, wrapper: string, fullEnv: NodeJS.ProcessEnv): Scheduler {
@@ -41,7 +42,7 @@ export function localScheduler(root: string, wrapper: string, fullEnv: NodeJS.Pr
     child.on("error", () => writeFileSync(join(folder, "exit"), "120")).unref();
   }
 
-  async function end(ids: readonly string[], why: string): Promise<void> {
+  async function end(ids: readonly string[], why: "stop" | "deadline"): Promise<void> {
     const reread = (): LocalWorkload[] => ids.flatMap((id) => readOne(root, id) ?? []).filter(({ live }) => live);
     for (const { folder, phase } of reread()) if (phase !== "stopped") writeFileSync(join(folder, "stopping"), why);
     const targets = reread();
@@ -59,7 +60,7 @@ export function localScheduler(root: string, wrapper: string, fullEnv: NodeJS.Pr
       if (largest === 0 || largest <= (await ownGpus()).length) return;
       throw new SchedulerError(
         "refused",
-        `A workload needs ${largest} GPU(s), and this machine has ${(await ownGpus()).length}.`,
+        `A workload needs ${counted(largest, "GPU")}, and this machine has ${(await ownGpus()).length}.`,
       );
     },
     async create({ name, stamp, unit, gpus, timeout, script, secrets: references }) {
@@ -91,11 +92,8 @@ export function localScheduler(root: string, wrapper: string, fullEnv: NodeJS.Pr
         ({ phase, started = Infinity, request }) => phase === "running" && Date.now() - started > request.timeout,
       );
       const waiting = filter.tag ? workloads.filter(({ phase }) => phase === "queued") : [];
-      if (late.length > 0)
-        await end(
-          late.map(({ id }) => id),
-          "deadline",
-        );
+      const lateIds = late.map(({ id }) => id);
+      await end(lateIds, "deadline");
       await admit(waiting);
       return (late.length > 0 ? read() : workloads).filter((workload) => wantedBy(filter, workload));
     },
