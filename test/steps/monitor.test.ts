@@ -3,6 +3,7 @@ import { delimiter, join } from "node:path";
 import { checkout, docker, lane, manual, monitor, monitoredTraining, pipeline, runner, sh, vars } from "lanewright";
 import { render, renderFiles } from "lanewright/testing";
 import { expect, test } from "vitest";
+import { toMilliseconds } from "../../src/common/duration";
 import { settingsOf } from "../../src/runtime/monitor/settings";
 import { findProcess } from "../../src/runtime/monitor/process/table";
 import { trainingScript, until } from "../runtime/monitor/harness";
@@ -50,6 +51,11 @@ test("each monitor of a lane is paused before the lane's timeout, counted from t
   expect(specs.map((spec) => Math.round(settingsOf(spec, { env, platform: "github" }).timeLimitMs / 60_000))).toEqual([
     10, 14,
   ]);
+});
+
+test("a timeLimit beyond the step's own timeout does not let the step be killed", () => {
+  const files = renderFiles(withStep(monitor(train, { timeLimit: "50m" }).with({ timeout: "40m" })), "github");
+  expect(toMilliseconds(JSON.parse(files[".lanewright/p/a-monitor.json"]).timeLimit)).toBe(30 * 60_000);
 });
 
 /** The generated Buildkite pipeline, played in real bash with the training in a stand-in container. */

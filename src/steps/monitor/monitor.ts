@@ -79,7 +79,8 @@ function stopAfter({ reserve, timeLimit }: MonitorOptions, { lane, report }: Ste
 
 /** The step's own timeout is kept clear of too. */
 function timeLimitOf({ timeLimit }: MonitorOptions, { options: { timeout } }: StepContext): string | undefined {
-  return timeLimit ?? (isDuration(timeout) ? `${less(toMilliseconds(timeout)) / 1000}s` : undefined);
+  const allowed = isDuration(timeout) ? less(toMilliseconds(timeout)) : Infinity;
+  return allowed < (isDuration(timeLimit) ? toMilliseconds(timeLimit) : Infinity) ? `${allowed / 1000}s` : timeLimit;
 }
 
 function less(milliseconds: number, reserve?: Duration): number {
