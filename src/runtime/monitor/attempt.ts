@@ -12,6 +12,7 @@ import { progressOf, Status } from "./report/status";
 import { WEBHOOK_VARIABLE } from "./spec";
 import type { Run } from "./run";
 import { pidSpace } from "./state/lock";
+import { warnUnlessResumable } from "./watch/resumable";
 import { Watch } from "./watch/watch";
 
 export interface AttemptResult {
@@ -41,10 +42,13 @@ export async function runAttempt(
   await gpus.begin(!attaching);
   const [log, startedAt, oomKillsBefore] = [new RunLog(settings.pattern), Date.now(), oomKills()];
   const job = await start(run, log, resumedFrom, attaching);
-  const status = new Status(log, settings.statusEveryMs);
+  const status = new Status(log, settings);
   let position: number | undefined;
   const watch = new Watch(job, log, {
-    ...{ settings, gpus, resumedFrom, interrupt: interrupts.signal },
+    settings,
+    gpus,
+    resumedFrom,
+    interrupt: interrupts.signal,
     earlier: { total: state.total, readable: state.furthest.position !== undefined },
     savedAt: () => run.savedAt(),
     warn: (text) => reporter.warn(text),
@@ -61,6 +65,10 @@ export async function runAttempt(
       if (event) reporter.emit(event);
     },
   });
+
+  const over = new AbortController();
+  // A folder that cannot be read is reported when a checkpoint is needed.
+  warnUnlessResumable(run, over.signal).catch(() => {});
 
   const end = (graceMs: number): Promise<string[]> =>
     endAll(job.remains, graceMs, { tree: job.tree, hurry: interrupts.hurry });
@@ -90,6 +98,7 @@ export async function runAttempt(
     if (!job.attached) await end(settings.cancelGraceMs);
     throw error;
   } finally {
+    over.abort();
     job.release();
   }
 }

@@ -20,20 +20,25 @@ const LONGEST_BACKOFF_MS = 5 * 60_000;
 const USAGE_STATUSES = [2, 126, 127];
 
 /** What to do about an incident. The user's rules replace the defaults, and never the limits. */
-export function decide(
-  incident: Incident,
-  history: History,
-  { on = {}, maxRestarts }: Pick<Settings, "on" | "maxRestarts">,
-): Decision {
+export function decide(incident: Incident, history: History, settings: Pick<Settings, "on" | "maxRestarts">): Decision {
   if (incident.final) return stop(incident.final);
-  const rule = [`${incident.exitCode}`, incident.cause].find((key) => on[key] !== undefined);
-  const action = rule === undefined ? undefined : on[rule];
-  if (action === "stop") return stop(`The policy for ${rule} is to stop.`);
+  const { maxRestarts } = settings;
+  const { key, action } = ruleFor(incident, settings) ?? {};
+  if (action === "stop") return stop(`The policy for ${key} is to stop.`);
   const objection = action ? undefined : objectionTo(incident, history);
   if (objection) return stop(objection);
   if (history.restarts >= maxRestarts) return stop(`The budget of restarts (${maxRestarts}) is spent.`);
   if (history.fruitless >= MOST_FRUITLESS) return stop(`${history.fruitless} restarts in a row made no progress.`);
   return { action: incident.cause === "diverged" ? "rollback" : (action ?? "resume") };
+}
+
+/** The user's rule for an incident. One for its exit status comes before one for its cause. */
+export function ruleFor(
+  { exitCode, cause }: Incident,
+  { on = {} }: Pick<Settings, "on">,
+): { readonly key: string; readonly action: Action } | undefined {
+  const key = [`${exitCode}`, cause].find((each) => on[each] !== undefined);
+  return key === undefined ? undefined : { key, action: on[key]! };
 }
 
 /** Doubles with each failure that came soon after a launch. */

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { AttemptResult } from "./attempt";
-import { type Choice, rejectAfter } from "./checkpoints/choose";
+import { type Choice, rejectAfter, whyNone } from "./checkpoints/choose";
 import { type Checkpoint, findCheckpoints } from "./checkpoints/find";
-import { decide, type Decision } from "./policy";
+import { decide, type Decision, ruleFor } from "./policy";
 import type { Run } from "./run";
 import type { Incident } from "./verdict";
 
@@ -44,8 +44,7 @@ export async function recover(
   wasRestart: boolean,
 ): Promise<Decision & { readonly checkpoint?: Checkpoint }> {
   const { state, settings } = run;
-  const rule = settings.on?.[`${incident.exitCode}`] ?? settings.on?.[incident.cause];
-  if (incident.cause === "diverged" || rule === "rollback") rejectTainted(run, result);
+  if (incident.cause === "diverged" || ruleFor(incident, settings)?.action === "rollback") rejectTainted(run, result);
   const choice = run.choose();
   const { checkpoint } = choice;
   const saved = isNewer(checkpoint, from);
@@ -55,7 +54,7 @@ export async function recover(
   if (decision.action !== "stop") {
     const why = obstacle(run, result, choice, decision.action === "rollback") ?? (await gpuObstacle(run));
     if (why) decision = { action: "stop", why };
-    else for (const reason of choice.passedOver.slice(0, 10)) run.reporter.say(`Passing over ${reason}.`);
+    else tellPassedOver(run, choice);
   }
   const { cause, evidence } = incident;
   const record = {
@@ -72,10 +71,13 @@ export async function recover(
 }
 
 /** Why a launch now would start afresh over checkpoints. */
-export function unusable({ checkpoint, passedOver }: Choice): string | undefined {
-  if (checkpoint || passedOver.length === 0) return undefined;
-  const reasons = passedOver.slice(0, 3).map((reason) => `${reason}.`);
-  return `No checkpoint is whole and healthy, and starting afresh could overwrite them. ${reasons.join(" ")} Move them away to start again.`;
+export function unusable({ settings }: Run, choice: Choice): string | undefined {
+  const reasons = whyNone(choice, settings);
+  return reasons && `Starting afresh could overwrite its checkpoints. ${reasons} To start again, move them away.`;
+}
+
+export function tellPassedOver({ reporter }: Run, { passedOver }: Choice): void {
+  for (const reason of passedOver.slice(0, 10)) reporter.say(`Passing over ${reason}.`);
 }
 
 function obstacle(run: Run, result: AttemptResult, choice: Choice, rollingBack: boolean): string | undefined {
@@ -83,7 +85,7 @@ function obstacle(run: Run, result: AttemptResult, choice: Choice, rollingBack: 
   if (result.survivors.length > 0) return "A relaunch would share the GPUs with what is left of it.";
   if (choice.checkpoint) return undefined;
   return (
-    unusable(choice) ??
+    unusable(run, choice) ??
     strayCheckpoints(run, result) ??
     (rollingBack ? "There is no checkpoint to roll back to." : undefined)
   );

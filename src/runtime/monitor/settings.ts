@@ -38,5 +38,7 @@ export function settingsOf(spec: MonitorSpec, { env, platform }: Pick<Host, "env
       (given(spec.lane?.stopAfter) ?? Infinity) - sinceLaneBeganMs,
     ),
     statusEveryMs: given(spec.statusEvery),
+    // act and Buildkite give a job a terminal, whose escape codes end up in its log.
+    showsTitle: !inCi && process.stderr.isTTY,
   };
 }

@@ -2,9 +2,10 @@ import { sep } from "node:path";
 import { systemClock } from "../host/clock";
 import { type AttemptResult, runAttempt } from "./attempt";
 import type { Checkpoint } from "./checkpoints/find";
+import type { Conclusion } from "./conclude";
 import { backoffMs } from "./policy";
 import { endAll } from "./process/remains";
-import { isNewer, noteProgress, recover, rejectTainted, unusable } from "./recover";
+import { isNewer, noteProgress, recover, rejectTainted, tellPassedOver, unusable } from "./recover";
 import type { Outcome, Progress } from "./report/events";
 import type { Run } from "./run";
 import { pidSpace } from "./state/lock";
@@ -25,9 +26,11 @@ export async function supervise(run: Run): Promise<Ending> {
   const refusal = await beforeLaunch(run);
   if (refusal) return refusal;
   const choice = run.choose();
-  const why = invocation.attach ? undefined : unusable(choice);
-  if (why) return { outcome: "failed", why };
-  if (!invocation.attach) for (const reason of choice.passedOver.slice(0, 10)) reporter.say(`Passing over ${reason}.`);
+  if (!invocation.attach) {
+    const why = unusable(run, choice);
+    if (why) return { outcome: "failed", why };
+    tellPassedOver(run, choice);
+  }
   const first = choice.checkpoint;
   let from = invocation.attach ? undefined : first;
   let progress: Progress = {};
@@ -76,7 +79,12 @@ async function beforeLaunch({ abandoned, state, settings, invocation }: Run): Pr
   };
 }
 
-function withoutIncident(run: Run, verdict: string, { survivors }: AttemptResult, first?: Checkpoint): Ending {
+function withoutIncident(
+  run: Run,
+  verdict: Extract<Conclusion, string>,
+  { survivors }: AttemptResult,
+  first?: Checkpoint,
+): Ending {
   if (verdict === "detached")
     return { outcome: "cancelled", why: "The monitor did not start the training, and leaves it running." };
   if (verdict === "interrupted") return interrupted(run, first);

@@ -113,7 +113,7 @@ test("a destroyed only copy is reported, not overlooked", () => {
 
 test("a layout of the user's own needs its marker", () => {
   const files = { "ckpt_1/w.npz": "x", "ckpt_1/DONE": "", "ckpt_2/w.npz": "x" };
-  expect(chosen(files).why).toContain("--checkpoint-marker");
+  expect(chosen(files).why).toContain("nothing shows that it is finished");
   expect(chosen(files, "DONE").name).toBe("ckpt_1");
 });
 

@@ -88,7 +88,7 @@ test.each([
     2,
   ],
   ["divergence before any checkpoint", [{ at: 2, do: "nan" }], /No checkpoint is whole|no checkpoint to roll/, 1],
-  ["a half-written only checkpoint", [{ at: 10, do: "halfSave" }], "starting afresh could overwrite", 1],
+  ["a half-written only checkpoint", [{ at: 10, do: "halfSave" }], "Starting afresh could overwrite", 1],
   [
     "a command that ignores its checkpoint",
     [{ at: 25, do: "kill" }, { ignoreCheckpoint: true }],
@@ -161,4 +161,13 @@ test("a resumed training may count only the steps that remain, and is rolled bac
 test("a checkpoint file given for the folder is refused", async () => {
   const { stderr } = await trainingRun([], { "ckpt.pt": "" }).start(["--checkpoints=ckpt.pt", "--", "true"]);
   expect(stderr).toMatch(/--checkpoints must name the folder .*ckpt\.pt is a file\.$/);
+});
+
+test("checkpoints that it could not resume from are named while the run is healthy, with the fix", async () => {
+  const run = trainingRun();
+  const saves = "mkdir -p out/checkpoint-10; echo w >out/checkpoint-10/model.pt; touch -t 200001010000 out/*/model.pt";
+  const script = `${saves}; until grep -q warning events.jsonl; do sleep 0.1; done; kill -KILL $$`;
+  await run.start(["--checkpoints=out", "--time-limit=30s", "--", "sh", "-c", script]);
+  const fix = expect.stringMatching(/no trainer_state\.json.*--checkpoint-marker/);
+  expect([...run.events("warning"), ...run.events("end")]).toMatchObject([{ message: fix }, { why: fix }]);
 });

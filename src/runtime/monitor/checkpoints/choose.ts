@@ -1,3 +1,4 @@
+import type { MonitorSpec } from "../spec";
 import type { Checkpoint } from "./find";
 import { incompleteness, sickness } from "./judge";
 
@@ -30,6 +31,17 @@ export function choose(newestFirst: readonly Checkpoint[], rejected: Rejected, m
     passedOver.push(`${checkpoint.path}: ${defect}`);
   }
   return { passedOver };
+}
+
+/** Why none of the checkpoints will do, if there are some. */
+export function whyNone(
+  { checkpoint, passedOver }: Choice,
+  { checkpointMarker, lane }: Pick<MonitorSpec, "checkpointMarker" | "lane">,
+): string | undefined {
+  if (checkpoint || passedOver.length === 0) return undefined;
+  const option = lane ? "the option checkpointMarker" : "--checkpoint-marker";
+  const fix = checkpointMarker ? "" : ` If the layout is your own, name the file that it writes last with ${option}.`;
+  return `No checkpoint is whole and healthy: ${passedOver.slice(0, 3).join("; ")}.${fix}`;
 }
 
 /** Adds every checkpoint that is not from before the last good report. */

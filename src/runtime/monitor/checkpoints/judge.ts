@@ -20,7 +20,7 @@ export function incompleteness(
     if (marker) return names.includes(marker) ? undefined : `it has no ${marker}`;
     if (layout) return layout.incomplete(path, names, step!);
     const closed = CLOSING_FILES.some((name) => names.includes(name));
-    return closed ? undefined : "nothing shows that it is finished (name its last file with --checkpoint-marker)";
+    return closed ? undefined : "nothing shows that it is finished";
   } catch (error) {
     return `it cannot be read (${messageOf(error)})`;
   }

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { parsePythonJson } from "../../host/python-json";
 import { isBad } from "../log/losses";
 import { figure } from "../log/reader";
 
@@ -81,9 +82,7 @@ export function recordsDivergence(folder: string): boolean {
 
 function trainerState(folder: string): TrainerState | undefined {
   try {
-    const text = readFileSync(join(folder, "trainer_state.json"), "utf8");
-    // Python writes a bare NaN, in healthy fp16 runs too.
-    return JSON.parse(text.replace(/"(?:[^"\\]|\\.)*"|-?Infinity|NaN/g, (word) => (word[0] === '"' ? word : '"NaN"')));
+    return parsePythonJson(readFileSync(join(folder, "trainer_state.json"), "utf8")) as TrainerState;
   } catch {
     return undefined;
   }

@@ -16,9 +16,8 @@ export class Counter {
   guessed = false;
   private lastBar?: Bar;
 
-  /** Grows as the run goes on, across epochs too. */
   get position(): number | undefined {
-    return this.step === undefined ? undefined : (this.epoch ?? 0) * 1e9 + this.step;
+    return positionOf(this);
   }
 
   get atEnd(): boolean {
@@ -55,4 +54,9 @@ export class Counter {
     this.epoch = epoch;
     return moved;
   }
+}
+
+/** Grows as the run goes on, across epochs too. */
+export function positionOf({ step, epoch = 0 }: Report): number | undefined {
+  return step === undefined ? undefined : epoch * 1e9 + step;
 }

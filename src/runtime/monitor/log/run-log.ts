@@ -1,5 +1,5 @@
 import { type Bar, readBar } from "./bar";
-import { Counter } from "./counter";
+import { Counter, positionOf } from "./counter";
 import { FAULT_PATTERNS, Faults } from "./faults";
 import { LineSplitter } from "./lines";
 import { Losses } from "./losses";
@@ -182,11 +182,12 @@ export class RunLog {
   }
 
   /** A log that is appended to holds several attempts, and the last one counts. */
-  private startsOver({ step, epoch, total }: Report): boolean {
+  private startsOver(report: Report): boolean {
+    const { step, total } = report;
     const { counter } = this;
     const over = this.ending !== undefined || this.faults.current !== undefined;
     if (!over || (this.ending && total !== undefined && total !== counter.total && !step)) return false;
-    return (epoch ?? 0) * 1e9 + step! < (counter.position ?? 0);
+    return positionOf(report)! < (counter.position ?? 0);
   }
 
   private beginAttempt(total?: number): void {

@@ -23,17 +23,11 @@ export async function endAll(
   graceMs: number,
   { tree = new ProcessTree(remains.root, remains.token), hurry }: { tree?: ProcessTree; hurry?: AbortSignal } = {},
 ): Promise<string[]> {
-  const graceOver = new AbortController();
-  void systemClock.sleep(graceMs, graceOver.signal).then(() => graceOver.abort());
-  const abort = (): void => graceOver.abort();
-  if (hurry?.aborted) abort();
-  hurry?.addEventListener("abort", abort);
-  const [stopped, pids] = await Promise.all([
-    stopContainer(remains, graceOver.signal),
-    tree.stop(graceOver.signal, KILL_WAIT_MS),
-  ]);
-  hurry?.removeEventListener("abort", abort);
-  abort();
+  const timer = new AbortController();
+  void systemClock.sleep(graceMs, timer.signal).then(() => timer.abort());
+  const graceOver = hurry ? AbortSignal.any([timer.signal, hurry]) : timer.signal;
+  const [stopped, pids] = await Promise.all([stopContainer(remains, graceOver), tree.stop(graceOver, KILL_WAIT_MS)]);
+  timer.abort();
   // Its id may have been written only while its client was being stopped.
   const container = stopped ? undefined : await killContainer(remains);
   if (remains.cidFile && !container) rmSync(remains.cidFile, { force: true });

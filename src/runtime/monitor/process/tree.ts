@@ -23,19 +23,18 @@ export class ProcessTree {
   members(thorough = false): Process[] {
     const all = listProcesses().filter(({ pid }) => pid !== process.pid);
     const children = new Map<number, Process[]>();
-    for (const one of all) (children.get(one.parent) ?? children.set(one.parent, []).get(one.parent)!).push(one);
+    for (const one of all) {
+      if (!children.has(one.parent)) children.set(one.parent, []);
+      children.get(one.parent)!.push(one);
+    }
     const isKnown = ({ pid, started }: Process): boolean => this.known.get(pid) === started;
     const isMarked = ({ pid, started }: Process): boolean =>
       this.token !== undefined && started >= (this.root?.started ?? 0) && hasVariable(pid, this.token);
     const seeds = all.filter((one) => isKnown(one) || (thorough && isMarked(one)));
     // A job that the monitor launched leads its own group. One that it attached to may share a group with anything.
-    const groups = new Set(
-      this.token ? seeds.map(({ group }) => group).filter((group) => group === this.root?.pid) : [],
-    );
-    const members = dependencyClosure(
-      [...seeds, ...all.filter(({ group }) => groups.has(group))],
-      ({ pid }) => children.get(pid) ?? [],
-    );
+    const inRootsGroup = ({ group }: Process): boolean => group === this.root?.pid;
+    const fellows = this.token && seeds.some(inRootsGroup) ? all.filter(inRootsGroup) : [];
+    const members = dependencyClosure([...seeds, ...fellows], ({ pid }) => children.get(pid) ?? []);
     this.known = new Map([...members].map(({ pid, started }) => [pid, started]));
     return [...members];
   }

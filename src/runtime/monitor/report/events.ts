@@ -1,3 +1,4 @@
+import { counted } from "../../../common/counted";
 import { formatDuration } from "../../../common/duration";
 import type { Cause } from "../spec";
 import { short } from "./curve";
@@ -65,10 +66,9 @@ export function describe(event: Event): string {
     case "warning":
       return event.message;
     case "end": {
-      const facts = [
-        describeProgress(event),
-        event.restarts > 0 ? `${event.restarts} restart${event.restarts === 1 ? "" : "s"}` : "",
-      ].filter(Boolean);
+      const facts = [describeProgress(event), event.restarts > 0 ? counted(event.restarts, "restart") : ""].filter(
+        Boolean,
+      );
       return `${headline(event.outcome)}${facts.length > 0 ? ` (${facts.join(", ")})` : ""}.${event.why ? ` ${event.why}` : ""}`;
     }
   }

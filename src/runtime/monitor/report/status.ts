@@ -1,5 +1,6 @@
 import type { Gpu } from "../../gpu/gpu";
 import type { RunLog } from "../log/run-log";
+import type { Settings } from "../settings";
 import { describeProgress, type Event, type Progress } from "./events";
 
 const [MINUTE, HOUR] = [60_000, 3_600_000];
@@ -22,15 +23,15 @@ export class Status {
 
   constructor(
     private readonly log: RunLog,
-    private readonly everyMs?: number,
+    private readonly settings: Pick<Settings, "statusEveryMs" | "showsTitle">,
   ) {}
 
   due(gpus: readonly Gpu[] = []): Event | undefined {
     const [now, { counter, losses }] = [performance.now(), this.log];
     this.showInTitle();
     const isFirst = !this.first && losses.last !== undefined;
-    if (!isFirst && now - this.reportedAt < (this.everyMs ?? statusIntervalMs(this.reportedAt - this.startedAt)))
-      return undefined;
+    const interval = this.settings.statusEveryMs ?? statusIntervalMs(this.reportedAt - this.startedAt);
+    if (!isFirst && now - this.reportedAt < interval) return undefined;
     if (isFirst) this.first = { step: counter.step ?? 0, at: now };
     this.reportedAt = now;
     return {
@@ -43,7 +44,7 @@ export class Status {
 
   /** A line that stayed at the foot of the terminal would fight with the training's own bar. */
   private showInTitle(): void {
-    const title = process.stderr.isTTY ? describeProgress(progressOf(this.log)) : "";
+    const title = this.settings.showsTitle ? describeProgress(progressOf(this.log)) : "";
     if (title !== this.title) process.stderr.write(`\x1b]2;${(this.title = title)}\x07`);
   }
 

@@ -46,7 +46,7 @@ const stateSchema = z.object({
 export type State = z.infer<typeof stateSchema>;
 export type IncidentRecord = z.infer<typeof incidentSchema>;
 
-export function freshState(command: string): State {
+function freshState(command: string): State {
   const counts = { attempts: 0, restarts: 0, fruitless: 0 };
   return {
     version: 1,

@@ -95,11 +95,8 @@ export class GpuWatch {
 
   private async within(milliseconds: number, work: Promise<void>, signal?: AbortSignal): Promise<void> {
     const done = new AbortController();
-    const abort = (): void => done.abort();
-    signal?.addEventListener("abort", abort);
-    void work.then(abort);
-    if (!signal?.aborted) await systemClock.sleep(milliseconds, done.signal);
-    signal?.removeEventListener("abort", abort);
+    void work.then(() => done.abort());
+    await systemClock.sleep(milliseconds, signal ? AbortSignal.any([signal, done.signal]) : done.signal);
   }
 
   private refresh(): Promise<void> {
