@@ -50,17 +50,19 @@ export function dispatchMapPath(host: Host, { gate, line, run, attempt }: Owner)
 }
 
 /** A fork's code must not reach the cluster or its secrets. */
-export function refuseForks({ platform, run, env }: Host): void {
+export function refuseForks(host: Host): void {
+  const { run } = host;
   if (!run.pullRequest) return;
-  const { head } = (run.payload.pull_request ?? {}) as { head?: { repo?: { full_name?: string } | null } };
-  const source =
-    platform === "buildkite"
-      ? /([^/:]+\/[^/]+?)(?:\.git)?\/?$/.exec(env.BUILDKITE_PULL_REQUEST_REPO ?? "")?.[1]
-      : head?.repo === null
-        ? "a deleted fork"
-        : head?.repo?.full_name;
+  const source = headRepository(host);
   if (source === undefined || source.toLowerCase() === run.repository?.toLowerCase()) return;
   throw new InputError(
     `The gate does not run code from a fork (${source}). Review it, then push it to a branch of ${run.repository}.`,
   );
+}
+
+function headRepository({ platform, run, env }: Host): string | undefined {
+  if (platform === "buildkite")
+    return /([^/:]+\/[^/]+?)(?:\.git)?\/?$/.exec(env.BUILDKITE_PULL_REQUEST_REPO ?? "")?.[1];
+  const { head } = (run.payload.pull_request ?? {}) as { head?: { repo?: { full_name?: string } | null } };
+  return head?.repo === null ? "a deleted fork" : head?.repo?.full_name;
 }

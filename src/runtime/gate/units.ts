@@ -2,7 +2,7 @@ import type { WorkloadRequest } from "./schedulers/scheduler";
 import { type Quantity, toMebibytes } from "./spec/fields";
 import type { GateSpec } from "./spec/gate";
 import { timingOf, workloadLimit } from "./spec/ladder";
-import type { Host, Leg } from "./spec/leg";
+import type { Leg, SharedHost } from "./spec/leg";
 import { gpusOf } from "./spec/rules";
 import { type Stamp, workloadName } from "./stamp";
 import { type Setting, workloadScript } from "./wrapper/script";
@@ -10,7 +10,7 @@ import { type Setting, workloadScript } from "./wrapper/script";
 /** What becomes one workload: a leg alone, or a shared host with those of its legs that the run asked for. */
 export interface Unit {
   readonly id: string;
-  readonly host?: Host;
+  readonly host?: SharedHost;
   readonly legs: readonly (readonly [id: string, leg: Leg])[];
   readonly gpus: number;
   readonly timeout: number;

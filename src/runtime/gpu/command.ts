@@ -1,6 +1,7 @@
 import { hostname } from "node:os";
 
 import { parseFlags } from "../../common/command";
+import { counted } from "../../common/counted";
 import { formatDuration, toMilliseconds } from "../../common/duration";
 import { InputError } from "../../common/errors";
 import { wholeNumber } from "../../common/whole-number";
@@ -8,7 +9,7 @@ import { systemClock } from "../host/clock";
 import { createHost } from "../host/host";
 import type { Gpu } from "./gpu";
 import { probeFor } from "./probe";
-import { gpuCount, prove } from "./prove";
+import { prove } from "./prove";
 
 export const usage = `
 Usage: lanewright gpu --vendor nvidia|amd --count N [options]
@@ -41,7 +42,9 @@ export async function run(args: string[]): Promise<number> {
     await host.annotate("error", [headline, ...proof.objections].join("\n  "), { title: "GPU check" });
     return 1;
   }
-  console.log([`${hostname()}: ${gpuCount(proof.gpus.length)} healthy and free.`, ...proof.gpus.map(row)].join("\n"));
+  console.log(
+    [`${hostname()}: ${counted(proof.gpus.length, "GPU")} healthy and free.`, ...proof.gpus.map(row)].join("\n"),
+  );
   return 0;
 }
 

@@ -1,3 +1,4 @@
+import { counted } from "../../common/counted";
 import { describeHolder, faultsOf, type Gpu, type Probe } from "./gpu";
 import { ProbeError } from "./tool";
 
@@ -19,7 +20,8 @@ export async function prove(probe: Probe, { count, maxUsedMib }: Demand): Promis
   try {
     const reading = await probe.read();
     const { gpus } = reading;
-    const short = gpus.length < count ? [`The lane needs ${gpuCount(count)} and this runner has ${gpus.length}.`] : [];
+    const short =
+      gpus.length < count ? [`The lane needs ${counted(count, "GPU")} and this runner has ${gpus.length}.`] : [];
     return {
       gpus,
       objections: [...short, ...faultsOf(reading), ...(await busy(probe, gpus, maxUsedMib))],
@@ -29,10 +31,6 @@ export async function prove(probe: Probe, { count, maxUsedMib }: Demand): Promis
     if (!(error instanceof ProbeError)) throw error;
     return { gpus: [], objections: [error.message], final: error.reason === "missing" };
   }
-}
-
-export function gpuCount(count: number): string {
-  return `${count} GPU${count === 1 ? "" : "s"}`;
 }
 
 async function busy(probe: Probe, gpus: readonly Gpu[], maxUsedMib: number): Promise<string[]> {

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
+import { counted } from "../../../common/counted";
 import { InputError } from "../../../common/errors";
 import { dispatchMapPath, ownerOf } from "../identity";
 import { answer, type Invocation } from "../invocation";
 import { makeLegFolders, preflight } from "../preflight";
-import { counted } from "../report/words";
 import { guard, launch, newState } from "../run/conduct";
 import { poll } from "../run/poll";
 import { loadState, undecided } from "../run/state";

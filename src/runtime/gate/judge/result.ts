@@ -1,4 +1,5 @@
 import { messageOf } from "../../../common/errors";
+import { parsePythonJson } from "../../host/python-json";
 import type { ResultRules } from "../spec/leg";
 import { MAX_RESULT_BYTES } from "../wrapper/record";
 import { fail, pass, type Pending, pending, type Verdict } from "./verdict";
@@ -15,7 +16,7 @@ export function judgeResult(rules: ResultRules, text: string | undefined, over: 
   if (Buffer.byteLength(text) > MAX_RESULT_BYTES) return fail("presence", `${rules.file} is over the limit of 1 MiB`);
   let result: unknown;
   try {
-    result = parseResult(text);
+    result = parsePythonJson(text);
   } catch (error) {
     // While the leg runs, the copy may have caught the file half written.
     return unfinished("presence", `${rules.file} is not valid JSON: ${messageOf(error)}`);
@@ -53,14 +54,6 @@ function judgeFields(
   }
   if (outcome) return pass("outcome", `${outcome.field} is ${show(reason)}`);
   return judged.length > 0 ? pass("metrics", "every metric is within its limits") : pass("presence", `wrote ${file}`);
-}
-
-/** JSON as Python writes it, where NaN and Infinity are bare words. They become text, which no limit accepts. */
-function parseResult(text: string): unknown {
-  const quoted = text.replace(/"(?:[^"\\]|\\.)*"|-?Infinity|NaN/g, (token) =>
-    token[0] === '"' ? token : `"${token}"`,
-  );
-  return JSON.parse(quoted.trim());
 }
 
 /** A key with dots in it, or else a path of keys. */

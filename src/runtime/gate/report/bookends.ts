@@ -1,9 +1,10 @@
 import pMap from "p-map";
+import { counted } from "../../../common/counted";
 import { uniqueBy } from "../../../common/objects";
 import type { Host } from "../../host/host";
 import type { Plan } from "../plan/plan";
 import { type Board, historyOf, postStatus } from "./board";
-import { aggregateContext, counted, scopeContext } from "./words";
+import { aggregateContext, scopeContext } from "./words";
 
 // The statuses that the lanes before and after a run post. They need no record of the run.
 

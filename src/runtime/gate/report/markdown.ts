@@ -3,11 +3,10 @@ import type { Host } from "../../host/host";
 import { codeBlock, escapeMarkdown, inlineCode, markdownTable } from "../../../common/markdown";
 import { statusCommit } from "../identity";
 import { type RunState, verdictOf } from "../run/state";
-import { gpuHours, headline, LEG_COLUMNS, legRow, troubledFirst } from "./words";
+import { gpuHours, headline, LEG_COLUMNS, legRow, MOST_LOGS, troubledFirst } from "./words";
 
 // A comment holds 65,536 characters.
 const COMMENT_TABLE = 55_000;
-const MOST_LOGS = 20;
 
 /** The report for a comment or, with the failed legs' logs, for the job's summary. */
 export function markdownReport(name: string, state: RunState, host: Host, { logs = false } = {}): string {

@@ -1,7 +1,8 @@
+import { counted } from "../../../common/counted";
 import { hasFailed } from "../judge/verdict";
 import { outcomeOf, type RunState, verdictOf } from "../run/state";
 import type { Status } from "./board";
-import { aggregateContext, counted, headline, OUTCOME_WORDS, type Outcome } from "./words";
+import { aggregateContext, headline, OUTCOME_WORDS, type Outcome } from "./words";
 
 // GitHub lets a token create 80 things a minute and 500 an hour.
 const MOST_LEG_STATUSES = 64;

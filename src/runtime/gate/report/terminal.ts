@@ -3,7 +3,7 @@ import { createLogUpdate } from "log-update";
 import { formatDuration } from "../../../common/duration";
 import type { Host } from "../../host/host";
 import { type RunState, verdictOf } from "../run/state";
-import { gpuHours, headline, LEG_COLUMNS, legRow, troubledFirst } from "./words";
+import { gpuHours, headline, LEG_COLUMNS, legRow, MOST_LOGS, troubledFirst } from "./words";
 
 /** What a person watching the run sees. */
 export interface Display {
@@ -28,7 +28,8 @@ export function openDisplay(host: Host): Display {
     close: () => live?.clear(),
     show(state, waiting) {
       if (live) {
-        const { rows = 24, columns = 80 } = process.stderr;
+        // A terminal that was given no size reports 0.
+        const { rows, columns } = process.stderr;
         const room = Math.max(1, (rows || 24) - 4);
         const legs = state.plan.legs.length > room ? troubledFirst(state).slice(0, room) : state.plan.legs;
         const table = textTable(
@@ -55,16 +56,13 @@ export function textReport(state: RunState): string {
   const { legs } = state.plan;
   const logs = legs.flatMap((leg) => {
     const log = verdictOf(state, leg)?.log;
+    if (!log) return [];
     // The bar keeps a CI service from reading a log's line as a command.
-    return log
-      ? `The end of ${leg}'s log:\n${log
-          .split(/\r\n|[\r\n]/)
-          .map((line) => `| ${plain(line)}`)
-          .join("\n")}\n`
-      : [];
+    const lines = log.split(/\r\n|[\r\n]/).map((line) => `| ${plain(line)}\n`);
+    return `The end of ${leg}'s log:\n${lines.join("")}`;
   });
   return [
-    ...logs.slice(0, 20),
+    ...logs.slice(0, MOST_LOGS),
     textTable(
       LEG_COLUMNS,
       legs.map((leg) => legRow(state, leg)),

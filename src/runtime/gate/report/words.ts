@@ -1,4 +1,5 @@
-import type { Verdict } from "../judge/verdict";
+import { counted } from "../../../common/counted";
+import { hasFailed, type Verdict } from "../judge/verdict";
 import type { Plan } from "../plan/plan";
 import { outcomeOf, type RunState, undecided, verdictOf } from "../run/state";
 
@@ -12,8 +13,6 @@ export const OUTCOME_WORDS: Readonly<Record<Outcome, string>> = {
   superseded: "superseded",
   pending: "pending",
 };
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** A subset has a context of its own, so that it can never satisfy a required check. */
 export function aggregateContext(name: string, scope: Plan["scope"]): string {
@@ -44,6 +43,9 @@ export function gpuHours({ workloads }: RunState): number {
   return Object.values(workloads).reduce((sum, { gpuMilliseconds = 0 }) => sum + gpuMilliseconds, 0) / 3_600_000;
 }
 
+/** How many failed legs' logs a report quotes. */
+export const MOST_LOGS = 20;
+
 export const LEG_COLUMNS = ["Leg", "Verdict", "Layer", "Detail"] as const;
 
 /** Plain text for each of `LEG_COLUMNS`. */
@@ -57,6 +59,10 @@ export function legRow(state: RunState, leg: string, waiting = ""): string[] {
 
 /** Legs that need attention first, for lists that may be cut short. */
 export function troubledFirst(state: RunState): string[] {
-  const rank = (leg: string): number => ({ fail: 0, error: 0, pass: 2 })[verdictOf(state, leg)?.state as string] ?? 1;
+  const rank = (leg: string): number => {
+    const verdict = verdictOf(state, leg);
+    if (verdict?.state === "pass") return 2;
+    return hasFailed(verdict) ? 0 : 1;
+  };
   return state.plan.legs.toSorted((a, b) => rank(a) - rank(b));
 }

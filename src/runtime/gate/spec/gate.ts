@@ -3,7 +3,7 @@ import { duration, identifier, relativePattern, script, strict, text, variableNa
 import { hostSchema, legSchema } from "./leg";
 import { schedulerSchema } from "./scheduler";
 
-export const MAX_LEGS = 1000;
+const MAX_LEGS = 1000;
 
 const timing = strict({
   /** Between polls. Default: 30s, or 250ms on the local scheduler. */

@@ -113,6 +113,6 @@ export const hostSchema = strict({
 });
 
 export type Leg = z.output<typeof legSchema>;
-export type Host = z.output<typeof hostSchema>;
+export type SharedHost = z.output<typeof hostSchema>;
 export type ResultRules = z.output<typeof result>;
 export type SecretReference = z.output<typeof secret>;

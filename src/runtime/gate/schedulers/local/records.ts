@@ -4,7 +4,7 @@ import * as z from "zod";
 import { parseStamp } from "../../stamp";
 import type { Workload } from "../scheduler";
 
-export const requestSchema = z.object({
+const requestSchema = z.object({
   version: z.literal(1),
   stamp: z.string(),
   gpus: z.int(),
