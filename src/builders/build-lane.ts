@@ -3,7 +3,7 @@ import { compact, nonEmpty, unique } from "../common/objects";
 import type { Origin } from "../common/origin";
 import type * as model from "../model/lane";
 import { type PermissionScopes, type Permissions, widenPermissions } from "../model/pipeline";
-import { isSelfHosted } from "../model/runner";
+import { gpuOf, isSelfHosted } from "../model/runner";
 import type { PipelineContext } from "./build-context";
 import { cacheSteps, cacheVariables, withCacheMounts } from "./defaults/caches";
 import { guardAgainstForks } from "./defaults/forks";
@@ -43,8 +43,12 @@ export function buildLane(id: string, given: FlatLaneOptions, origin: Origin, ou
       buildkite: withUnchecked(options.buildkite, pipeline, report),
     }),
   };
-  const lane = pipeline.imported ? declared : withDefaults(declared, options, pipeline);
-  const first = pipeline.imported ? [] : [...gpuProof(lane, options.gpuCheck), ...cacheSteps(lane, pipeline)];
+  // Import writes forks: "allow" where there was no guard and never writes runner.gpu, so both stay lossless.
+  const isAsImported = pipeline.imported && !gpuOf(declared.routes);
+  const lane = isAsImported
+    ? guardAgainstForks(declared, options.forks, pipeline)
+    : withDefaults(declared, options, pipeline);
+  const first = isAsImported ? [] : [...gpuProof(lane, options.gpuCheck), ...cacheSteps(lane, pipeline)];
   const { steps, permissions, needs } = expandSteps(
     [...first, ...withLaneRetry(options.steps ?? [], options.retry)],
     factsOf(lane, options, pipeline),
@@ -71,8 +75,9 @@ export function permissionsFor(
   pipeline: PipelineContext,
 ): Permissions | undefined {
   const held = lane.permissions ?? pipeline.permissions;
-  if (pipeline.imported || needed.length === 0) return lane.permissions;
-  const widened = needed.reduce<Permissions | undefined>(widenPermissions, held);
+  // An imported workflow may leave the token to the repository's default, which naming one scope would take away.
+  if (held === undefined || needed.length === 0) return lane.permissions;
+  const widened = needed.reduce<Permissions>(widenPermissions, held);
   return isDeepStrictEqual(widened, held) ? lane.permissions : widened;
 }
 

@@ -77,6 +77,10 @@ export function buildPipeline(
   for (const node of lanes) nodes.push(node.$build(context));
   const cost = costOf(options.cost, context, complain);
   if (imported) refuseWhatNeedsLowering(nodes, cost, complain);
+  if (imported && concurrency && "intent" in concurrency && concurrency.intent === "supersede")
+    complain(
+      "supersede() changes triggers and conditions, and an imported pipeline keeps its own. Remove imported to use it.",
+    );
 
   // Naming bash makes GitHub run it with pipefail, which its unnamed default lacks.
   const github = imported

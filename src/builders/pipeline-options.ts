@@ -45,7 +45,7 @@ export interface PipelineOptions<On extends Trigger = Trigger> extends CommentOp
   readonly cost?: boolean | CostOptions;
   /** Where to write it, from the repository's root, in place of `.github/workflows/NAME.yml` and `.buildkite/NAME.yml`. */
   readonly files?: Readonly<Partial<Record<Target, string>>>;
-  /** Writes exactly what is declared, for one target: no default, no safeguard and nothing inferred. `lanewright import` sets it. */
+  /** Adds no default and infers nothing, for one target. `forks` and `runner.gpu` still bring their safeguards. `lanewright import` sets it. */
   readonly imported?: boolean;
   /** GitHub's other keys. */
   readonly github?: GithubWorkflowKeys;

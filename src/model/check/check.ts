@@ -1,6 +1,7 @@
 import type { Report } from "../../common/problem";
 import { lanesOf } from "../nodes";
 import type { Pipeline } from "../pipeline";
+import { gpuOf } from "../runner";
 import { checkGraph } from "./graph";
 import { checkLane } from "./lane";
 import { checkReferences } from "./references";
@@ -9,5 +10,6 @@ import { checkReferences } from "./references";
 export function checkPipeline(pipeline: Pipeline, report: Report): void {
   checkGraph(pipeline, report);
   checkReferences(pipeline, report);
-  if (!pipeline.imported) for (const lane of lanesOf(pipeline.nodes)) checkLane(lane, pipeline, report);
+  for (const lane of lanesOf(pipeline.nodes))
+    if (!pipeline.imported || lane.routes.length > 1 || gpuOf(lane.routes)) checkLane(lane, pipeline, report);
 }

@@ -18,6 +18,10 @@ export function checkGraph(pipeline: Pipeline, report: Report): void {
     for (const node of nodes) {
       if (node.kind === "lane" && node.role === "all-green") continue;
       const own = pipeline.imported ? node.needs : dependenciesOf(node);
+      for (const id of pipeline.imported ? dependenciesOf(node) : []) {
+        const message = `${describeNode(node)} reads "${id}" without waiting for it, and so gets nothing. Add it to needs.`;
+        if (present.has(id) && !own.includes(id)) report(node.origin, message, "warning");
+      }
       for (const id of own.filter((wanted) => !present.has(wanted))) {
         const fix = everywhere.includes(id)
           ? `which is left out for ${target}. Give both the same only.`

@@ -12,18 +12,17 @@ import { narrow } from "./narrow";
 const NVIDIA_FLAGS = "--gpus all --env NVIDIA_VISIBLE_DEVICES --env CUDA_VISIBLE_DEVICES";
 
 /** Flattens groups, and writes out the needs that use implies. */
-export function toJobs(nodes: readonly PipelineNode[], report: Report): Lane[] {
+export function toJobs(nodes: readonly PipelineNode[], report: Report, imported = false): Lane[] {
   const members = new Map(
     allNodes(nodes).flatMap((node) =>
       node.kind === "group" ? [[node.id, lanesOf(node.nodes).map(({ id }) => id)] as const] : [],
     ),
   );
-  const jobs = flatten(nodes, report).map((lane) =>
-    withGpuFlags(
-      skipEmptyMatrix({ ...lane, needs: unique(dependenciesOf(lane).flatMap((id) => members.get(id) ?? id)) }),
-    ),
-  );
-  return waitingForOwnNeedsAlone(jobs);
+  const jobs = flatten(nodes, report).map((lane) => {
+    const needs = (imported ? lane.needs : dependenciesOf(lane)).flatMap((id) => members.get(id) ?? id);
+    return withGpuFlags(skipEmptyMatrix({ ...lane, needs: unique(needs) }));
+  });
+  return imported ? jobs : waitingForOwnNeedsAlone(jobs);
 }
 
 function flatten(nodes: readonly PipelineNode[], report: Report): Lane[] {

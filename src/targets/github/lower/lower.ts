@@ -23,21 +23,20 @@ export interface Workflow extends Pipeline {
 }
 
 export function lowerForGithub(pipeline: Pipeline, report: Report): Workflow {
-  if (pipeline.imported) {
-    const own = { ...pipeline, triggers: pipeline.triggers.map(readOutputsFromJobs), nodes: lanesOf(pipeline.nodes) };
-    return mapExpressions(own, withTextAsWritten);
-  }
-  const jobs = toJobs(withRetriedScripts(nodesFor("github", withoutCommands(pipeline)), pipeline, report), report);
+  const nodes = withRetriedScripts(nodesFor("github", withoutCommands(pipeline)), pipeline, report);
+  const jobs = toJobs(nodes, report, pipeline.imported);
   const plain = {
     ...pipeline,
     triggers: pipeline.triggers.filter(isFor("github")).map(readOutputsFromJobs),
     nodes: lanesOf(withCostLane(jobs, pipeline, "github")),
   };
-  const workflow = handlePullRequestEvents(filterPathsOnLanes(plain));
-  return {
+  // An imported workflow keeps its own triggers. The other passes act only on what its user has added since.
+  const workflow = pipeline.imported ? filterPathsOnLanes(plain) : handlePullRequestEvents(filterPathsOnLanes(plain));
+  const lowered = {
     ...workflow,
     nodes: lanesOf(withAllGreenSteps(workflow.nodes)).map((lane) => withRuntimeSteps(lane, workflow)),
   };
+  return pipeline.imported ? mapExpressions(lowered, withTextAsWritten) : lowered;
 }
 
 /** The bot starts no run here, where its variable would be the repository's and would let every fork in. */

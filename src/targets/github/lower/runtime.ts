@@ -56,7 +56,7 @@ export function withRuntimeSteps(lane: Lane, workflow: Workflow): Lane {
   }
 
   const held = lane.permissions ?? workflow.permissions;
-  const needed = widenPermissions(held, { contents: "read" });
+  const needed = held && widenPermissions(held, { contents: "read" });
   return { ...lane, permissions: isDeepStrictEqual(held, needed) ? lane.permissions : needed, steps };
 }
 
