@@ -11,12 +11,10 @@ import { checkOptions, optionsOf } from "../options/check";
 import type { TargetOptions } from "../options/common";
 import * as is from "../options/values";
 import { withUnchecked } from "../unchecked";
-import { type BuildkiteKeys, STEP_KEYS } from "./keys";
-
-type Kind = keyof typeof STEP_KEYS;
+import { allKeys, type BuildkiteKeys, type StepKind } from "./keys";
 
 /** Options of one of Buildkite's own steps: its keys as Buildkite spells them, with `needs` and `when` as on a lane. */
-export type BuildkiteStepOptions<Of extends Kind> = TargetOptions &
+export type BuildkiteStepOptions<Of extends StepKind> = TargetOptions &
   BuildkiteKeys<Of> & {
     /** Lanes and steps to wait for. */
     readonly needs?: readonly Buildable[];
@@ -55,7 +53,7 @@ export function flattenLanes(lanes: Lanes): Buildable[] {
     : (lanes as Buildable[]);
 }
 
-export const lanesSchema = needsSchema.min(1);
+const lanesSchema = needsSchema.min(1);
 
 function groupOf(heading: Buildable, nodes: readonly Buildable[], origin: Origin): Group {
   return Object.freeze({
@@ -75,9 +73,9 @@ function groupOf(heading: Buildable, nodes: readonly Buildable[], origin: Origin
   } satisfies Group);
 }
 
-const schemas: Partial<Record<Kind, z.ZodType>> = {};
+const schemas: Partial<Record<StepKind, z.ZodType>> = {};
 
-function declare(kind: Kind, given: BuildkiteStepOptions<"wait"> | BuildkiteStepOptions<"group">): Buildable {
+function declare(kind: StepKind, given: BuildkiteStepOptions<"wait"> | BuildkiteStepOptions<"group">): Buildable {
   const origin = new Origin();
   const id = typeof given?.key === "string" ? given.key : undefined;
   return Object.freeze({
@@ -85,7 +83,7 @@ function declare(kind: Kind, given: BuildkiteStepOptions<"wait"> | BuildkiteStep
     $build(pipeline: PipelineContext) {
       const report = (message: string): void => pipeline.report(origin, message);
       const schema = (schemas[kind] ??= optionsOf<object>({
-        ...STEP_KEYS[kind],
+        ...allKeys().steps[kind],
         ...is.targeted,
         needs: needsSchema,
         when: is.condition,

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { pipelineKeysSchema, STEP_KEYS } from "../../builders/buildkite/keys";
+import { allKeys } from "../../builders/buildkite/keys";
 import { checkOptions } from "../../builders/options/check";
 import { isPlainObject } from "../../common/objects";
 import type { Origin } from "../../common/origin";
@@ -35,9 +35,9 @@ export function checkBuildkiteKeys(pipeline: Pipeline, report: Report): void {
       );
     }
   }
-  check(pipeline.buildkite ?? {}, pipelineKeysSchema.shape, pipeline.origin);
+  check(pipeline.buildkite ?? {}, allKeys().pipeline.shape, pipeline.origin);
   for (const node of allNodes(pipeline.nodes))
-    if (node.kind !== "lane") check(node.attributes, STEP_KEYS[node.kind], node.origin, node.kind);
+    if (node.kind !== "lane") check(node.attributes, allKeys().steps[node.kind], node.origin, node.kind);
 }
 
 function spellingsOf(data: Data): Data[] {

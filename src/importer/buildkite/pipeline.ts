@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { pipelineKeysSchema, STEP_KEYS } from "../../builders/buildkite/keys";
+import { allKeys } from "../../builders/buildkite/keys";
 import { toList } from "../../common/objects";
 import type { Data, DataMap } from "../../expr/node";
 import { visitData } from "../../expr/walk";
@@ -59,7 +59,7 @@ export function writeBuildkitePipeline(pipeline: Pipeline, module: Module): Prop
 
   function writeCall(step: Step): Code {
     const { kind, attributes } = step;
-    const schemas: Schemas = STEP_KEYS[kind];
+    const schemas: Schemas = allKeys().steps[kind];
     const needs = step.needs.map((key) => byKey.get(key)!);
     const isLinked = needs.length > 0 && !needs.some((one) => isCircular(one));
     const when = step.when && writer.condition(step.when);
@@ -99,7 +99,7 @@ export function writeBuildkitePipeline(pipeline: Pipeline, module: Module): Prop
     ["targets", '["buildkite"]'],
     [
       "buildkite",
-      optional(pipeline.buildkite, (keys) => objectCode(writeKeys(keys, pipelineKeysSchema.shape, writer))),
+      optional(pipeline.buildkite, (keys) => objectCode(writeKeys(keys, allKeys().pipeline.shape, writer))),
     ],
     ["lanes", lanes],
   ];
