@@ -1,19 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
 import { compact, nonEmpty } from "../common/objects";
 import type { Report } from "../common/problem";
-import type { DataMap, Value } from "../expr/node";
-import type { Lane } from "../model/lane";
+import type { Value } from "../expr/node";
+import { runDefaults } from "../model/lane";
 import { lanesOf, mapLanes, type PipelineNode } from "../model/nodes";
 import type { Pipeline } from "../model/pipeline";
 import type { ScriptRetry } from "../model/retry";
-import { flattenSteps, type Step } from "../model/step";
+import { firstLineOf, flattenSteps, type Step } from "../model/step";
 import { DIRECTORY_VARIABLE, type RetrySpec } from "../runtime/retry/spec";
 
 /** Hands each script that may be retried to the runtime's `retry`. */
 export function withRetriedScripts(nodes: readonly PipelineNode[], pipeline: Pipeline, report: Report): PipelineNode[] {
   return mapLanes(nodes, (lane) => {
     if (!flattenSteps(lane.steps).some(retryOf)) return lane;
-    const defaults = { ...runDefaults(pipeline), ...runDefaults(lane) };
+    const defaults = runDefaults(pipeline, lane);
     const lower = (step: Step): Step => {
       if (step.kind === "parallel") return { ...step, steps: step.steps.map(lower) };
       if (step.kind !== "run" || !step.retry) return step;
@@ -25,12 +25,7 @@ export function withRetriedScripts(nodes: readonly PipelineNode[], pipeline: Pip
         );
         return step;
       }
-      const firstLine = script
-        .trim()
-        .split("\n")[0]!
-        .replace(/\s*\\$/, "")
-        .slice(0, 60);
-      const name = step.name ?? firstLine;
+      const name = step.name ?? firstLineOf(script);
       const directory = workingDirectory ?? (defaults["working-directory"] as Value | undefined);
       return compact({
         ...fields,
@@ -58,8 +53,4 @@ function specName(retry: ScriptRetry, laneId: string, { nodes }: Pipeline): stri
 
 function retryOf(step: Step): ScriptRetry | undefined {
   return step.kind === "run" ? step.retry : undefined;
-}
-
-export function runDefaults({ github }: Pick<Lane, "github">): DataMap {
-  return ((github?.defaults as DataMap | undefined)?.run as DataMap | undefined) ?? {};
 }

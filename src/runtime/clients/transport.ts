@@ -27,7 +27,6 @@ export interface Service {
 
 export interface TransportOptions {
   readonly clock?: Clock;
-  readonly fetch?: typeof fetch;
   /** Milliseconds for one attempt, the reply's body included. Defaults to 30 s. */
   readonly timeout?: number;
   /** Tries of one request. Defaults to 4. */
@@ -126,7 +125,7 @@ function failureIn(reply: Reply): Failure {
 /** One attempt: the reply, or why none came. */
 async function exchange(
   { token, headers }: Service,
-  { fetch = globalThis.fetch, timeout = 30_000 }: TransportOptions,
+  { timeout = 30_000 }: TransportOptions,
   method: Method,
   url: URL,
   outgoing: Outgoing,

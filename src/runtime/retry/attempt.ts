@@ -23,6 +23,7 @@ export interface Attempt {
   clearAway(): Promise<number[]>;
 }
 
+const NOT_PLAIN = /[^\t -~]/;
 const DRAIN_MS = 1000;
 const GRACE_MS = 5000;
 const KILL_WAIT_MS = 30_000;
@@ -42,8 +43,10 @@ export function startAttempt(
   const tree = new ProcessTree(child.pid === undefined ? undefined : findProcess(child.pid), mark);
   let matched: RegExp | undefined;
   const look = (line: string): void => {
-    const text = stripVTControlCharacters(readable(line));
-    matched ??= patterns.find((pattern) => pattern.test(text));
+    if (matched) return;
+    // Most lines are plain ASCII, and cleaning one costs more than searching it.
+    const text = NOT_PLAIN.test(line) ? stripVTControlCharacters(readable(line)) : line;
+    matched = patterns.find((pattern) => pattern.test(text));
   };
 
   async function end(): Promise<Ending> {
