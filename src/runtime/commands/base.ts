@@ -1,9 +1,10 @@
+import { counted } from "../../common/counted";
 import { ExpectedError } from "../../common/errors";
 import { inlineCode as code } from "../../common/markdown";
 import type { Order } from "./context";
 import type { Pull, Repository } from "./github";
 import { confirmHead, ownMerge } from "./head";
-import { count, type Outcome, Refusal, shortCommit, typed } from "./reply";
+import { type Outcome, Refusal, shortCommit, typed } from "./reply";
 
 const POLL_EVERY = 3000;
 const POLLS = 40;
@@ -23,7 +24,7 @@ export async function prepareHead(order: Order): Promise<Prepared> {
   if (behind === 0) return { pull, outcome: "triggered" };
 
   const base = code(pull.base.ref);
-  const lag = `This branch is ${count(behind, "commit")} behind ${base}.`;
+  const lag = `This branch is ${counted(behind, "commit")} behind ${base}.`;
   if (command.allowStale) {
     const note = `${lag} It is tested as it is because of \`--allow-stale\`; update it and test again before merging.`;
     return { pull, outcome: "triggered-stale", note };

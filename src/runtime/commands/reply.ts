@@ -90,10 +90,6 @@ export function sibling({ command }: Pick<Order, "command">, verb: CommentComman
   return code(`${command.prefix} ${verb}`);
 }
 
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
-}
-
 /** Names as code, cut short well before GitHub's limit on a comment's length. */
 export function listOf(names: readonly string[]): string {
   const shown = names.slice(0, 20).map((name) => code(name));

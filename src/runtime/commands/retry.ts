@@ -1,3 +1,4 @@
+import { counted } from "../../common/counted";
 import { compileFilter } from "../../common/globs";
 import { mayHaveApplied } from "../clients/api-error";
 import type { Build, Job } from "./buildkite";
@@ -6,7 +7,7 @@ import { buildOfComment, buildsOf, isBusy, type Order } from "./context";
 import { createBuild, requireSource } from "./create";
 import { confirmHead } from "./head";
 import { failedJobs, retriedSince, retriesSpent, RETRY_STATES, stepKeysOf, unprovenJobs } from "./jobs";
-import { alreadyRequested, count, linkTo, listOf, Refusal, type Reply, shortCommit, sibling } from "./reply";
+import { alreadyRequested, linkTo, listOf, Refusal, type Reply, shortCommit, sibling } from "./reply";
 import { type PrefixRules, STEP_KEYS } from "./spec";
 
 /** `retry`: the failed jobs of the head's build or, if it has none, a partial build of what failed before the push. */
@@ -32,7 +33,7 @@ async function retryInPlace(order: Order, build: Build): Promise<Reply> {
   if (!order.byWriter && retriesSpent(jobs) >= retriesPerCommit) {
     throw new Refusal(
       "budget-spent",
-      `${linkTo(order, build)} has been retried ${count(retriesPerCommit, "time")}, its limit. Push a fix, or ask someone with write access to retry it.`,
+      `${linkTo(order, build)} has been retried ${counted(retriesPerCommit, "time")}, its limit. Push a fix, or ask someone with write access to retry it.`,
     );
   }
   // The step that keeps a partial build from passing fails every time.
@@ -47,7 +48,7 @@ async function retryInPlace(order: Order, build: Build): Promise<Reply> {
     .catch((error) => recover(order, build, jobs, error));
   if (queued === 0) return nothingToRetry(order, build);
   const amount = isGuardFailed ? failed.length : queued;
-  return { outcome: "retried", text: `Retrying ${count(amount, "failed job")} in ${linkTo(order, build)}.` };
+  return { outcome: "retried", text: `Retrying ${counted(amount, "failed job")} in ${linkTo(order, build)}.` };
 }
 
 /** The number of jobs that a retry whose answer was lost has queued. */
@@ -93,7 +94,7 @@ async function retryOnNewCommit(order: Order): Promise<Reply> {
   return {
     outcome: "triggered-retry",
     text:
-      `Started ${linkTo(order, build)} on commit ${shortCommit(pull.head.sha)} with the ${count(keys.length, "step")} that did not pass in ${link}: ${listOf(keys)}.` +
+      `Started ${linkTo(order, build)} on commit ${shortCommit(pull.head.sha)} with the ${counted(keys.length, "step")} that did not pass in ${link}: ${listOf(keys)}.` +
       `\n\nThis is a partial build. Use ${run} to test the whole commit.`,
   };
 }

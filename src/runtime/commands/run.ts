@@ -1,9 +1,10 @@
+import { counted } from "../../common/counted";
 import { prepareHead } from "./base";
 import type { Build } from "./buildkite";
 import { isCommanded, isFullRun } from "./builds";
 import { buildOfComment, buildsOf, isBusy, type Order } from "./context";
 import { alreadyRunning, createBuild, requireSource } from "./create";
-import { alreadyRequested, count, linkTo, Refusal, type Reply, shortCommit, sibling } from "./reply";
+import { alreadyRequested, linkTo, Refusal, type Reply, shortCommit, sibling } from "./reply";
 
 /** `run`: one new build of the head. */
 export async function runBuild(order: Order): Promise<Reply> {
@@ -45,6 +46,9 @@ function refuseIfSpent(order: Order, builds: readonly Build[]): void {
   }
   const canceled = builds.filter((build) => build.state === "canceled" && isCommanded(build)).length;
   if (canceled >= order.bot.spec.budgets.runsPerCommit) {
-    throw new Refusal("budget-spent", `This commit has had ${count(canceled, "cancelled run")}, its limit. ${waysOut}`);
+    throw new Refusal(
+      "budget-spent",
+      `This commit has had ${counted(canceled, "cancelled run")}, its limit. ${waysOut}`,
+    );
   }
 }

@@ -2,6 +2,7 @@ import { homedir, hostname } from "node:os";
 import { join } from "node:path";
 import { InputError } from "../../common/errors";
 import type { Host } from "../host/host";
+import { repositoryIn } from "../host/run-facts";
 import { GATE_ENV, type GateSpec } from "./spec";
 import { type Owner, shortHash } from "./stamp";
 
@@ -61,8 +62,7 @@ export function refuseForks(host: Host): void {
 }
 
 function headRepository({ platform, run, env }: Host): string | undefined {
-  if (platform === "buildkite")
-    return /([^/:]+\/[^/]+?)(?:\.git)?\/?$/.exec(env.BUILDKITE_PULL_REQUEST_REPO ?? "")?.[1];
+  if (platform === "buildkite") return repositoryIn(env.BUILDKITE_PULL_REQUEST_REPO);
   const { head } = (run.payload.pull_request ?? {}) as { head?: { repo?: { full_name?: string } | null } };
   return head?.repo === null ? "a deleted fork" : head?.repo?.full_name;
 }

@@ -93,7 +93,7 @@ function buildkiteFacts(env: Env): RunFacts {
   // It is "false" for other builds.
   const number = numberOf(env.BUILDKITE_PULL_REQUEST);
   return {
-    repository: /([^/:]+\/[^/]+?)(?:\.git)?\/?$/.exec(env.BUILDKITE_REPO ?? "")?.[1],
+    repository: repositoryIn(env.BUILDKITE_REPO),
     pipeline: env.BUILDKITE_PIPELINE_SLUG,
     organization: env.BUILDKITE_ORGANIZATION_SLUG,
     runId: env.BUILDKITE_BUILD_ID,
@@ -114,6 +114,11 @@ function buildkiteFacts(env: Env): RunFacts {
         }
       : undefined,
   };
+}
+
+/** "owner/name" from a git address of any scheme. */
+export function repositoryIn(url = ""): string | undefined {
+  return /([^/:]+\/[^/]+?)(?:\.git)?\/?$/.exec(url)?.[1];
 }
 
 function buildkiteEvent(env: Env): string {
