@@ -71,18 +71,26 @@ export function watchAllLanes(declared: readonly PipelineNode[], pipeline: Pipel
     const like = { routes: [{ runner: DEFAULT_HOSTED_RUNNER }], ...withoutRunDefaults(pipeline) };
     return mapLanes(declared, (lane) => (lane.heldBack ? [lane, approvalLane(lane, lane.heldBack, like)] : lane));
   }
-  const counts = (lane: model.Lane): boolean => watchers.some(({ needs }) => !needs.includes(lane.id));
+  const counts = (lane: model.Lane): boolean =>
+    watchers.some((watcher) => !exceptionsOf(watcher, declared).has(lane.id));
   const nodes = mapLanes(declared, (lane) =>
     lane.heldBack && counts(lane) ? [lane, approvalLane(lane, lane.heldBack, watchers[0]!)] : lane,
   );
-  const working = allNodes(nodes).filter((node) => node.id !== undefined && doesWork(node));
-  const dependencies = new Map(working.map((node) => [node.id!, isAllGreen(node) ? [] : dependenciesOf(node)]));
+  const working = allNodes(nodes).filter((node) => node.id !== undefined && doesWork(node) && !isAllGreen(node));
+  const dependencies = new Map(working.map((node) => [node.id!, dependenciesOf(node)]));
   return mapLanes(nodes, (lane) => {
     if (!isAllGreen(lane)) return lane;
-    const comesFirst = (node: PipelineNode): boolean =>
-      !isAllGreen(node) && !dependencyClosure([node.id!], (id) => dependencies.get(id) ?? []).has(lane.id);
-    return { ...lane, needs: working.filter(comesFirst).flatMap(({ id }) => (lane.needs.includes(id!) ? [] : [id!])) };
+    const exceptions = exceptionsOf(lane, declared);
+    const waitsForIt = (id: string): boolean =>
+      dependencyClosure([id], (one) => dependencies.get(one) ?? []).has(lane.id);
+    return { ...lane, needs: [...dependencies.keys()].filter((id) => !exceptions.has(id) && !waitsForIt(id)) };
   });
+}
+
+/** A group stands for its members. */
+function exceptionsOf({ needs }: model.Lane, nodes: readonly PipelineNode[]): Set<string | undefined> {
+  const named = allNodes(nodes).filter(({ id }) => id !== undefined && needs.includes(id));
+  return new Set(allNodes(named).map(({ id }) => id));
 }
 
 /** A skipped lane counts as passed, so this one fails in its place when only the fork guard kept it from running. */

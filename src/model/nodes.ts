@@ -1,5 +1,5 @@
 import { unique } from "../common/objects";
-import type { DataMap, Expression } from "../expr/node";
+import type { Data, DataMap, Expression } from "../expr/node";
 import { refsIn } from "../expr/walk";
 import { isFor, type Target, type Targeted } from "./declared";
 import type { Lane } from "./lane";
@@ -20,6 +20,8 @@ export interface BuildkiteStep extends BuildkiteNode {
   readonly kind: "command" | "wait" | "block" | "input" | "trigger";
   /** The lane that lowering made it from. */
   readonly lane?: string;
+  /** Set if it only uploads the lane's real steps. `ifChanged` is the further path filter that those have. */
+  readonly uploads?: { readonly ifChanged?: Data };
 }
 
 /** Buildkite shows its nodes under one heading. On GitHub its lanes are ordinary jobs. */

@@ -44,7 +44,11 @@ export function isPullRequestTrigger({ event }: Pick<Trigger, "event">): boolean
 
 /** Whether a run can be for a pull request, and so for a fork's. */
 export function canSeeForks(triggers: readonly Trigger[]): boolean {
-  return triggers.some(({ event }) => event.startsWith("pull_request") || event === "workflow_call");
+  // Without a trigger of its own, a Buildkite pipeline takes every build.
+  return (
+    triggers.every(({ only }) => only === "github") ||
+    triggers.some(({ event }) => event.startsWith("pull_request") || event === "workflow_call")
+  );
 }
 
 export function inputsOf(triggers: readonly Trigger[]): Readonly<Record<string, Input>> {

@@ -70,7 +70,9 @@ function everyStep() {
     lanes: [
       build,
       run,
-      lane("inside", { runsOn: amd, container: `python@sha256:${"0".repeat(64)}`, steps: [sh`pytest`] }),
+      [amd, runner.gpu("h100", { vendor: "nvidia", gpus: 1 })].map((runsOn, place) =>
+        lane(`inside-${place}`, { runsOn, container: `python@sha256:${"0".repeat(64)}`, steps: [sh`pytest`] }),
+      ),
     ],
   });
 }

@@ -8,6 +8,7 @@ import {
   docker,
   event,
   github,
+  group,
   logsOnFailure,
   pipeline,
   pr,
@@ -223,4 +224,17 @@ test.each([".", "./"])("a training stack in %s runs for every change", (director
   const checks = { Test: sh`pytest` };
   const stack = trainingStack({ directory, cuda: "12.6", cpu: { checks }, gpu: { checks } });
   expect(parse(render(stack, "buildkite")).steps[0].if_changed).toContain("**");
+});
+
+test("a Buildkite pipeline with no trigger, which takes every build, keeps a fork off self-hosted agents", async () => {
+  const root = projectWith(pipelineOf([simpleLane("unit", { runsOn: fleet })], { on: [], targets: ["buildkite"] }));
+  const ranFor = async (fork) =>
+    (await runBuild(root, ".buildkite/ci.yml", { pullRequest: { fork } }, { dryRun: true })).ran;
+  expect([await ranFor(false), await ranFor(true)]).toEqual([["unit"], []]);
+});
+
+test("the all-green lane leaves out the lanes of a group that is among its exceptions", () => {
+  const extras = group("Extras", [simpleLane("docs")], { key: "extras" });
+  const { jobs } = workflowOf([simpleLane("unit"), extras, allGreen("green", { except: [extras] })]);
+  expect([jobs.green.needs].flat()).toEqual(["unit"]);
 });

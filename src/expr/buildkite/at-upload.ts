@@ -16,7 +16,11 @@ const CASELESS = ["build.source", "build.source_action", "build.source_event", "
 /** The condition in Buildkite's own operators, or undefined if only a job can decide it. */
 export function conditionAtUpload(node: Node): Node | undefined {
   let possible = true;
-  const native = mapTests(node, (test) => nativeTest(test) ?? ((possible = false), test));
+  const native = mapTests(node, (test) => {
+    const own = nativeTest(test);
+    possible &&= own !== undefined;
+    return own ?? test;
+  });
   return possible ? tidy(native) : undefined;
 }
 

@@ -96,7 +96,9 @@ class ConditionParser {
   }
 
   private take(token: string): boolean {
-    return this.tokens[this.next] === token && ++this.next > 0;
+    const isNext = this.tokens[this.next] === token;
+    if (isNext) this.next++;
+    return isNext;
   }
 
   private unexpected(token: string | undefined): never {

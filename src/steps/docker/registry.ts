@@ -64,7 +64,7 @@ export function push(image: Given<string>, as: Given<string>): Step {
         name=${as} image=${image}
         # Docker pushes by name, and every job on the host sees that name, so they take turns.
         lock=\${name##*/} lock=/tmp/lanewright-push-\${lock%%:*}
-        mkdir -p -m 755 "$lock"
+        (umask 022 && mkdir -p "$lock")
         exec 9< "$lock"
         flock 9
         ours=("$name")

@@ -117,15 +117,19 @@ function rulesOf(pipeline: Pipeline, steps: readonly Step[], report: Report): Se
       );
     }
     const paths = nonEmpty(filtersOf(lane, lanes));
-    const own = steps.filter((step) => step.kind === "command" && step.lane === lane.id);
+    const own = steps.filter((step): step is BuildkiteStep => step.kind === "command" && step.lane === lane.id);
     const routeless = (key: string): string => key.replace(/(-fallback(-\d+)?)?(-case-\d+)?$/, "");
-    for (const { id, attributes } of own) {
+    for (const { id, uploads } of own) {
       const alternatives = own.flatMap((other) =>
         other.id !== id && routeless(other.id!) === routeless(id!) ? other.id! : [],
       );
-      const uploads = attributes.label === `Upload ${lane.id}` || undefined;
       const rule = nonEmpty(
-        compact({ paths, optional: lane.optional || undefined, alternatives: nonEmpty(alternatives), uploads }),
+        compact({
+          paths,
+          optional: lane.optional || undefined,
+          alternatives: nonEmpty(alternatives),
+          uploads: uploads && true,
+        }),
       );
       if (rule) rules[id!] = rule;
     }

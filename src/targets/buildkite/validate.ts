@@ -14,8 +14,9 @@ export function validateSteps(nodes: readonly PipelineNode[], pipeline: Pipeline
   const keys = new Set<string>();
   for (const step of steps) {
     const complain = (message: string): void => report(step.origin, `${describeNode(step)}: ${message}`);
-    if (step.id !== undefined && keys.size === keys.add(step.id).size)
+    if (step.id !== undefined && keys.has(step.id))
       complain("another Buildkite step has the same key. Rename one of them.");
+    if (step.id !== undefined) keys.add(step.id);
     // Buildkite raises its limits on request, and an imported file has been running.
     for (const message of mistakesIn(step))
       report(step.origin, `${describeNode(step)}: ${message}`, pipeline.imported ? "warning" : "error");

@@ -51,12 +51,9 @@ function firstChoice(keys: DataMap): Node | undefined {
 
 function settled(keys: DataMap, test: Node, holds: boolean): DataMap {
   return mapExpressions(keys, (root) =>
-    rewrite(root, (node) =>
-      node.kind === "conditional" && isDeepStrictEqual(node.test, test)
-        ? holds
-          ? node.whenTrue
-          : node.whenFalse
-        : node,
-    ),
+    rewrite(root, (node) => {
+      if (node.kind !== "conditional" || !isDeepStrictEqual(node.test, test)) return node;
+      return holds ? node.whenTrue : node.whenFalse;
+    }),
   );
 }

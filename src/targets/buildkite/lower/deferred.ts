@@ -62,6 +62,7 @@ export function uploaderSteps(
     kind: "command",
     id: `${lane.id}${variant.keySuffix}`,
     lane: lane.id,
+    uploads: compact({ ifChanged: variant.ifChanged && uploaded[0]!.ifChanged }),
     origin: lane.origin,
     needs: [],
     when: conditionOf(condition),

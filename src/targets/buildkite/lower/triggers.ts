@@ -16,7 +16,7 @@ import { DEFAULT_PULL_REQUEST_TYPES, type Trigger } from "../../../model/trigger
 
 /** The builds that a trigger stands for. Buildkite starts builds by its settings, so each step has to ask. */
 export function triggerCondition(trigger: Trigger): Node {
-  const { event, branches, branchesIgnore, tags, tagsIgnore } = trigger;
+  const { event, branches, branchesIgnore } = trigger;
   switch (event) {
     case "pull_request":
       return allOf(
@@ -26,20 +26,9 @@ export function triggerCondition(trigger: Trigger): Node {
       );
     case "merge_group":
       return allOf(IS_MERGE_QUEUE, passes("build.merge_queue.base_branch", branches, branchesIgnore));
-    case "push": {
-      const [byBranch, byTag] = [branches ?? branchesIgnore, tags ?? tagsIgnore];
+    case "push":
       // A push to a branch with an open pull request makes one build, which Buildkite marks as the pull request's.
-      const branch =
-        byTag && !byBranch
-          ? FALSE
-          : // A tag's build has the tag as its branch, which a wildcard could match.
-            allOf(
-              branches?.every(isPlainName) ? undefined : negate(IS_TAG),
-              passes("build.branch", branches, branchesIgnore),
-            );
-      const tag = byTag ? allOf(IS_TAG, passes("build.tag", tags, tagsIgnore)) : FALSE;
-      return allOf(FROM_WEBHOOK, negate(FROM_FORK), byBranch || byTag ? anyOf(branch, tag) : TRUE);
-    }
+      return allOf(FROM_WEBHOOK, negate(FROM_FORK), pushedRef(trigger));
     case "workflow_call":
       return equals(variable("build.source"), "trigger_job");
     case "schedule":
@@ -48,6 +37,18 @@ export function triggerCondition(trigger: Trigger): Node {
     default:
       throw new Unsupported(`Buildkite has no ${event} trigger. Give the trigger only: "github".`);
   }
+}
+
+/** As on GitHub, a filter on branches alone leaves out every tag, and the other way round. */
+function pushedRef({ branches, branchesIgnore, tags, tagsIgnore }: Trigger): Node {
+  const [byBranch, byTag] = [branches ?? branchesIgnore, tags ?? tagsIgnore];
+  if (!byBranch && !byTag) return TRUE;
+  // A tag's build has the tag as its branch, which a wildcard could match.
+  const isBranch = branches?.every(isPlainName) ? undefined : negate(IS_TAG);
+  return anyOf(
+    byBranch && allOf(isBranch, passes("build.branch", branches, branchesIgnore)),
+    byTag && allOf(IS_TAG, passes("build.tag", tags, tagsIgnore)),
+  );
 }
 
 const ACTIONS = [

@@ -1,0 +1,174 @@
+import { compact, unique } from "../../../common/objects";
+import { IS_PULL_REQUEST } from "../../../expr/buildkite/facts";
+import { allOf, anyOf, checksStatus, FALSE, knownTruth, negate, TRUE } from "../../../expr/logic";
+import { expression } from "../../../expr/node";
+import { Unsupported } from "../../../expr/unsupported";
+import type { Lane } from "../../../model/lane";
+import {
+  allNodes,
+  type BuildkiteStep,
+  dependenciesOf,
+  describeNode,
+  doesWork,
+  type Group,
+  type PipelineNode,
+} from "../../../model/nodes";
+import type { Pipeline } from "../../../model/pipeline";
+import { inputsOf, pathFilterOf } from "../../../model/trigger";
+import { attempt, type Output } from "../../output";
+import { atUpload, type Lowering } from "./context";
+import { isDeferred, uploaderSteps } from "./deferred";
+import { type Gate, gateOf, OPEN } from "./gates";
+import { commandSteps, conditionOf, takenRoutes } from "./lane";
+import { triggerCondition } from "./triggers";
+import { needsTwoFilters, type Triggered, variantsOf } from "./variants";
+
+interface Lowered {
+  readonly gate: Gate;
+  readonly nodes: readonly PipelineNode[];
+  readonly keys: readonly string[];
+}
+
+/** Lowers each node once, after the nodes that it depends on. */
+export class Graph implements Lowering {
+  readonly inputs;
+  readonly triggered: Triggered;
+  private readonly byId: ReadonlyMap<string | undefined, PipelineNode>;
+  private readonly groups = new Map<PipelineNode, Group>();
+  private readonly barriers = new Map<PipelineNode, string>();
+  private readonly done = new Map<PipelineNode, Lowered>();
+
+  constructor(
+    readonly pipeline: Pipeline,
+    readonly output: Output,
+  ) {
+    this.inputs = inputsOf(pipeline.triggers);
+    this.triggered = triggeredBy(pipeline, output);
+    this.byId = new Map(allNodes(pipeline.nodes).map((node) => [node.id, node]));
+    this.noteOrder(pipeline.nodes, undefined, undefined);
+  }
+
+  readonly keysOf = (id: string): readonly string[] => (this.byId.has(id) ? this.lower(this.byId.get(id)!).keys : []);
+
+  lowerAll(nodes: readonly PipelineNode[]): PipelineNode[] {
+    return nodes.flatMap((node) => this.lower(node).nodes);
+  }
+
+  private noteOrder(nodes: readonly PipelineNode[], group: Group | undefined, outer: string | undefined): void {
+    let barrier = outer;
+    for (const node of nodes) {
+      if (group) this.groups.set(node, group);
+      if (barrier) this.barriers.set(node, barrier);
+      if (node.kind === "group") this.noteOrder(node.nodes, node, barrier);
+      if (node.kind === "wait" || node.kind === "block") barrier = node.id;
+    }
+  }
+
+  private lower(node: PipelineNode): Lowered {
+    if (!this.done.has(node)) {
+      // Stands in while this node is lowered, so that a cycle, which the checks report, ends.
+      this.done.set(node, { gate: OPEN, nodes: [], keys: [] });
+      const lowered = attempt(this.output.report, node.origin, describeNode(node), () => this.lowerOnce(node));
+      if (lowered) this.done.set(node, lowered);
+    }
+    return this.done.get(node)!;
+  }
+
+  /** As on GitHub, a group's condition and needs are its members', and to need a group is to need each lane in it. */
+  private gateOf(node: PipelineNode): Gate {
+    const group = this.groups.get(node);
+    const dependencies = [...(group ? dependenciesOf(group) : []), ...dependenciesOf(node)]
+      .flatMap((id) => this.byId.get(id) ?? [])
+      .flatMap((needed) => (needed.kind === "group" ? needed.nodes.filter(doesWork) : [needed]));
+    const when = group?.when ? expression(allOf(node.when?.$node, group.when.$node)) : node.when;
+    const gates = new Map(dependencies.map((needed) => [needed.id!, this.lower(needed).gate]));
+    return gateOf({ ...node, when }, gates, this);
+  }
+
+  private dependsOn(node: PipelineNode, ids: readonly string[]): string[] {
+    const own = ids.flatMap((id) => this.keysOf(id).map((key) => key.replace("+", "")));
+    // A step that names its dependencies no longer waits for the wait or block step above it.
+    return own.length > 0 ? unique([...own, this.barriers.get(node) ?? []].flat()) : [];
+  }
+
+  private lowerGroup(group: Group): Lowered {
+    const nodes = this.lowerAll(group.nodes);
+    const needs = membersWaitAlone(group) ? [] : this.dependsOn(group, dependenciesOf(group));
+    const lowered = { ...group, needs, when: undefined, attributes: atUpload(group.attributes, this.inputs), nodes };
+    return {
+      gate: OPEN,
+      nodes: nodes.length > 0 ? [lowered] : [],
+      keys: group.nodes.flatMap((member) => this.lower(member).keys),
+    };
+  }
+
+  private lowerOnce(node: PipelineNode): Lowered {
+    if (node.kind === "group") return this.lowerGroup(node);
+    const gate = this.gateOf(node);
+    const group = this.groups.get(node);
+    const inherited = group && membersWaitAlone(group) ? dependenciesOf(group) : [];
+    const needs = this.dependsOn(node, [...inherited, ...dependenciesOf(node)]);
+    const late = node.kind === "lane" && isDeferred(node, gate, this);
+    const steps = node.kind === "lane" ? this.laneSteps(node, gate, late) : this.ownSteps(node, gate);
+    const nodes = steps.map((step, place) => ({
+      ...step,
+      ...(place === 0 && { comment: node.comment, comments: node.kind === "lane" ? undefined : node.comments }),
+      needs,
+      attributes: gate.afterFailure ? { allow_dependency_failure: true, ...step.attributes } : step.attributes,
+    }));
+    return { gate, nodes, keys: steps.map(({ id }) => (late ? `+${id}` : id!)) };
+  }
+
+  private laneSteps(lane: Lane, gate: Gate, late: boolean): BuildkiteStep[] {
+    const variants = variantsOf(this.triggered, gate.paths, lane.role === undefined);
+    return late
+      ? uploaderSteps(lane, gate, variants, this)
+      : commandSteps(lane, takenRoutes(lane.routes), variants, gate.atUpload, this);
+  }
+
+  private ownSteps(step: BuildkiteStep, gate: Gate): BuildkiteStep[] {
+    // By default a build that waits at a block step shows as passed.
+    const attributes = atUpload(
+      step.kind === "block" ? { blocked_state: "running", ...step.attributes } : step.attributes,
+      this.inputs,
+    );
+    if (step.kind === "wait" || attributes.if !== undefined)
+      return [{ ...step, attributes, when: conditionOf(gate.atUpload) }];
+    const takesFilter = (step.kind === "command" || step.kind === "trigger") && attributes.if_changed === undefined;
+    if (takesFilter && needsTwoFilters(this.triggered, gate.paths))
+      throw new Unsupported(
+        "It has one path filter, but follows both the trigger's paths and those of a lane that it needs. Keep the lane's paths within the trigger's, or do this work in a lane.",
+      );
+    return variantsOf(this.triggered, gate.paths, takesFilter).flatMap((variant) => {
+      const condition = variant.condition(gate.atUpload);
+      if (knownTruth(condition) === false && takesFilter) return [];
+      return [
+        {
+          ...step,
+          id: `${step.id}${variant.keySuffix}`,
+          when: conditionOf(condition),
+          attributes: compact({ if_changed: variant.ifChanged, ...attributes }),
+        },
+      ];
+    });
+  }
+}
+
+/** A failed dependency of the group itself would hold back a member that is to run after a failure. */
+function membersWaitAlone(group: Group): boolean {
+  return [group, ...group.nodes].some(({ when }) => checksStatus(when?.$node));
+}
+
+function triggeredBy({ triggers }: Pipeline, { report }: Output): Triggered {
+  if (triggers.length === 0)
+    return { pullRequests: IS_PULL_REQUEST, others: negate(IS_PULL_REQUEST), paths: undefined };
+  const conditions = triggers.map(
+    (trigger) => attempt(report, trigger.origin, "This trigger", () => triggerCondition(trigger)) ?? TRUE,
+  );
+  const place = triggers.findIndex(({ event }) => event === "pull_request");
+  return {
+    pullRequests: conditions[place] ?? FALSE,
+    others: anyOf(...conditions.filter((_, at) => at !== place)),
+    paths: place < 0 ? undefined : pathFilterOf(triggers[place]!),
+  };
+}
