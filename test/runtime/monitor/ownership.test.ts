@@ -123,3 +123,12 @@ test("a hanging nvidia-smi holds up neither a resume nor the end", async () => {
   expect((await run.monitor(["--gpu=nvidia"], smi.env)).exitCode).toBe(0);
   expect(smi.calls()).toHaveLength(1);
 });
+
+test("a training can open its own output by name", async () => {
+  const script = "echo one >/dev/stdout && echo two >/dev/stderr";
+  expect(await trainingRun().start(["--max-restarts=0", "--", "sh", "-c", script])).toMatchObject({
+    exitCode: 0,
+    stdout: "one",
+    stderr: expect.stringMatching(/^two$/m),
+  });
+});

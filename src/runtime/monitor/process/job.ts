@@ -1,10 +1,10 @@
-import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { closeSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { codeOf, InputError, messageOf } from "../../../common/errors";
+import { spawnScript } from "../../host/spawn";
 import type { RunLog } from "../log/run-log";
 import { inContainer } from "./handover";
 import { openLog, type Output, pipedOutput, TAIL_POLL_MS, tailedOutput } from "./output";
@@ -43,7 +43,7 @@ export async function launch(
   const target = logFile === undefined ? "pipe" : openLog(logFile, "a");
   const tailed = logFile === undefined ? undefined : tailedOutput(logFile, log, false);
   // In a session of its own, a cancel reaches it through the monitor alone, which first notes its descendants.
-  const child = spawn(command[0]!, command.slice(1), {
+  const { child, stdout, stderr } = spawnScript(command, {
     detached: true,
     stdio: ["inherit", target, target],
     env: { ...env, [token]: "1", LANEWRIGHT_CIDFILE: cidFile },
@@ -58,7 +58,7 @@ export async function launch(
   const root = findProcess(child.pid);
   const remains = { root: root && { pid: root.pid, started: root.started }, token, cidFile, engine };
   const dismissGuardian = postGuardian(remains);
-  const output = tailed ?? pipedOutput(child.stdout!, child.stderr!, log);
+  const output = tailed ?? pipedOutput(stdout!, stderr!, log);
   return {
     pid: child.pid,
     attached: false,
