@@ -1,5 +1,5 @@
 /** Where imported TypeScript steps outside a safety rule, by the text that finds it. */
-export const OPT_OUTS = [
+const OPT_OUTS = [
   {
     find: "unsafeScript",
     pattern: /\bunsafeScript[`(]/,
@@ -23,18 +23,25 @@ export const OPT_OUTS = [
   {
     find: "rawExpression",
     pattern: /\brawExpression[<(]/,
-    why: "No builder has this. It reads a whole context, calls case(), or names something that is not declared and so is empty.",
+    why: "No builder has this. It reads a whole context, calls case(), changes the case of a name, or names something undeclared, which is empty.",
   },
   { find: "unchecked", pattern: /\bunchecked\(/, why: "The builders' types have no place for these keys or values." },
 ] as const;
 
-export type OptOut = (typeof OPT_OUTS)[number];
-
-/** The lines, counted from 1, that hold each kind. */
-export function findOptOuts(source: string): Map<OptOut, number[]> {
-  const lines = source.split("\n");
-  const found = OPT_OUTS.map(
-    (kind) => [kind, lines.flatMap((line, place) => (kind.pattern.test(line) ? [place + 1] : []))] as const,
-  );
-  return new Map(found.filter(([, places]) => places.length > 0));
+/** Lines that list each kind with its places. `sources` holds the TypeScript by its pipeline's name. */
+export function describeOptOuts(sources: ReadonlyMap<string, string>): string[] {
+  if (sources.size === 0) return [];
+  const files = [...sources].map(([name, source]) => ({ name, lines: source.split("\n") }));
+  const found = OPT_OUTS.flatMap(({ find, pattern, why }) => {
+    const places = files.flatMap(({ name, lines }) => {
+      const numbers = lines.flatMap((line, place) => (pattern.test(line) ? [place + 1] : []));
+      return numbers.length > 0 ? [`  ci/${name}.ts:${numbers.join(", ")}`] : [];
+    });
+    return places.length > 0 ? [`${find}  ${why}`, ...places] : [];
+  });
+  return [
+    "\nOpt-outs from Lanewright's safety rules, by the text that finds them:",
+    "imported: true  These pipelines get no default timeout, permissions or pipefail.",
+    ...found,
+  ];
 }

@@ -1,13 +1,13 @@
-import { format, type Options } from "prettier";
 import { defaultFile, type Pipeline } from "../model/pipeline";
 import { writeBuildkitePipeline } from "./buildkite/pipeline";
+import { DEFAULT_STYLE, formatCode, type Style } from "./code/format";
 import { literalCode, objectCode } from "./code/literals";
 import { Module } from "./code/module";
 import { indentBlocks } from "./code/templates";
 import { writeWorkflow } from "./github/workflow";
 
-/** The TypeScript whose default export builds this imported pipeline. `style` is the project's own for prettier. */
-export async function writeTypeScript(pipeline: Pipeline, style: Options = {}): Promise<string> {
+/** The TypeScript whose default export builds this imported pipeline. */
+export async function writeTypeScript(pipeline: Pipeline, style: Style = DEFAULT_STYLE): Promise<string> {
   const module = new Module();
   const { name, files } = pipeline;
   const target = pipeline.targets[0]!;
@@ -22,15 +22,6 @@ export async function writeTypeScript(pipeline: Pipeline, style: Options = {}): 
     true,
   );
   const source = module.source(`${module.use("pipeline")}(${literalCode(name)}, ${options})`);
-  // The line ends and the contents of templates are part of the scripts.
-  const fixed = {
-    parser: "babel-ts",
-    plugins: [],
-    endOfLine: "lf",
-    embeddedLanguageFormatting: "off",
-    requirePragma: false,
-  } satisfies Options;
-  const settings = { printWidth: 120, ...style, ...fixed };
-  const { code, isSettled } = indentBlocks(await format(source, settings), settings.printWidth);
-  return isSettled ? code : format(code, settings);
+  const { code, isSettled } = indentBlocks(await formatCode(source, style), style.printWidth);
+  return isSettled ? code : formatCode(code, style);
 }

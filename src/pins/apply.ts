@@ -3,8 +3,8 @@ import type { Comments, Declared } from "../model/declared";
 import { mapLanes } from "../model/nodes";
 import type { Pipeline } from "../model/pipeline";
 import type { Step } from "../model/step";
-import type { Entry, Lock } from "./lock";
-import { actionOf, isCommit, parseRemote } from "./reference";
+import { type Entry, isInUse, type Lock } from "./lock";
+import { actionOf, isCommit, parseRemote, withoutLastSlash } from "./reference";
 
 /** One `uses` of a workflow. */
 export interface Use extends Pick<Declared, "origin"> {
@@ -18,6 +18,9 @@ interface Reference {
   readonly uses: string;
   readonly tag?: string;
 }
+
+// Such as "v4", "4.1.0" and "tag=v4.1.0-rc1", but not the start of "2 retries" or "64-bit".
+const LEADING_VERSION = /^\s*(\w+[=:]\s*)?(\S+@)?(v\d\S*|\d+\.\d\S*|\d+$)\s*(#\s*)?/;
 
 /** The pipeline with each locked reference replaced by its commit. `onUse` hears of every reference, in order. */
 export function applyLock<Shape extends Pipeline>(pipeline: Shape, lock: Lock, onUse?: (use: Use) => void): Shape {
@@ -46,7 +49,7 @@ export function applyLock<Shape extends Pipeline>(pipeline: Shape, lock: Lock, o
 }
 
 export function takesPins({ imported, name }: Pipeline, lock: Lock): boolean {
-  return !imported || (lock.imported ?? []).includes(name);
+  return !imported || (isInUse(lock) && !lock.unpinned?.includes(name));
 }
 
 /** What to say about a reference that its owner can point at other code, if it is one. */
@@ -68,13 +71,13 @@ export function shippedPin(key: string): { commit: string; tag: string } | undef
 function keyOf({ uses, tag }: Reference): string {
   const name = actionOf(uses);
   const shipped = shippedPin(name);
-  return shipped && tag === shipped.tag && uses === `${name}@${shipped.commit}` ? name : uses;
+  return shipped && tag === shipped.tag && uses === `${name}@${shipped.commit}` ? name : withoutLastSlash(uses);
 }
 
 /** An imported reference may have its version in a comment, which would now be wrong. */
 function withoutOldVersion(comments: Comments | undefined): Comments | undefined {
   if (comments?.["uses#"] === undefined) return comments;
   const { "uses#": comment, ...others } = comments;
-  const rest = comment!.replace(/^\s*(\w+[=:]\s*)?(\S+@)?v?\d+(\.\d+)*\S*\s*(#\s*)?/, "");
+  const rest = comment!.replace(LEADING_VERSION, "");
   return rest === "" ? others : { ...others, "uses#": rest };
 }

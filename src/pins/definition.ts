@@ -57,22 +57,36 @@ const signature = orEmpty(z.object({ inputs: parameters, secrets: parameters, ou
 /** `commit` is undefined for a local path. */
 export async function loadDefinition(uses: string, commit: string | undefined, sources: Sources): Promise<Definition> {
   const remote = parseRemote(uses);
-  const paths = definitionPaths(uses);
   if (!remote) {
-    const file = paths.map((one) => join(sources.outdir, one)).find(existsSync);
-    return parseDefinition(file && readFileSync(file, "utf8"), uses);
+    const text = await definitionText(uses, async (paths) => {
+      const file = paths.map((one) => join(sources.outdir, one)).find(existsSync);
+      return file && readFileSync(file, "utf8");
+    });
+    if (text !== undefined) return parseDefinition(text, uses);
+    throw new InputError(
+      `There is no ${definitionPaths(uses)[0]}. Check the path or, if it is gone, run "npx lanewright pin --prune".`,
+    );
   }
   const cached = join(sources.cacheFolder, encodeURIComponent(`${commit}/${remote.path}`));
   if (existsSync(cached)) return parseDefinition(readFileSync(cached, "utf8"), uses);
-  // An action can be a bare Dockerfile.
-  const dockerfile = posix.join(remote.path, "Dockerfile");
-  const read = (wanted: readonly string[]) => sources.repositories.read(remote.repository, commit!, wanted);
-  const text = (await read(paths)) ?? ((await read([dockerfile])) === undefined ? undefined : "runs: {}");
-  if (text === undefined) throw new InputError(`${actionOf(uses)} has no ${paths[0]} at ${commit}. Check its path.`);
+  const text = await definitionText(uses, (paths) => sources.repositories.read(remote.repository, commit!, paths));
+  if (text === undefined)
+    throw new InputError(`${actionOf(uses)} has no ${definitionPaths(uses)[0]} at ${commit}. Check its path.`);
   const definition = parseDefinition(text, uses);
   mkdirSync(sources.cacheFolder, { recursive: true });
   writeAtomically(cached, text);
   return definition;
+}
+
+/** An action can also be a bare Dockerfile, which takes and gives nothing. */
+async function definitionText(
+  uses: string,
+  readFirst: (paths: readonly string[]) => Promise<string | undefined>,
+): Promise<string | undefined> {
+  const paths = definitionPaths(uses);
+  const text = await readFirst(paths);
+  if (text !== undefined || isWorkflow(uses)) return text;
+  return (await readFirst([posix.join(posix.dirname(paths[0]!), "Dockerfile")])) === undefined ? undefined : "runs: {}";
 }
 
 /** The files that may define it, from the root of its repository. */
@@ -81,12 +95,10 @@ export function definitionPaths(uses: string): string[] {
   return isWorkflow(uses) ? [path] : ["action.yml", "action.yaml"].map((name) => posix.join(path, name));
 }
 
-export function parseDefinition(text: string | undefined, uses: string): Definition {
+export function parseDefinition(text: string, uses: string): Definition {
   const refuse = (cause: string): never => {
     throw new InputError(`The definition of ${actionOf(uses)} ${cause}`);
   };
-  if (text === undefined)
-    return refuse(`is not in this repository. Check its path or, if it is gone, run "npx lanewright pin --prune".`);
   if (text.length > LARGEST_FILE) refuse("is larger than 1 MB.");
   let file: unknown;
   try {

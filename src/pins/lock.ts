@@ -2,8 +2,16 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { InputError, messageOf } from "../common/errors";
+import { KEYWORDS } from "../common/identifiers";
+import { isLocal } from "./reference";
 
 export const LOCK_FILE = "lanewright.lock.json";
+export const TYPES_FILE = "ci/actions.ts";
+
+/** Whether a builder in the types file cannot have this name. */
+export function isReserved(name: string): boolean {
+  return KEYWORDS.has(name) || ["action", "defineAction", "defineWorkflow"].includes(name);
+}
 
 const entry = z.strictObject({
   /** Missing for a local path. */
@@ -19,6 +27,7 @@ const entry = z.strictObject({
   export: z
     .string()
     .regex(/^[A-Za-z_$][\w$]*$/, "expected a TypeScript name")
+    .refine((name) => !isReserved(name), "expected a name that is no keyword")
     .optional(),
 });
 
@@ -26,14 +35,19 @@ const schema = z.strictObject({
   version: z.literal(1),
   /** By the reference as the TypeScript writes it. A built-in step's action is under its bare name. */
   actions: z.record(z.string(), entry),
-  /** The imported pipelines that have been pinned. The others keep their references. */
-  imported: z.array(z.string()).optional(),
+  /** The pipelines imported since the last `pin`, which keep their references. */
+  unpinned: z.array(z.string()).optional(),
 });
 
 export type Entry = z.infer<typeof entry>;
 export type Lock = z.infer<typeof schema>;
 
 export const EMPTY_LOCK: Lock = { version: 1, actions: {} };
+
+/** Whether the project has started to pin. */
+export function isInUse({ actions }: Lock): boolean {
+  return Object.keys(actions).length > 0;
+}
 
 export function readLock(root: string): Lock {
   const path = join(root, LOCK_FILE);
@@ -55,13 +69,19 @@ export function readLock(root: string): Lock {
     refuse(`has version ${data.version}, and this Lanewright reads version 1.`, "Upgrade Lanewright.");
   const result = schema.safeParse(data);
   if (!result.success) return refuse(`is not valid:\n${z.prettifyError(result.error)}`);
-  for (const [key, { commit }] of Object.entries(result.data.actions))
-    if (commit === undefined && !key.startsWith("./")) refuse(`has no commit for ${key}.`);
+  const owners = new Map<string, string>();
+  for (const [key, { commit, export: name }] of Object.entries(result.data.actions)) {
+    if (commit === undefined && !isLocal(key)) refuse(`has no commit for ${key}.`);
+    if (name === undefined) continue;
+    if (owners.has(name))
+      refuse(`exports both ${owners.get(name)} and ${key} as ${name}.`, 'Rename one, and run "npx lanewright pin".');
+    owners.set(name, key);
+  }
   return result.data;
 }
 
 /** Sorted, so that two branches that pin different actions merge. */
-export function printLock({ version, actions, imported = [] }: Lock): string {
+export function printLock({ version, actions, unpinned = [] }: Lock): string {
   const entries = Object.keys(actions)
     .sort()
     .map((key) => {
@@ -71,7 +91,7 @@ export function printLock({ version, actions, imported = [] }: Lock): string {
   const content = {
     version,
     actions: Object.fromEntries(entries),
-    imported: imported.length > 0 ? imported.toSorted() : undefined,
+    unpinned: unpinned.length > 0 ? unpinned.toSorted() : undefined,
   };
   return `${JSON.stringify(content, undefined, 2)}\n`;
 }

@@ -19,6 +19,11 @@ export function isLocal(uses: string): boolean {
   return uses.startsWith("./");
 }
 
+/** `./setup/` and `./setup` are one local action. */
+export function withoutLastSlash(uses: string): string {
+  return uses.replace(/^(\.\/.+?)\/+$/, "$1");
+}
+
 export function isCommit(ref: string): boolean {
   return /^[0-9a-f]{40}$/i.test(ref);
 }

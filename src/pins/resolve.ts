@@ -1,8 +1,8 @@
 import { InputError } from "../common/errors";
 import { didYouMean } from "../common/suggest";
 import type { Refs, Repositories } from "./git";
-import { isCommit } from "./reference";
-import { newestRelease, versionOf } from "./versions";
+import { isCommit, parseRemote } from "./reference";
+import { newestRelease, seriesOf, versionOf } from "./versions";
 
 export interface Pin {
   readonly commit: string;
@@ -30,6 +30,17 @@ export async function resolveSeries(repository: string, series: string, reposito
   const exists = tags.has(series) || branches.has(series);
   const newest = !exists && versionOf(series) ? newestRelease(tags.keys(), series) : undefined;
   return resolveRef(repository, newest ?? series, repositories);
+}
+
+/** The reference to write for an action that was named without a ref: its newest major version. */
+export async function withNewestRef(action: string, repositories: Repositories): Promise<string> {
+  const { repository } = parseRemote(`${action}@any`)!;
+  const { tags, branches } = await repositories.refs(repository);
+  const newest = newestRelease(tags.keys());
+  if (newest === undefined)
+    throw new InputError(`${repository} has no release. Name a tag, a branch or a commit, as in ${action}@main.`);
+  const series = seriesOf(newest);
+  return `${action}@${tags.has(series) || branches.has(series) ? series : newest}`;
 }
 
 function releaseAt(commit: string, { tags }: Refs, series?: string): string | undefined {

@@ -1,6 +1,8 @@
+import { camelCase } from "../common/identifiers";
 import { freeName, slug } from "../common/names";
-import { mapValues, nonEmpty } from "../common/objects";
+import { nonEmpty } from "../common/objects";
 import type { Definition, Parameter } from "./definition";
+import { isReserved } from "./lock";
 import { actionOf, isLocal, isWorkflow } from "./reference";
 
 export interface TypedAction {
@@ -10,9 +12,6 @@ export interface TypedAction {
   readonly tag: string | undefined;
   readonly definition: Definition;
 }
-
-const RESERVED =
-  /^(await|break|case|catch|class|const|continue|debugger|default|delete|do|else|enum|eval|arguments|export|extends|false|finally|for|function|if|implements|import|in|instanceof|interface|let|new|null|package|private|protected|public|return|static|super|switch|this|throw|true|try|typeof|var|void|while|with|yield|action|defineAction|defineWorkflow)$/;
 
 /** Such as setupGo for actions/setup-go, dockerLogin for docker/login-action and cacheSave for actions/cache/save. */
 export function exportNameFor(uses: string, isTaken: (name: string) => boolean): string {
@@ -24,7 +23,7 @@ export function exportNameFor(uses: string, isTaken: (name: string) => boolean):
   const own = wordsOf(rest.join(" ")).filter((word) => !/^actions?$/.test(word));
   const words = own.length > 1 || owner === "actions" ? own : [...wordsOf(owner), ...own];
   const plain = camelCase([...words, ...(isWorkflow(uses) ? ["workflow"] : [])]);
-  const name = /^[a-z]/.test(plain) && !RESERVED.test(plain) ? plain : camelCase(["use", plain || "action"]);
+  const name = /^[a-z]/.test(plain) && !isReserved(plain) ? plain : camelCase(["use", plain || "action"]);
   if (!isTaken(name)) return name;
   return freeName(camelCase([name, ...wordsOf(uses.split("@")[1]?.slice(0, 7) ?? "")]), "", isTaken);
 }
@@ -68,12 +67,12 @@ function actionCode(action: TypedAction): string {
 function workflowCode(action: TypedAction): string {
   const { name, uses, definition } = action;
   const members = (declared: Definition["inputs"], isInput: boolean): string =>
-    Object.values(
-      mapValues(declared, (one, key) => {
+    Object.entries(declared)
+      .map(([key, one]) => {
         const facts = { type: isInput ? (one.type ?? "string") : undefined, required: one.required || undefined };
         return `\n${parameterDoc(one)}${quote(key)}: ${JSON.stringify(facts)},`;
-      }),
-    ).join("");
+      })
+      .join("");
   return `${builderDoc(action)}export const ${name} = defineWorkflow({
 uses: ${quote(uses)},
 inputs: {${members(definition.inputs, true)}},
@@ -110,5 +109,3 @@ function doc(paragraphs: readonly (string | undefined)[], deprecation?: string):
 
 const quote = (text: string): string => JSON.stringify(text);
 const wordsOf = (text: string): string[] => slug(text).split("-").filter(Boolean);
-const camelCase = (words: readonly string[]): string =>
-  words.map((word, place) => (place === 0 ? word : word[0]!.toUpperCase() + word.slice(1))).join("");

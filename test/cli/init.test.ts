@@ -1,8 +1,9 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { cleanEnv, lanewright } from "../support/cli";
+import { withComponent } from "../../src/cli/init/projenrc";
+import { cleanEnv, lanewright, scratch } from "../support/cli";
 import { typeErrors, userRepository } from "../support/user-repository";
 
 // Under a test runner's NODE_ENV, projen writes to a temporary folder.
@@ -64,4 +65,35 @@ test("under projen a mistake is printed at its line, with no stack of ours", asy
   expect([exitCode > 0, existsSync(join(root, ".github"))]).toEqual([true, false]);
   expect(stderr).toMatch(/^ci\/checks\.ts:5:14: error: .*Did you mean "timeout"/m);
   expect(stderr).not.toMatch(/at .*dist\//);
+});
+
+test.each([
+  ["at the repository's root", { "tools/notes.txt": "" }, "."],
+  ["where the package is installed", { "tools/node_modules/lanewright/package.json": "{}" }, "tools"],
+])(
+  "init in a subfolder starts the project %s, and its workflows land where GitHub reads them",
+  async (_where, files, folder) => {
+    const root = scratch({ ".git/HEAD": "", ...files });
+    const cwd = join(root, "tools");
+    await lanewright(["init"], { cwd });
+    await lanewright(["synth"], { cwd });
+    expect(existsSync(join(root, folder, "lanewright.config.ts"))).toBe(true);
+    expect(readdirSync(join(root, ".github/workflows"))).toEqual(["checks.yml"]);
+  },
+);
+
+test.each(["init", "import"])("%s names a script called ci as the obstacle, and writes nothing", async (command) => {
+  const root = scratch({ ci: "#!/bin/sh\n" });
+  expect(await lanewright([command], { cwd: root })).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining("ci is a file"),
+  });
+  expect(readdirSync(root)).toEqual(["ci"]);
+});
+
+test("the component is not added inside a comment", () => {
+  const comment = '/*\nimport old from "old";\nold.synth();\n*/\n';
+  expect(withComponent(`${comment}const { own } = require("projen");\nown.synth();\n`)).toBe(
+    `${comment}const { Lanewright } = require("lanewright/projen");\nconst { own } = require("projen");\nnew Lanewright(own);\nown.synth();\n`,
+  );
 });

@@ -48,3 +48,11 @@ test.each([
 ])("definition %# is refused", (uses, text, message) => {
   expect(() => parseDefinition(text, uses)).toThrow(message);
 });
+
+test.each([
+  [["same", "same"], "exports both ./a and ./b as same"],
+  [["first", "default"], "no keyword"],
+])("a lock whose builders are named %j is refused", ([first, second], message) => {
+  const lock = { version: 1, actions: { "./a": { export: first }, "./b": { export: second } } };
+  expect(() => readLock(scratch({ "lanewright.lock.json": JSON.stringify(lock) }))).toThrow(message);
+});

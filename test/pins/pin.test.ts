@@ -91,16 +91,40 @@ test("a bump to a version that the file has already is seen too", async () => {
   expect(project.uses()).toEqual(Array(2).fill(`acme/greet-action@${two} # v2`));
 });
 
-test("an imported pipeline keeps its references until the user pins it", async () => {
-  const steps = `${GREET}.with({ comments: { "uses#": "v1 keep me" } })`;
-  const project = projectAndHub(pipelineWith(steps));
+test("an imported pipeline keeps its references until the user pins it, and its pins after a rename", async () => {
+  const project = projectAndHub(pipelineWith(GREET));
   const commit = project.release("acme/greet-action", ["v1", "v1.2.0"]);
   await passes(project.run("pin"));
-  project.write({ "ci/ci.ts": pipelineWith(steps, { options: "imported: true," }) });
+  const [path, comments] = [".github/workflows/old.yml", ["v1 keep me", "2 tries", "64-bit", "tag=v1.0.0"]];
+  const steps = comments.map((comment) => `      - uses: acme/greet-action@v1 # ${comment}\n`).join("");
+  const uses = () => project.read(path).match(/(?<=uses: ).*/g);
+  project.write({ [path]: `on: push\njobs:\n  a:\n    runs-on: ubuntu-24.04\n    steps:\n${steps}` });
+  await passes(project.offline("import"));
   expect((await passes(project.offline("synth"))).stderr).not.toContain("warning");
-  expect(project.uses()).toEqual(["acme/greet-action@v1 # v1 keep me"]);
+  expect(uses()).toEqual(comments.map((comment) => `acme/greet-action@v1 # ${comment}`));
+
   await passes(project.offline("pin"));
-  expect(project.uses()).toEqual([`acme/greet-action@${commit} # v1.2.0 # keep me`]);
+  project.write({
+    "ci/old.ts": project.read("ci/old.ts").replace('"old", {', `"new", { files: { github: "${path}" },`),
+  });
+  await passes(project.offline("synth"));
+  expect(uses()).toEqual(
+    [" # keep me", " # 2 tries", " # 64-bit", ""].map((rest) => `acme/greet-action@${commit} # v1.2.0${rest}`),
+  );
+});
+
+test("pin takes an action without a version, a bare Dockerfile, and a local path with a last slash", async () => {
+  const files = { "tools/box/Dockerfile": "FROM scratch\n", "tools/set-up/action.yml": actionYml() };
+  const project = projectAndHub(pipelineWith('action("./tools/set-up"), action("./tools/set-up/")'), files);
+  project.release("acme/greet-action", ["v1", "v2", "v2.1.0", "v3.0.0-rc1"]);
+  project.release("acme/exact", ["v1.4.0"]);
+  await passes(project.run("pin", "acme/greet-action", "acme/exact", "./tools/box/"));
+  expect(Object.keys(project.lock().actions)).toEqual([
+    "./tools/box",
+    "./tools/set-up",
+    "acme/exact@v1.4.0",
+    "acme/greet-action@v2",
+  ]);
 });
 
 test("actions and workflows, remote and local, get types, which come back when their file is lost", async () => {

@@ -15,7 +15,10 @@ export interface Candidate {
 export function findYamlFiles(paths: readonly string[]): Candidate[] {
   const found = paths.flatMap((path): Candidate[] => {
     const stats = statSync(path, { throwIfNoEntry: false });
-    if (!stats) throw new InputError(`There is no file or folder ${path}, so nothing was imported.`);
+    if (!stats)
+      throw new InputError(
+        `There is no file or folder "${path}", so nothing was imported. With no path, import finds the usual folders.`,
+      );
     if (!stats.isDirectory())
       return [{ location: join(realpathSync(dirname(resolve(path))), basename(path)), isNamed: true, isNested: false }];
     const folder = realpathSync(path);

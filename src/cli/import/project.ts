@@ -1,50 +1,35 @@
-import { existsSync, lstatSync, readFileSync, realpathSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
-import { format, type Options, resolveConfig } from "prettier";
+import { existsSync, lstatSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { freeName } from "../../common/names";
-import type { Pipeline } from "../../model/pipeline";
+import { formatCode, type Style, styleOf } from "../../importer/code/format";
+import { defaultFile, type Pipeline } from "../../model/pipeline";
+import { isInUse, LOCK_FILE, printLock, readLock, TYPES_FILE } from "../../pins/lock";
 import { modelsOf } from "../../synth/config";
-import { CONFIG_FILE } from "../../synth/places";
 import { applyChanges } from "../../synth/disk";
 import { loadConfig } from "../../synth/load";
-import { TSCONFIG } from "../init/templates";
-
-const EMPTY_CONFIG = 'import { defineConfig } from "lanewright";\n\nexport default defineConfig({ pipelines: [] });\n';
+import { CONFIG_FILE } from "../../synth/places";
+import type { Place } from "../init/place";
+import * as templates from "../init/templates";
 
 /** The repository that pipelines are imported into. */
 export class Project {
-  private readonly names: Set<string>;
-  private readonly makers: Map<string, string>;
+  // In lower case: on macOS and Windows, names that differ in case are one file.
+  private readonly names = new Set<string>();
+  private readonly makers = new Map<string, string>();
 
   private constructor(
-    readonly root: string,
+    private readonly place: Place,
     /** Where synth writes. */
     readonly outdir: string,
-    readonly hasConfig: boolean,
-    readonly style: Options,
-    pipelines: readonly Pipeline[],
-  ) {
-    // On macOS and Windows, names that differ in case are one file.
-    this.names = new Set(pipelines.map(({ name }) => name.toLowerCase()));
-    this.makers = new Map(
-      pipelines.flatMap(({ name, files }) => Object.values(files).map((path) => [path.toLowerCase(), name])),
-    );
-  }
+    readonly style: Style,
+  ) {}
 
-  /** Its root is the nearest folder with a config or, failing that, the git repository's root or the current folder. */
-  static async open(start: string): Promise<Project> {
-    const root = realpathSync(folderWith(CONFIG_FILE, start) ?? folderWith(".git", start) ?? start);
-    const file = join(root, CONFIG_FILE);
-    process.chdir(root);
-    const config = existsSync(file) ? await loadConfig(file, root) : undefined;
-    const style = (await resolveConfig(join(root, "ci/pipeline.ts"), { editorconfig: true }).catch(() => null)) ?? {};
-    return new Project(
-      root,
-      resolve(root, config?.outdir ?? "."),
-      config !== undefined,
-      style,
-      config ? modelsOf(config) : [],
-    );
+  static async open(place: Place): Promise<Project> {
+    const { root, hasConfig } = place;
+    const config = hasConfig ? await loadConfig(join(root, CONFIG_FILE), root) : undefined;
+    const project = new Project(place, resolve(root, (config ?? place).outdir ?? "."), await styleOf(root));
+    for (const pipeline of config ? modelsOf(config) : []) project.claim(pipeline);
+    return project;
   }
 
   /** The name of the pipeline that already makes this file. */
@@ -52,11 +37,18 @@ export class Project {
     return this.makers.get(path.toLowerCase());
   }
 
-  /** A name that no pipeline has, and no file in `ci/`. */
-  freeName(wanted: string, isTaken: (name: string) => boolean): string {
-    const hasFile = (name: string): boolean =>
-      lstatSync(join(this.root, `ci/${name}.ts`), { throwIfNoEntry: false }) !== undefined;
-    return freeName(wanted, "-", (name) => this.names.has(name.toLowerCase()) || hasFile(name) || isTaken(name));
+  /** A name that no pipeline has, and no file in `ci/`. With a target, the name's own YAML file is free too. */
+  freeName(wanted: string, target: Pipeline["targets"][number] | undefined): string {
+    const exists = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+    return freeName(wanted, "-", (name) => {
+      const [definition, yaml] = [`ci/${name}.ts`, target && defaultFile(name, target)];
+      if (yaml && (this.makerOf(yaml) !== undefined || exists(join(this.outdir, yaml)))) return true;
+      return (
+        this.names.has(name.toLowerCase()) ||
+        definition.toLowerCase() === TYPES_FILE ||
+        exists(join(this.place.root, definition))
+      );
+    });
   }
 
   claim({ name, files }: Pipeline): void {
@@ -64,14 +56,18 @@ export class Project {
     for (const path of Object.values(files)) this.makers.set(path.toLowerCase(), name);
   }
 
-  /** Writes all of the files or none. False if the config has no list that the pipelines could be added to. */
+  /** Writes all of the files or none. False if the pipelines could not be listed in the config. */
   async add(sources: ReadonlyMap<string, string>): Promise<boolean> {
+    const { root, hasConfig } = this.place;
+    const names = [...sources.keys()];
     const files = new Map([...sources].map(([name, source]) => [`ci/${name}.ts`, source]));
-    if (!this.hasConfig && !existsSync(join(this.root, "ci/tsconfig.json"))) files.set("ci/tsconfig.json", TSCONFIG);
-    const config = await this.configWith([...sources.keys()]);
+    if (!hasConfig && !existsSync(join(root, "ci/tsconfig.json"))) files.set("ci/tsconfig.json", templates.TSCONFIG);
+    const lock = readLock(root);
+    if (isInUse(lock)) files.set(LOCK_FILE, printLock({ ...lock, unpinned: [...(lock.unpinned ?? []), ...names] }));
+    const config = await this.configWith(names);
     if (config !== undefined) files.set(CONFIG_FILE, config);
     applyChanges(
-      this.root,
+      root,
       [...files].map(([path, after]) => ({ path, before: undefined, after })),
     );
     return config !== undefined;
@@ -79,21 +75,19 @@ export class Project {
 
   /** The user's own layout stays, unless it is prettier's anyway. */
   private async configWith(names: readonly string[]): Promise<string | undefined> {
-    const before = this.hasConfig ? readFileSync(join(this.root, CONFIG_FILE), "utf8") : EMPTY_CONFIG;
+    const { root, hasConfig, outdir } = this.place;
+    const file = join(root, CONFIG_FILE);
+    // Writing would replace the link, and its target's imports start from another folder.
+    if (hasConfig && lstatSync(file).isSymbolicLink()) return undefined;
+    const before = hasConfig ? readFileSync(file, "utf8") : templates.config(undefined, outdir);
     const { registerPipelines } = await import("../../importer/register");
     const plain = before.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
     const after = registerPipelines(plain, names);
     if (after === undefined) return undefined;
-    const tidy = (text: string): Promise<string> =>
-      format(text, { printWidth: 120, ...this.style, parser: "babel-ts", plugins: [], endOfLine: "lf" });
-    const text = !this.hasConfig || (await tidy(plain)) === plain ? await tidy(after) : after;
+    const isPrettiers = !hasConfig || (await formatCode(plain, this.style)) === plain;
+    const text = isPrettiers ? await formatCode(after, this.style) : after;
     return (
       (before.startsWith("\uFEFF") ? "\uFEFF" : "") + (before.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text)
     );
   }
-}
-
-function folderWith(entry: string, start: string): string | undefined {
-  if (existsSync(join(start, entry))) return start;
-  return dirname(start) === start ? undefined : folderWith(entry, dirname(start));
 }

@@ -21,11 +21,14 @@ export default pipeline(${JSON.stringify(name)}, {
 });
 `;
 
-export const config = (name: string): string => `import { defineConfig } from "lanewright";
-import checks from "./ci/${name}";
-
-export default defineConfig({ pipelines: [checks] });
+/** A config that lists the pipeline of this name, or none. */
+export function config(name: string | undefined, outdir: string | undefined): string {
+  const [statement, listed] = name === undefined ? ["", ""] : [`import checks from "./ci/${name}";\n`, "checks"];
+  return `import { defineConfig } from "lanewright";
+${statement}
+export default defineConfig({ pipelines: [${listed}]${outdir === undefined ? "" : `, outdir: "${outdir}"`} });
 `;
+}
 
 export const PROJENRC = `import { CiProject, Lanewright } from "lanewright/projen";
 import config from "./lanewright.config";

@@ -5,9 +5,10 @@ import { InputError } from "../../common/errors";
 import { hasErrors } from "../../common/problem";
 import type { Pipeline } from "../../model/pipeline";
 import { Repositories } from "../../pins/git";
-import { type Lock, LOCK_FILE, printLock, readLock } from "../../pins/lock";
-import { isLocal, parseRemote } from "../../pins/reference";
-import { relock } from "../../pins/relock";
+import { type Lock, LOCK_FILE, printLock, readLock, TYPES_FILE } from "../../pins/lock";
+import { isLocal, parseRemote, withoutLastSlash } from "../../pins/reference";
+import { forEachAction, relock } from "../../pins/relock";
+import { withNewestRef } from "../../pins/resolve";
 import { modelsOf } from "../../synth/config";
 import { cacheFolder, CONFIG_FILE } from "../../synth/places";
 import { applyChanges, readExisting } from "../../synth/disk";
@@ -18,7 +19,7 @@ import { synthesize } from "../../synth/synthesize";
 import { findBumps } from "./bumps";
 import { referencesInUse } from "./in-use";
 import { describeMoves } from "./moves";
-import { TYPES_FILE, typesChanges, typesAreLost } from "./types";
+import { typesChanges, typesAreLost } from "./types";
 
 export const usage = `
 Usage: lanewright pin [REFERENCE...] [--from-yaml] [--prune]
@@ -26,7 +27,7 @@ Usage: lanewright pin [REFERENCE...] [--from-yaml] [--prune]
 
 Resolves every action and reusable workflow to a commit in ${LOCK_FILE}, writes a typed builder for each
 to ${TYPES_FILE}, and synthesizes. A REFERENCE, such as actions/setup-go@v6 or ./.github/actions/build, adds one
-that no pipeline uses yet.
+that no pipeline uses yet. Without an @REF it gets the newest major version.
 
   --update       Move pins, or those named, to what their tag or branch is now. With @REF, follow that from now on.
   --from-yaml    Take what Dependabot or Renovate has bumped in the generated workflows into the lock.
@@ -66,13 +67,12 @@ export async function run(args: string[]): Promise<number> {
     );
   }
 
-  const wanted = [...inUse.keys, ...(values.update ? [] : named)];
+  const added = await forEachAction(values.update ? [] : named, async (name) =>
+    isLocal(name) || parseRemote(name) ? withoutLastSlash(name) : withNewestRef(name, repositories),
+  );
+  const wanted = [...inUse.keys, ...added];
   const request = { wanted, prune: values.prune ?? false, update: values.update ? named : undefined, bumps };
-  const lock: Lock = {
-    version: 1,
-    actions: await relock(old.actions, request, repositories),
-    imported: pipelines.flatMap(({ imported, name }) => (imported ? [name] : [])),
-  };
+  const lock: Lock = { version: 1, actions: await relock(old.actions, request, repositories) };
   const types = await typesChanges(lock, root, { ...sources, outdir });
   replaceOriginals(pipelines, config, root, outdir);
 
@@ -97,7 +97,7 @@ function readArguments(args: string[]) {
   if (values.update && values["from-yaml"])
     throw new InputError("--from-yaml keeps a bot's versions and --update moves on from them. Give one at a time.");
   for (const name of positionals) {
-    if (isLocal(name) || parseRemote(name) || (values.update && parseRemote(`${name}@any`))) continue;
+    if (isLocal(name) || parseRemote(name) || (!name.includes("@") && parseRemote(`${name}@any`))) continue;
     throw new InputError(`"${name}" is not a reference such as actions/setup-go@v6 or ./.github/actions/build.`);
   }
   return { values, named: positionals };

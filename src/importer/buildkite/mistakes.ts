@@ -23,12 +23,11 @@ export function checkBuildkiteKeys(pipeline: Pipeline, report: Report): void {
         Object.keys(keys).length === 1;
       if (isOldForm || data === null || isExpression(data)) continue;
       const schema = Object.hasOwn(schemas, key) ? schemas[key]! : undefined;
-      if (!schema && kind && unknown.size < unknown.add(key).size)
-        report(
-          origin,
-          `A ${kind} step has no key "${key}".${didYouMean(key, Object.keys(schemas)).replace(/ Choose.*/, "")}`,
-          "warning",
-        );
+      if (!schema && kind && !unknown.has(key)) {
+        unknown.add(key);
+        const hint = didYouMean(key, Object.keys(schemas)).replace(/ Choose.*/, "");
+        report(origin, `A ${kind} step has no key "${key}".${hint}`, "warning");
+      }
       if (!schema || spellingsOf(data!).some((one) => schema.safeParse(one).success)) continue;
       checkOptions(schema, data, key, (message) =>
         report(origin, message, message.startsWith(`${key} must be`) ? "error" : "warning"),

@@ -1,6 +1,5 @@
 import type * as z from "zod";
 import { allKeys } from "../../builders/buildkite/keys";
-import { toList } from "../../common/objects";
 import type { Data, DataMap } from "../../expr/node";
 import { visitData } from "../../expr/walk";
 import { allNodes, type BuildkiteStep, type Group } from "../../model/nodes";
@@ -49,7 +48,8 @@ export function writeBuildkitePipeline(pipeline: Pipeline, module: Module): Prop
   /** A constant cannot be made from one that is still being made, as a group is while its steps are. */
   function isCircular(step: Step, seen = new Set<Step>()): boolean {
     if (open.has(step)) return true;
-    if (written.has(step) || seen.size === seen.add(step).size) return false;
+    if (written.has(step) || seen.has(step)) return false;
+    seen.add(step);
     const inner = [
       ...step.needs.map((key) => byKey.get(key)!),
       ...(step.kind === "group" ? (step.nodes as Step[]) : []),
@@ -87,11 +87,10 @@ export function writeBuildkitePipeline(pipeline: Pipeline, module: Module): Prop
       return callCode(module.use("group"), heading, listCode((step.nodes as Step[]).map(write)), options);
     const builder = `${module.use("buildkite")}.${kind}`;
     if (kind === "wait") return callCode(builder, options);
-    return kind === "command"
-      ? `${builder}(${options})`
-      : kind === "input"
-        ? `${builder}(${heading}, ${options})`
-        : callCode(builder, heading, options);
+    // These two take their options even if there are none.
+    if (kind === "command") return `${builder}(${options})`;
+    if (kind === "input") return `${builder}(${heading}, ${options})`;
+    return callCode(builder, heading, options);
   }
 
   const lanes = listCode((pipeline.nodes as Step[]).map(write));
@@ -125,9 +124,11 @@ function partsOf(steps: readonly Step[]): unknown[] {
   const parts: unknown[] = [];
   for (const step of steps) {
     const { command: _command, commands: _commands, ...settings } = step.attributes;
-    const plugins = Array.isArray(settings.plugins) ? toList(settings.plugins) : [];
+    const plugins = Array.isArray(settings.plugins) ? settings.plugins : [];
     parts.push(step, ...Object.values(step.attributes).filter(isCollection), ...plugins);
-    visitData([settings, step.when], (node) => void (node.kind === "upload-variable" && parts.push(node)));
+    visitData([settings, step.when], (node) => {
+      if (node.kind === "upload-variable") parts.push(node);
+    });
   }
   return parts;
 }

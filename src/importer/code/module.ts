@@ -22,13 +22,19 @@ export class Module {
   declare(code: Code, noun: string, ...hints: string[]): Code {
     if (!this.names.has(code)) {
       const wanted = [...hints, `${hints[0] ?? ""} ${noun}`].map((hint) => identifierFor(hint, noun));
-      let name = wanted.find((one) => !this.taken.has(one)) ?? wanted[0]!;
-      for (const base = name; this.taken.has(name); name = base + this.counts.get(base))
-        this.counts.set(base, (this.counts.get(base) ?? 1) + 1);
+      const name = wanted.find((one) => !this.taken.has(one)) ?? this.numbered(wanted[0]!);
       this.taken.add(name);
       this.names.set(code, name);
     }
     return this.names.get(code)!;
+  }
+
+  /** It counts on from the last one, since a large file can want one name a thousand times. */
+  private numbered(base: string): string {
+    let count = this.counts.get(base) ?? 2;
+    while (this.taken.has(base + count)) count++;
+    this.counts.set(base, count);
+    return base + count;
   }
 
   /** Plain text, with its lines kept as lines. */

@@ -1,7 +1,4 @@
-const KEYWORDS =
-  `arguments await break case catch class const continue debugger default delete do else enum eval export exports extends false
-  finally for function if implements import in instanceof interface let module new null package private protected public require return static
-  super switch this throw true try typeof undefined var void while with yield`.split(/\s+/);
+import { camelCase, KEYWORDS } from "../../common/identifiers";
 
 /** Every builder that an imported file may call. */
 export const BUILDERS = [
@@ -26,8 +23,4 @@ export function identifierFor(text: string, noun: string): string {
   const name = camelCase(words ?? [noun]);
   if (/^\d/.test(name)) return camelCase([noun, name]);
   return RESERVED.has(name) ? camelCase([name, noun]) : name;
-}
-
-function camelCase(words: readonly string[]): string {
-  return words.map((word, place) => (place > 0 ? word[0]!.toUpperCase() + word.slice(1) : word)).join("");
 }

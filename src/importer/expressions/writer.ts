@@ -91,7 +91,10 @@ export class Writer {
     const [pieces, holes]: [string[], Code[]] = [[""], []];
     for (const part of parts) {
       if (typeof part === "string") pieces[pieces.length - 1] += part;
-      else pieces[holes.push(this.expression(part).code)] = "";
+      else {
+        holes.push(this.expression(part).code);
+        pieces.push("");
+      }
     }
     return [pieces, holes];
   }

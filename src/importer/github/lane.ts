@@ -166,7 +166,10 @@ export class LaneWriter {
   /** An option, as a function of the matrix if its code reads that. */
   private perCell<Option>(option: Option | undefined, write: (option: Option) => Code | undefined): Code | undefined {
     let isRead = false;
-    this.cellCode = () => ((isRead = true), "matrix");
+    this.cellCode = () => {
+      isRead = true;
+      return "matrix";
+    };
     const code = option === undefined ? undefined : write(option);
     return isRead ? `({ matrix }) => (${code})` : code;
   }

@@ -1,5 +1,6 @@
 import { isPlainObject, mapValues, toList } from "../../common/objects";
 import { isList, type Tree, type TreeMap } from "../yaml/tree";
+import { keysOf } from "./read/pipeline";
 import { readCondition } from "./read/values";
 
 /** A pipeline's data in one spelling. Text is compared as it stands, before any variable is expanded. */
@@ -10,7 +11,7 @@ export function pipelineMeaning(tree: Tree): unknown {
 function meaningOf(keys: TreeMap): unknown {
   return mapValues(keys, (tree, key) => {
     if (key === "steps" && isList(tree))
-      return (tree as unknown[]).flat(Infinity).map((step) => stepMeaning(step as Tree));
+      return (tree as unknown[]).flat(Infinity).map((step) => meaningOf(keysOf(step as Tree)));
     if (key === "notify" && isList(tree))
       return tree.map((entry) => (isPlainObject(entry) ? meaningOf(entry as TreeMap) : entry));
     if (key === "if") return readCondition(tree, [], () => {})?.when ?? tree;
@@ -20,9 +21,4 @@ function meaningOf(keys: TreeMap): unknown {
       ? { ...tree, "order of keys": Object.keys(tree) }
       : tree;
   });
-}
-
-function stepMeaning(step: Tree): unknown {
-  if (isPlainObject(step)) return meaningOf(step as TreeMap);
-  return step === "wait" || step === "waiter" ? { wait: null } : { type: step };
 }

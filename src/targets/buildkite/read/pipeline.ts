@@ -11,7 +11,7 @@ import { type Complain, readCondition, readKeys } from "./values";
 type Step = BuildkiteStep | Group;
 
 /** The words that say what a step is, as a key or as its `type`. The first that it has decides. */
-export const STEP_KINDS: ReadonlyMap<string, Step["kind"]> = new Map([
+const STEP_KINDS: ReadonlyMap<string, Step["kind"]> = new Map([
   ["group", "group"],
   ["command", "command"],
   ["commands", "command"],
@@ -42,7 +42,10 @@ export function readBuildkitePipeline(source: Source, report: Report): PipelineC
 }
 
 function readSteps(steps: Tree | undefined, path: Path, source: Source, complain: Complain): Step[] {
-  if (!isList(steps)) return (complain(path, '"steps" must be a list of steps, each starting with "- ".'), []);
+  if (!isList(steps)) {
+    complain(path, '"steps" must be a list of steps, each starting with "- ".');
+    return [];
+  }
   // A list inside the list is how an alias brings in several steps.
   return steps.flatMap((step, place) =>
     isList(step)
@@ -52,11 +55,7 @@ function readSteps(steps: Tree | undefined, path: Path, source: Source, complain
 }
 
 function readStep(tree: Tree, path: Path, source: Source, complain: Complain): Step | undefined {
-  const keys = isPlainObject(tree)
-    ? (tree as TreeMap)
-    : tree === "wait" || tree === "waiter"
-      ? { wait: null }
-      : { type: tree };
+  const keys = keysOf(tree);
   const kind = kindOf(keys);
   if (!kind) {
     const words = isPlainObject(tree) ? Object.keys(tree) : [String(tree)];
@@ -88,7 +87,13 @@ function readStep(tree: Tree, path: Path, source: Source, complain: Complain): S
   }) as Step;
 }
 
-export function kindOf(keys: TreeMap): Step["kind"] | undefined {
+/** A step that is one word, written out. */
+export function keysOf(step: Tree): TreeMap {
+  if (isPlainObject(step)) return step as TreeMap;
+  return step === "wait" || step === "waiter" ? { wait: null } : { type: step };
+}
+
+function kindOf(keys: TreeMap): Step["kind"] | undefined {
   if (keys.type !== undefined) return STEP_KINDS.get(String(keys.type));
   return [...STEP_KINDS].find(([word]) => keys[word] !== undefined)?.[1];
 }

@@ -1,0 +1,48 @@
+import { appendFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { printMessage } from "../../common/stderr";
+import { createFiles } from "./create";
+import { withComponent } from "./projenrc";
+import { PROJENRC, TASKS } from "./templates";
+
+const RUN_PROJEN = 'Next, run "npx projen", and commit what it writes.';
+
+/** Makes `npx projen` in the current folder write the pipelines, and says what to do next. */
+export function setUpProjen(): string {
+  const file = findProjenrc();
+  if (file === undefined && !existsSync(".projen")) {
+    createFiles({ ".projenrc.ts": PROJENRC, ".projen/tasks.json": TASKS });
+    ignoreNodeModules();
+    return RUN_PROJEN;
+  }
+  if (file === undefined || !/\.[cm]?[jt]s$/.test(file))
+    return 'This projen project is not written in JavaScript, so run "npx lanewright synth" to write the pipelines, or add that command to its default task.';
+  if (hasComponent(file)) return RUN_PROJEN;
+  const changed = withComponent(readFileSync(file, "utf8"));
+  if (changed === undefined)
+    return `Next, import { Lanewright } from "lanewright/projen" in ${file}, add "new Lanewright(project)" before its synth(), and run "npx projen".`;
+  writeFileSync(file, changed);
+  printMessage(`added the Lanewright component to ${file}`);
+  return RUN_PROJEN;
+}
+
+/** What to do next in a project that is set up already, with projen or without. */
+export function nextStep(): string {
+  const file = findProjenrc();
+  return file !== undefined && hasComponent(file) ? RUN_PROJEN : RUN_PROJEN.replace("projen", "lanewright synth");
+}
+
+function findProjenrc(): string | undefined {
+  return readdirSync(".").find((file) => /^\.projenrc\.([cm]?[jt]s|py|json)$/.test(file));
+}
+
+function hasComponent(file: string): boolean {
+  return readFileSync(file, "utf8").includes("lanewright/projen");
+}
+
+function ignoreNodeModules(): void {
+  const ignored = existsSync(".gitignore") ? readFileSync(".gitignore", "utf8") : "";
+  if (/^\uFEFF?(\/|\*\*\/)?node_modules\/?\s*$/m.test(ignored)) return;
+  const newline = ignored.includes("\r\n") ? "\r\n" : "\n";
+  appendFileSync(".gitignore", `${ignored === "" || ignored.endsWith("\n") ? "" : newline}node_modules/${newline}`);
+  printMessage("added node_modules/ to .gitignore");
+}
