@@ -50,6 +50,14 @@ export function gpuLaneSuite(play) {
     expect(log).toContain("sees all of them, cache /own");
   });
 
+  test("a runner that is itself in a container, where the list reads void, hands on the GPUs that it sees", async () => {
+    const { log, daemon } = await runLane(docker.run("python:3", sh`true`), {
+      host: gpuHosts.healthy(2),
+      env: { NVIDIA_VISIBLE_DEVICES: "void", container: "podman" },
+    });
+    expect(daemon.calls("run")[0]?.flags.gpus[0], log).toMatch(/^"device=GPU-[\w-]+,GPU-[\w-]+"$/);
+  });
+
   test("a container has the service's variables that its script reads", async () => {
     const { passed, log } = await runLane(docker.run("python:3", sh`test -n "$GITHUB_SHA"; test -d "$RUNNER_TEMP"`));
     expect(passed, log).toBe(true);

@@ -7,8 +7,9 @@ import { defineStep, type Step, type StepContext } from "../../builders/steps/st
 import { unique } from "../../common/objects";
 import { valueOf } from "../../expr/node";
 import type { Given, Scalar } from "../../expr/typed";
-import { AMD_FLAGS, sharedMemoryFor } from "../../model/containers";
-import { type Gpu, gpuOf } from "../../model/runner";
+import { sharedMemoryFor } from "../../model/containers";
+import { gpuOf } from "../../model/runner";
+import { assignedGpus, gpuFlags } from "./gpus";
 import { useJobId } from "./job-id";
 
 /** Options of `docker.run`. */
@@ -142,23 +143,6 @@ export function containerCommand(
     ]),
     env: { ...compiled.env, CONTAINER_SCRIPT: text },
   };
-}
-
-// Where a runner has both, CUDA's numbers count within NVIDIA's list and would name other GPUs of the host.
-function assignedGpus(forwardsList: boolean): Script {
-  // A container numbers its GPUs from 0, so the list that picked them would hide them inside it.
-  const spent = script(forwardsList ? "; unset CUDA_VISIBLE_DEVICES" : "");
-  return sh`
-    gpus=\${NVIDIA_VISIBLE_DEVICES:-all}
-    if [ "$gpus" = all ]; then gpus=\${CUDA_VISIBLE_DEVICES-all}${spent}; fi
-  `;
-}
-
-function gpuFlags({ vendor }: Gpu): Script {
-  // Docker reads --gpus as CSV, so a list of devices needs quotes of its own.
-  return vendor === "nvidia"
-    ? sh`--gpus "\"device=$gpus\"" --ulimit memlock=-1`
-    : sh`${script(AMD_FLAGS)} --group-add "$(stat -c %g /dev/kfd)" --ulimit memlock=-1`;
 }
 
 /** For a container that was killed before it could do this itself. */
