@@ -16,7 +16,8 @@ export class NvidiaProbe implements Probe {
     const host = await this.query();
     const assignment = this.assignment(host.gpus.length);
     const reading = assignment ? await this.assigned(host, assignment) : host;
-    return { ...reading, gpus: await this.withRemappedRows(reading.gpus) };
+    const problems = [...reading.problems, ...(await this.disagreement(host, reading))];
+    return { gpus: await this.withRemappedRows(reading.gpus), problems };
   }
 
   async holders(gpus: readonly Gpu[]): Promise<Holder[]> {
@@ -36,6 +37,18 @@ export class NvidiaProbe implements Probe {
     // A container's runtime has already applied the second, renumbered the GPUs, and may have set it to "void".
     const applied = visible === runtime.ids.length || /^void$/.test(this.env[runtime.variable]!);
     return applied && visible > 0 && inContainer(this.env) ? undefined : runtime;
+  }
+
+  /** On a bare host, plain steps follow CUDA's variable and containers the runtime's, so both must be proved at once. */
+  private async disagreement(host: Reading, proved: Reading): Promise<string[]> {
+    const runtime = assignmentIn(this.env, "NVIDIA_VISIBLE_DEVICES");
+    if (!runtime || !assignmentIn(this.env, "CUDA_VISIBLE_DEVICES") || inContainer(this.env)) return [];
+    const { gpus } = await this.assigned(host, runtime);
+    const other = gpus.find(({ uuid }) => !proved.gpus.some((gpu) => gpu.uuid === uuid));
+    if (!other) return [];
+    return [
+      `NVIDIA_VISIBLE_DEVICES gives containers GPU ${other.index}, which CUDA_VISIBLE_DEVICES leaves out. Make them name the same GPUs.`,
+    ];
   }
 
   private async assigned(host: Reading, assignment: Assignment): Promise<Reading> {
