@@ -3,6 +3,8 @@ import { printBuildkite } from "../expr/buildkite/print";
 import { printGithub, printGithubValue } from "../expr/github/print";
 import { isExpression, type Node } from "../expr/node";
 
+export { counted } from "../common/counted";
+
 /** The YAML key of each field of the model that has another name there. */
 const KEYS: Readonly<Record<string, readonly string[] | undefined>> = {
   when: ["if"],
@@ -55,8 +57,4 @@ export function written(value: unknown): string {
 /** "a", "a and b", "a, b and c". */
 export function listed(words: readonly string[], conjunction = "and"): string {
   return words.length < 2 ? words.join("") : `${words.slice(0, -1).join(", ")} ${conjunction} ${words.at(-1)}`;
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }

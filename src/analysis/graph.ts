@@ -1,13 +1,16 @@
+import { counted } from "../common/counted";
 import { unique } from "../common/objects";
 import type { PipelineNode } from "../model/nodes";
 import type { Pipeline } from "../model/pipeline";
 import type { Runner } from "../model/runner";
 import { cellsOf } from "./cells";
-import { counted } from "./describe";
 import { Facts } from "./evaluate/facts";
 import { StepOrder } from "./step-order";
 import { workOf } from "./step-work";
 import { everyMachine } from "./subject";
+
+// Mermaid finds these three keywords even inside quotes.
+const MERMAID_SYNTAX = /["#&<>`$\\%]|d(?=irection\s)|s(?=tyle.*:)|c(?=lassDef.*:)/g;
 
 /** A Mermaid flowchart of the lanes: GPU lanes stand out, and those with a condition have a dashed border. */
 export function toMermaid(pipeline: Pipeline, runners: readonly Runner[] = []): string {
@@ -63,7 +66,6 @@ function isConditional(node: PipelineNode): boolean {
 
 /** Mermaid reads "#" and a number as that character, whatever it would otherwise mean. */
 function label(lines: readonly string[]): string {
-  const escape = (line: string): string =>
-    line.replace(/["#&<>`$\\]|%%/g, (sign) => `#${sign.charCodeAt(0)};`.repeat(sign.length));
+  const escape = (line: string): string => line.replace(MERMAID_SYNTAX, (sign) => `#${sign.charCodeAt(0)};`);
   return `"${lines.filter(Boolean).map(escape).join("<br>")}"`;
 }

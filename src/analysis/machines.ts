@@ -1,5 +1,5 @@
 import { isPlainObject, toList, uniqueBy } from "../common/objects";
-import { type Data, isExpression, type Json, type Value } from "../expr/node";
+import { isExpression, type Json, type Value } from "../expr/node";
 import type { Target } from "../model/declared";
 import type { Lane } from "../model/lane";
 import { isSelfHosted, type Route, type Runner } from "../model/runner";
@@ -23,9 +23,13 @@ export interface Fleet {
   readonly runners: readonly Runner[];
 }
 
-const GPU_WORD =
-  /(?<![a-z])(x?gpus?|cuda|rocm|nvidia|[ahv]100|[bh][23]00|gb[23]00|a10g?|a6000|l40?s?|t4|mi\d{3}x?|g4dn|g[56]e?|p[45]d?)(?![a-z])/i;
-const GPU_COUNT = /(?<![a-z\d.])(\d{1,2})[-x]?gpus?(?![a-z])/i;
+const GPU_MODEL = String.raw`[ahv]100|[ah]800|[bh][23]00|gb[23]00|a10g?|a6000|l40?s?|t4|mi\d{3}x?|rtx-?\d{4}`;
+const GPU_WORD = new RegExp(`(?<![a-z])(x?gpus?|cuda|rocm|nvidia|${GPU_MODEL}|g4dn|g[56]e?|p[45]d?)(?![a-z])`, "i");
+// As in 8gpu, 8xh100, h100x8, gpus=8 and gpu_8_queue. The 8 of gpu-8 may be the machine's number.
+const GPU_COUNT = new RegExp(
+  String.raw`(?<![a-z\d.])(?:(\d{1,2})(?:[-x]?gpus?|x-?(?:${GPU_MODEL}))|(?:${GPU_MODEL})-?x(\d{1,2})|gpu_(\d{1,2})_queue)(?![a-z])|gpus=(\d+)`,
+  "i",
+);
 
 /** Every runner that a lane may get. For a matrix, `facts` hold one cell. */
 export function machinesOf(lane: Pick<Lane, "routes" | "steps">, facts: Facts, fleet: Fleet): Machine[] {
@@ -50,9 +54,9 @@ export function fixedMachineOf(lane: Pick<Lane, "routes" | "steps">, fleet: Flee
   return machineOf(runner, (value) => value as Json, fleet, provenGpus(lane));
 }
 
-/** Whether the labels are all known. */
-export function isSettled({ labels }: Machine): boolean {
-  return !labels.some((label) => /\$[{A-Za-z]|\{\{/.test(label));
+/** Whether a machine's label has no part that only a run can tell. */
+export function isSettled(label: string): boolean {
+  return !/\$[{A-Za-z]/.test(label);
 }
 
 /** The declared runners that have every one of the labels. */
@@ -74,19 +78,11 @@ function labelsOf(runner: Runner, target: Target, valueOf: (value: Value) => Eva
   return runner.group === undefined ? labels : [`group:${show(valueOf(runner.group))}`, ...labels];
 }
 
-/** A step's `agents`, which is a map or a list of "key=value", as a route. */
-export function routeOfAgents(agents: Data | undefined): Route {
-  const pairs = Array.isArray(agents)
-    ? agents.map((pair) => String(pair).split(/=(.*)/s))
-    : Object.entries(agents ?? {});
-  return {
-    runner: { kind: "unknown", labels: [], agents: Object.fromEntries(pairs.filter(([, value]) => value !== null)) },
-  };
-}
-
 function machineOf(runner: Runner, valueOf: (value: Value) => Evaluated, fleet: Fleet, proven?: number): Machine {
   const labels = labelsOf(runner, fleet.target, valueOf);
-  const known = labels.length > 0 ? runnersWith(labels, fleet).concat(runner) : [runner];
+  const fitting = labels.length > 0 ? runnersWith(labels, fleet) : [];
+  const exact = fitting.filter((one) => declaredLabels(one, fleet.target).length === labels.length);
+  const known = [runner, ...(exact.length > 0 ? exact : fitting)];
   const stated = known.reduce((most, { gpu }) => Math.max(most, gpu?.count ?? 0), 0);
   return {
     labels,
@@ -101,7 +97,7 @@ function gpusByName(labels: readonly string[]): number {
     .filter((label) => !/cpu|no-?gpu|=(false|0)$/i.test(label))
     .join(" ")
     .replace(/\$\{\{.*?\}\}/g, "");
-  return Number(GPU_COUNT.exec(names)?.[1] ?? /gpus=(\d+)/.exec(names)?.[1] ?? GPU_WORD.test(names));
+  return Number(GPU_COUNT.exec(names)?.slice(1).find(Boolean) ?? GPU_WORD.test(names));
 }
 
 /** What the lane's GPU check asks for, where its runner does not say. */

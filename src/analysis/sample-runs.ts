@@ -1,12 +1,14 @@
 import { nodeOf, pathOf } from "../expr/node";
+import type { Lane } from "../model/lane";
 import type { Pipeline } from "../model/pipeline";
 import { isPullRequestTrigger } from "../model/trigger";
 import { factsPerCell } from "./cells";
-import { canHold, decide, resolve } from "./evaluate/explore";
+import { decide, resolve } from "./evaluate/explore";
 import type { Facts } from "./evaluate/facts";
-import { isUnknown, show } from "./evaluate/unknown";
-import { type Filters, namedBranches, takesKind, takesName, typesOf } from "./events/filters";
+import { concatenate, isUnknown, show } from "./evaluate/unknown";
+import { exampleOf, type Filters, mayTakeName, namedBranches, takesKind, typesOf } from "./events/filters";
 import { githubFacts } from "./events/github";
+import { LaneOutcomes } from "./plan/lanes";
 import type { Grouping } from "./subject";
 
 // The concurrency rules compare the groups of made-up runs that differ as real ones would.
@@ -25,21 +27,22 @@ export function samplePushes({ triggers }: Pipeline): SampleRun[] {
       return typesOf(trigger)!.includes("synchronize") ? [{ trigger, branch: "topic" }] : [];
     if (trigger.event !== "push" || !takesKind(trigger, "branch")) return [];
     const names = trigger.branches?.map(sampleOf) ?? ["main", "topic"];
-    return names
-      .filter((name) => takesName(trigger, "branch", name, true) && !/[![?+]/.test(name))
-      .map((branch) => ({ trigger, branch }));
+    return names.filter((name) => mayTakeName(trigger, "branch", name)).map((branch) => ({ trigger, branch }));
   });
 }
 
 /** Runs with another `count` are for another commit. */
 export function factsOf(workflow: Pipeline, { trigger, branch }: SampleRun, count: number): Facts {
-  const sha = `commit-${count}`;
+  const [sha, before] = [`commit-${count}`, `commit-${count - 1}`];
   const isPull = isPullRequestTrigger(trigger);
   const { event } = trigger;
   const ref = event === "merge_group" ? `gh-readonly-queue/${branch}/pr-7-${sha}` : branch;
-  return githubFacts(workflow, trigger, {
+  const pull = { number: 7, id: 7007, head: { sha }, merge_commit_sha: `merge-${count}` };
+  // This event runs on the default branch, which a push to the pull request does not move.
+  const checkedOut = event === "pull_request_target" ? "default-branch" : sha;
+  const facts = githubFacts(workflow, trigger, {
     event,
-    action: isPull ? "synchronize" : event === "merge_group" ? "checks_requested" : undefined,
+    action: isPull ? "synchronize" : undefined,
     ref,
     base: isPull || event === "merge_group" ? namedBranches(trigger)[0] : undefined,
     fork: false,
@@ -48,20 +51,27 @@ export function factsOf(workflow: Pipeline, { trigger, branch }: SampleRun, coun
     repository: "owner/name",
     payload: {
       repository: { default_branch: USUAL_DEFAULT_BRANCHES.includes(branch) ? branch : "main" },
-      ...(isPull && { number: 7, pull_request: { number: 7, id: 7007, head: { sha } } }),
+      ...(isPull && { number: 7, pull_request: pull }),
+      ...((isPull || event === "push") && { before, after: sha }),
     },
-  }).with({
-    // This event runs on the default branch, which a push to the pull request does not move.
-    "github.sha": trigger.event === "pull_request_target" ? "commit-0" : sha,
+  });
+  return facts.with({
+    "github.sha": checkedOut,
+    "github.workflow_sha": checkedOut,
+    "github.workflow_ref": () => concatenate(["workflow@", facts.read(["github", "ref"])]),
+    "github.repository_id": "70",
     "github.run_id": `${9000 + count}`,
     "github.run_number": `${100 + count}`,
     "github.run_attempt": "1",
-    ...(trigger.event === "push" && { "github.event.after": sha, "github.event.head_commit.id": sha }),
-    ...(trigger.event === "merge_group" && {
-      "github.event.merge_group.head_sha": sha,
-      "github.event.merge_group.head_ref": `refs/heads/${ref}`,
-    }),
+    "github.event.head_commit.id": event === "push" ? sha : undefined,
+    "github.event.merge_group.head_sha": event === "merge_group" ? sha : undefined,
+    "github.event.merge_group.head_ref": event === "merge_group" ? `refs/heads/${ref}` : undefined,
   });
+}
+
+/** Whether a group reads one of the values in which two sample pushes differ. */
+export function readsCommitOrRun({ concurrency, lane }: Grouping): boolean {
+  return /sha|run_id|run_number|before|after|head_commit/i.test(JSON.stringify([concurrency.group, lane?.matrix]));
 }
 
 export interface Membership {
@@ -69,15 +79,22 @@ export interface Membership {
   readonly group: string;
   readonly isKnown: boolean;
   readonly cancels: boolean;
+  /** False where only a run can tell whether the lane runs. */
+  readonly isSure: boolean;
 }
 
 /** The group that a run, or its lane's first job, joins. Undefined if the lane does not run. */
-export function membershipOf({ concurrency, lane }: Grouping, run: Facts): Membership | undefined {
-  if (lane?.when && !canHold(lane.when.$node, run)) return undefined;
+export function membershipOf(
+  { concurrency, lane }: Grouping,
+  run: Facts,
+  jobs: readonly Lane[],
+): Membership | undefined {
+  const runs = !lane || new LaneOutcomes(jobs, { facts: run }).of(lane.id).runs;
+  if (runs === false) return undefined;
   const [facts = run] = lane ? factsPerCell(lane, run) : [];
   const group = resolve(concurrency.group, facts);
   const cancels = decide(nodeOf(concurrency.cancelInProgress ?? false), facts).truth === true;
-  return { group: show(group).toLowerCase(), isKnown: !isUnknown(group), cancels };
+  return { group: show(group).toLowerCase(), isKnown: !isUnknown(group), cancels, isSure: runs === true };
 }
 
 /** Whether one of these values is part of the group's name in every run. */
@@ -88,7 +105,7 @@ export function alwaysHolds({ concurrency }: Grouping, ...paths: string[]): bool
 }
 
 function sampleOf(pattern: string): string {
-  return pattern.replace(/^\*+$/, "main").replace(/\*+/g, "1");
+  return /^\*+$/.test(pattern) ? "main" : exampleOf(pattern);
 }
 
 export function describePush({ trigger, branch }: SampleRun): string {

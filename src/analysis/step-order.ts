@@ -3,9 +3,15 @@ import { isPlainObject, toList } from "../common/objects";
 import { type DataMap, isExpression } from "../expr/node";
 import { allNodes, dependenciesOf, type Group, type PipelineNode } from "../model/nodes";
 import { written } from "./describe";
+import { isOn } from "./step-work";
 
 export interface Dependency {
   readonly node: PipelineNode;
+  readonly mayFail: boolean;
+}
+
+interface NamedNeed {
+  readonly key: string;
   readonly mayFail: boolean;
 }
 
@@ -13,6 +19,7 @@ export interface Dependency {
 export class StepOrder {
   readonly nodes: readonly PipelineNode[];
   private readonly ids = new Map<PipelineNode, string>();
+  private readonly byId = new Map<string, PipelineNode>();
   private readonly byKey: ReadonlyMap<string | undefined, PipelineNode>;
   private readonly implied = new Map<PipelineNode, readonly PipelineNode[]>();
   private readonly groups = new Map<PipelineNode, Group>();
@@ -25,6 +32,7 @@ export class StepOrder {
       const id = node.id ?? freeName(labelOf(node), " ", (name) => taken.has(name));
       taken.add(id);
       this.ids.set(node, id);
+      this.byId.set(id, node);
     }
     this.noteOrder(nodes, undefined);
   }
@@ -34,43 +42,66 @@ export class StepOrder {
     return this.ids.get(node)!;
   }
 
+  nodeOf(id: string): PipelineNode | undefined {
+    return this.byId.get(id);
+  }
+
   groupOf(node: PipelineNode): Group | undefined {
     return this.groups.get(node);
   }
 
-  /** A step in a group also waits for what the group does. */
+  /** What it names, or else what the wait and block steps put before it. Its group's are not among them. */
   dependenciesOf(node: PipelineNode): Dependency[] {
-    const attributes = node.kind === "lane" ? {} : node.attributes;
-    const mayFail = attributes.allow_dependency_failure === true || attributes.continue_on_failure === true;
-    const named = [...dependenciesOf(node), ...toList(attributes.depends_on)].flatMap((entry) => {
-      const { step, allow_failure: allowed } = isPlainObject(entry)
-        ? (entry as DataMap)
-        : { step: entry, allow_failure: false };
-      const found = typeof step === "string" ? this.byKey.get(step) : undefined;
-      return found ? [{ node: found, mayFail: mayFail || allowed === true }] : [];
+    const named = namedNeedsOf(node);
+    const found = named.flatMap(({ key, mayFail }) => {
+      const need = this.byKey.get(key);
+      return need ? [{ node: need, mayFail }] : [];
     });
-    const isExplicit = node.kind !== "wait" && (named.length > 0 || attributes.depends_on !== undefined);
-    return [...named, ...(isExplicit ? [] : this.implied.get(node)!.map((before) => ({ node: before, mayFail })))];
+    const isExplicit = named.length > 0 || (node.kind !== "lane" && node.attributes.depends_on !== undefined);
+    const implied = isExplicit && node.kind !== "wait" ? [] : this.implied.get(node)!;
+    return [...found, ...implied.map((need) => ({ node: need, mayFail: allowsFailure(node) }))];
+  }
+
+  /** The keys that it depends on and that this file lacks. Another upload may bring them. */
+  outsideNeedsOf(node: PipelineNode): NamedNeed[] {
+    return namedNeedsOf(node).filter(({ key }) => !this.byKey.has(key));
   }
 
   private noteOrder(nodes: readonly PipelineNode[], group: Group | undefined): void {
-    let [barrier, since]: PipelineNode[][] = [[], []];
+    let barrier: PipelineNode[] = [];
+    let since: PipelineNode[] = [];
     for (const node of nodes) {
       if (group) this.groups.set(node, group);
       if (node.kind === "group") this.noteOrder(node.nodes, node);
-      const isBarrier = node.kind === "wait" || node.kind === "block";
-      this.implied.set(node, isBarrier ? [...barrier!, ...since!] : barrier!);
-      if (isBarrier) [barrier, since] = [[node], []];
-      else since!.push(node);
+      this.implied.set(node, isBarrier(node) ? [...barrier, ...since] : barrier);
+      if (isBarrier(node)) [barrier, since] = [[node], []];
+      else since.push(node);
     }
   }
 }
 
+/** Whether it stands between all the steps before it and those after it. */
+export function isBarrier({ kind }: PipelineNode): boolean {
+  return kind === "wait" || kind === "block";
+}
+
+function allowsFailure(node: PipelineNode): boolean {
+  if (node.kind === "lane") return false;
+  return isOn(node.attributes.allow_dependency_failure) || isOn(node.attributes.continue_on_failure);
+}
+
+function namedNeedsOf(node: PipelineNode): NamedNeed[] {
+  const entries = [...dependenciesOf(node), ...toList(node.kind === "lane" ? [] : (node.attributes.depends_on ?? []))];
+  return entries.map((entry) => {
+    const { step, allow_failure: allowed }: DataMap =
+      isPlainObject(entry) && !isExpression(entry) ? (entry as DataMap) : { step: entry };
+    return { key: written(step), mayFail: allowsFailure(node) || isOn(allowed) };
+  });
+}
+
 function labelOf(node: PipelineNode): string {
-  const { label, name, commands, [node.kind]: own } = node.kind === "lane" ? ({} as DataMap) : node.attributes;
-  const words = [label, name, own, commands]
-    .flat()
-    .find((one) => one && (typeof one === "string" || isExpression(one)));
+  const { label, name, [node.kind]: own } = node.kind === "lane" ? ({} as DataMap) : node.attributes;
+  const words = [label, name, own].flat().find((one) => (typeof one === "string" ? one.trim() : isExpression(one)));
   return (
     written(words ?? "")
       .trim()

@@ -43,6 +43,11 @@ export class Subject {
     for (const lane of this.jobs) if (lane.concurrency) this.groupings.push({ concurrency: lane.concurrency, lane });
   }
 
+  /** Whether a fix is to be made in YAML, and not in a definition. */
+  get isYaml(): boolean {
+    return !/\.[cm]?[jt]s$/.test(this.declared.origin.locate()?.file ?? ".ts");
+  }
+
   /** Every runner that a job may get on GitHub, in any run or in one with these facts. */
   machinesOf(lane: Lane, facts?: Facts): Machine[] {
     if (facts) return everyMachine(lane, facts, { target: "github", runners: this.runners });

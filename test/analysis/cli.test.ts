@@ -99,6 +99,13 @@ test("check prints JSON, SARIF and annotations, and one unreadable file does not
   const [{ tool, results }] = JSON.parse(sarif.stdout).runs;
   expect(results.map(({ ruleIndex }) => tool.driver.rules[ruleIndex].id)).toEqual(results.map(({ ruleId }) => ruleId));
   expect(results[0].locations[0].physicalLocation.artifactLocation.uri).toBe(".buildkite/a%2C%20b.yml");
+  expect(results[2].locations[0].physicalLocation.region).toEqual({
+    startLine: 10,
+    startColumn: 5,
+    endLine: 10,
+    endColumn: 76,
+  });
+  expect(tool.driver.rules.filter(({ fullDescription, help }) => !fullDescription.text || !help.text)).toEqual([]);
   expect(github.stdout.split("\n").map((line) => line.split("::")[1])).toEqual([
     "error title=invalid-file,file=.buildkite/a%2C b.yml,line=1",
     `warning title=cancels-protected-run,file=${FILE},line=2`,
@@ -149,16 +156,31 @@ test("diff reads definitions that synth has not written yet, with their GPUs and
   expect(stderr).toContain("out of date");
 });
 
+test("diff looks into the lanes behind a selection step, and knows their runners", async () => {
+  const source = (options) => `import { defineConfig, lane, pipeline, pullRequest, runner, sh } from "lanewright";
+const big = runner.gpu("big", { vendor: "nvidia", gpus: 4, queue: "big" });
+const train = lane("train", { runsOn: big, steps: [sh\`make\`], ${options} });
+export default defineConfig({ pipelines: [pipeline("ci", { on: [pullRequest()], targets: ["buildkite"], selection: {}, lanes: [train] })] });
+`;
+  const { cwd, commit, run } = repository({ "lanewright.config.ts": source('paths: ["a/**"]') });
+  await run("synth");
+  commit();
+  writeFiles(cwd, { "lanewright.config.ts": source('paths: ["a/**", "b/**"], timeout: "2h"') });
+  const { stdout } = await run("diff");
+  expect(stdout).toMatch(/`train` costs up to 240 more GPU-minutes on every pull request/);
+  expect(stdout).toContain("`train`: `paths` gains `b/**`.");
+});
+
 test("graph keeps a label's text from being read as Mermaid", async () => {
   const cwd = scratch({
     "p.yml": JSON.stringify({
-      steps: [{ label: 'a"] --> <b>', command: "a", agents: { queue: "gpu" } }, "wait", { block: "Go?" }],
+      steps: [{ label: 'a"] --> <b>', command: "a", agents: { queue: "gpu" } }, "wait", { block: "direction TB?" }],
     }),
   });
   expect((await lanewright(["graph", "p.yml"], { cwd })).stdout.split("\n").slice(1, 6)).toEqual([
     '  n0["a#34;] --#62; #60;b#62;<br>1 GPU"]',
     '  n1(("wait"))',
-    '  n2{{"Go?"}}',
+    '  n2{{"#100;irection TB?"}}',
     "  n0 --> n1",
     "  n1 --> n2",
   ]);

@@ -106,11 +106,11 @@ test.each([
     "**Every secret** now reaches `a`.",
   ],
   [{ a: { env: { comment: "1" } } }, { a: { env: { comment: "2" } } }, "`a`: `env.comment` changes from `1` to `2`."],
-  [{ a: {} }, { a: { environment: "prod" } }, "`a`: `environment` is now `prod`."],
+  [{ a: {} }, { a: { environment: "prod" } }, "`a`: `environment.name` is now `prod`."],
   [
     { a: { steps: [{ run: "a" }, { run: "b" }] } },
     { a: { steps: [{ run: "b" }, { run: "a" }] } },
-    "`a`: its steps are repeated or in another order.",
+    "`a`: its steps are in another order.",
   ],
   [
     { a: {} },
@@ -119,6 +119,126 @@ test.each([
   ],
 ])("%j to %j", (before, after, sentence) => {
   expect(between(before, after)).toContain(sentence);
+});
+
+const step = (keys) => ({ a: { steps: [{ name: "Test", run: "make", ...keys }] } });
+const matrix = (entries) => ({ a: { strategy: { matrix: entries } } });
+
+test.each([
+  [step({}), step({ "continue-on-error": true }), "`a`: in the step `Test`, `continue-on-error` is now `true`."],
+  [matrix({ tag: ["a"] }), matrix({ tag: ["b"] }), "`a`: `matrix.tag` gains `b`, and loses `a`."],
+  [matrix({ on: [false] }), matrix({ on: ["false"] }), '`a`: `matrix.on` gains `"false"`, and loses `false`.'],
+  [{ a: { env: { A: "x" } } }, { a: { env: { A: "x\n" } } }, "`a`: `env.A` changes."],
+  [
+    { a: { permissions: {} } },
+    { a: { permissions: {} }, b: {} },
+    "**Wider permissions** for `b`: the repository's default, which may include write.",
+  ],
+  [
+    { a: { steps: [{ uses: "a/b@v1" }] }, b: { steps: [{ uses: "a/b@v2" }] } },
+    { a: { steps: [{ uses: "a/b@v2" }] }, b: { steps: [{ uses: "a/b@v1" }] } },
+    "**Moved pin** of `a/b`: from `v2` to `v1`.",
+  ],
+])("%j to %j is not hidden", (before, after, sentence) => {
+  expect(between(before, after)).toContain(sentence);
+});
+
+test("every value in a workflow shows when it changes", () => {
+  const concurrency = { group: "g", "cancel-in-progress": true };
+  const tree = {
+    name: "n",
+    "run-name": "r",
+    env: { A: "a" },
+    concurrency,
+    defaults: { run: { shell: "sh" } },
+    on: {
+      push: { branches: ["a"], tags: ["v"], paths: ["p"] },
+      workflow_call: {
+        inputs: { tag: { type: "string", default: "d" } },
+        secrets: { S: { required: true } },
+        outputs: { o: { value: "v" } },
+      },
+    },
+    jobs: {
+      a: {
+        name: "n",
+        "runs-on": { group: "g", labels: ["l"] },
+        "timeout-minutes": 1,
+        "continue-on-error": true,
+        if: "vars.A",
+        concurrency,
+        environment: { name: "e", url: "u" },
+        env: { origin: "o" },
+        outputs: { comment: "c" },
+        container: { image: "i", ports: [1] },
+        services: { tag: { image: "i" } },
+        strategy: { "fail-fast": true, "max-parallel": 1, matrix: { include: [{ tag: "t" }] } },
+        steps: [
+          { id: "i", name: "n", if: "vars.A", run: "r", shell: "sh", "working-directory": "w", env: { A: "a" } },
+          { uses: "a/b@v1", with: { tag: "t" }, "timeout-minutes": 1, "continue-on-error": true },
+        ],
+      },
+      b: { uses: "a/b/.github/workflows/c.yml@v1", with: { a: 1 }, secrets: { S: "s" } },
+    },
+  };
+  const edits = (data) =>
+    typeof data !== "object"
+      ? [{ string: `${data}x`, number: data + 1, boolean: !data }[typeof data]]
+      : Object.keys(data).flatMap((key) =>
+          key === "type" ? [] : edits(data[key]).map((edit) => Object.assign(structuredClone(data), { [key]: edit })),
+        );
+  const before = read(JSON.stringify(tree));
+  expect(edits(tree).length).toBeGreaterThan(40);
+  expect(edits(tree).filter((edit) => changesBetween(before, read(JSON.stringify(edit))).length === 0)).toEqual([]);
+});
+
+test.each([
+  [
+    "pull_request",
+    { pull_request: { types: ["synchronize", "reopened", "opened", "labeled"] } },
+    "a pull request that is labeled",
+  ],
+  [
+    { pull_request: { branches: ["main"] } },
+    { pull_request: { branches: ["main", "dev"] } },
+    "a pull request into `dev`",
+  ],
+  [{ push: { branches: ["**", "!docs"] } }, { push: { branches: ["**"] } }, "every push to `docs`"],
+  [{ push: { branches: ["main"] } }, { push: { branches: ["main"], tags: ["v[0-9]+"] } }, "a tag `v[0-9]+`"],
+])("a trigger that goes from %j to %j is costed", (before, after, words) => {
+  expect(changesBetween(workflow(before, { a: GPU }), workflow(after, { a: GPU }))[0]).toBe(
+    `\`a\` now runs on ${words}, up to 60 more GPU-minutes.`,
+  );
+});
+
+const [A, B] = [
+  { key: "a", command: "a" },
+  { key: "b", command: "b" },
+];
+
+test.each([
+  [
+    [A, { ...B, depends_on: "a" }],
+    [A, { ...B, depends_on: [{ step: "a", allow_failure: true }] }],
+    "`b`: `depends_on` gains `a (may fail)`, and loses `a`.",
+  ],
+  [[A, "wait", { ...B, depends_on: [] }], [A, { ...B, depends_on: [] }, "wait"], "`wait`: `depends_on` gains `b`."],
+  [[{ group: "G", steps: [A] }, B], [{ group: "G", steps: [A, B] }], "`b`: `group` is now `G`."],
+  [
+    [{ ...A, plugins: ["docker#v1"] }],
+    [{ ...A, plugins: ["docker"] }],
+    "**Moved pin** of `docker`: from `v1` to no fixed version.",
+  ],
+  [
+    [{ ...A, plugins: ["a#1", "b#1"] }],
+    [{ ...A, plugins: { "b#1": null, "a#1": null } }],
+    "`a`: its plugins are in another order.",
+  ],
+  [[{ ...A, agents: { tag: "a" } }], [{ ...A, agents: ["tag=b"] }], "`a`: `agents.tag` changes from `a` to `b`."],
+])("on Buildkite, %j to %j", (before, after, sentence) => {
+  expect(changesBetween(read(JSON.stringify({ steps: before })), read(JSON.stringify({ steps: after })))).toEqual([
+    sentence,
+  ]);
 });
 
 test("a moved pin is said once, and not again as a changed step", () => {
@@ -147,14 +267,16 @@ test("triggers and their filters", () => {
 });
 
 test("Buildkite's steps, plugins and secrets", () => {
-  const step = (keys) =>
+  const pipeline = (keys) =>
     read(
       JSON.stringify({
         steps: [{ key: "a", command: "make", agents: { queue: "gpu" }, timeout_in_minutes: 20, ...keys }],
       }),
     );
-  const before = step({ if: "build.pull_request.id == null", plugins: [{ "docker#v5.0.0": { image: "a" } }] });
-  expect(changesBetween(before, step({ secrets: ["TOKEN"], plugins: [{ "docker#v5.1.0": { image: "a" } }] }))).toEqual([
+  const before = pipeline({ if: "build.pull_request.id == null", plugins: [{ "docker#v5.0.0": { image: "a" } }] });
+  expect(
+    changesBetween(before, pipeline({ secrets: ["TOKEN"], plugins: [{ "docker#v5.1.0": { image: "a" } }] })),
+  ).toEqual([
     "`a` now runs on every pull request, up to 20 more GPU-minutes.",
     "**New secret** `TOKEN`, read by `a`.",
     "**Moved pin** of `docker`: from `v5.0.0` to `v5.1.0`.",

@@ -22,6 +22,9 @@ test.each([
   [{ if: "build.message !~ /skip/" }, {}, "depends"],
   [{ if: 'build.env("NIGHTLY") == "1" || build.source == "schedule"' }, { vars: { NIGHTLY: "1" } }, "runs"],
   [{ if: 'build.env("NIGHTLY") == "1" || build.source == "schedule"' }, {}, "skipped"],
+  [{ if: "build.tag != null" }, {}, "depends"],
+  [{ depends_on: "from-another-upload" }, {}, "depends"],
+  [{ if_changed: "[z-a]" }, { changed: ["a"] }, "skipped"],
   [{ skip: "broken" }, {}, "skipped"],
   // From Buildkite's pages on branch patterns and on if_changed.
   [{ branches: "main features/*" }, { ref: "features/a/b" }, "runs"],
@@ -69,6 +72,32 @@ test("a failure stops what waits for it, but not what allows it or stands apart"
   ]);
   const soft = steps([{ key: "a", soft_fail: true }, "wait", { key: "b" }]);
   expect(statuses(planOf(soft, { event: "push", results: { a: "failure" } })).b).toBe("runs");
+});
+
+const [a, b, c] = [{ key: "a" }, { key: "b" }, { key: "c" }];
+const regardless = { wait: null, continue_on_failure: true };
+
+// The first five are the cases on Buildkite's page on wait steps.
+test.each([
+  [[a, regardless, b, "wait", c], "failure", "a b"],
+  [[a, "wait", b, regardless, c], "failure", "a"],
+  [[a, regardless, b, regardless, c], "failure", "a b c"],
+  [[a, regardless, b], "cancelled", "a"],
+  [[a, { wait: null, if: "false" }, b, "wait", c], "failure", "a b"],
+  [[a, "wait", b, { wait: null, if: "false" }, c], "failure", "a"],
+  [[a, { ...b, depends_on: "a", allow_dependency_failure: true }], "cancelled", "a"],
+  [[{ ...a, soft_fail: "false" }, "wait", b], "failure", "a"],
+  [[{ ...a, soft_fail: [{ exit_status: 42 }] }, "wait", b], "failure", "a b?"],
+  [[{ ...a, soft_fail: [{ exit_status: "*" }] }, "wait", b], "failure", "a b"],
+])("%j, when a ends in %s, runs %s", (list, result, expected) => {
+  const { running, depends } = planOf(steps(list), { event: "push", results: { a: result } });
+  expect([...running, ...depends.map((id) => `${id}?`)].join(" ")).toBe(expected);
+});
+
+test("a step's GPUs may be in its matrix or in its pod", () => {
+  const costOf = (keys) => planOf(steps([{ ...a, timeout_in_minutes: 10, ...keys }]), { event: "push" }).gpuMinutes;
+  expect(costOf({ agents: { queue: "{{matrix}}" }, matrix: ["gpu", "small"] })).toBe(10);
+  expect(costOf({ plugins: [{ kubernetes: { resources: { limits: { "nvidia.com/gpu": 4 } } } }] })).toBe(40);
 });
 
 test("the cost counts cells, shards and retries, and has no limit without a timeout", () => {

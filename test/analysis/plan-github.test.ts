@@ -35,6 +35,15 @@ describe("filters", () => {
     ["push", { paths: subProject }, { changed: ["sub-project/src/index.js"] }, true],
     ["push", { paths: subProject }, { changed: ["sub-project/docs/readme.md"] }, false],
     ["push", { branches: ["main"], paths: ["src/**"] }, { ref: "dev", changed: ["src/a"] }, false],
+    ["push", { paths: subProject }, { changed: ["sub-project/index.js"] }, true],
+    ["push", { paths: ["**.js"] }, { changed: [] }, false],
+    ["push", { branches: notAlpha }, { ref: "releases/beta/3-alpha" }, false],
+    ["push", { "branches-ignore": unwanted }, { ref: "mona/octocat" }, false],
+    ["push", { tags: ["v*"], paths: ["**.js"] }, { changed: ["a.md"] }, true],
+    ["push", null, { payload: { head_commit: { message: "Typo [skip ci]" } } }, false],
+    ["workflow_run", { workflows: ["Build"], "branches-ignore": ["canary"] }, { ref: "canary" }, false],
+    ["workflow_run", { workflows: ["Build*"] }, { payload: { workflow_run: { name: "Build it" } } }, true],
+    ["workflow_run", { workflows: ["Build C\\+\\+"] }, { payload: { workflow_run: { name: "Build C++" } } }, true],
     ["pull_request", null, { action: "reopened" }, true],
     ["pull_request", null, { action: "labeled" }, false],
     ["label", { types: ["created", "edited"] }, { action: "deleted" }, false],
@@ -101,6 +110,12 @@ describe("conditions", () => {
     ["github.event.issue.pull_request", { event: "issue_comment" }, "depends"],
     ["github.event.issue.pull_request", { event: "issue_comment", payload: { issue: { number: 1 } } }, "skipped"],
     ["github.event.issue.pull_request", { event: "issue_comment", payload: { issue: { pull_request: {} } } }, "runs"],
+    ["contains(github.event.issue.labels.*.name, 'gpu')", { event: "issue_comment", labels: ["gpu"] }, "runs"],
+    ["github.event.pull_request.labels[0].color == 'red'", { ...pull, labels: ["gpu"] }, "depends"],
+    ["github.event.pull_request.labels[1].name == 'b'", { ...pull, labels: ["a", "b"] }, "runs"],
+    ["startsWith(github.ref, 'refs/tags/')", { event: "release" }, "runs"],
+    ["github.ref == 'refs/tags/v1' && github.event.release.tag_name == 'v1'", { event: "release", ref: "v1" }, "runs"],
+    ["startsWith(github.ref_name, 'gh-readonly-queue/')", { event: "merge_group", ref: "topic" }, "runs"],
     ["github.event_name == 'push'", { event: "workflow_call" }, "depends"],
     ["vars.on == 'TRUE'", { event: "push", vars: { ON: "true" } }, "runs"],
     ["fromJSON(vars.LIST)[1] > 2", { event: "push", vars: { LIST: "[1,3]" } }, "runs"],
@@ -134,6 +149,11 @@ describe("conditions", () => {
       given("github.event.inputs.gpu", { gpu: false }),
     ]).toEqual(["runs", "skipped", "runs"]);
     expect([given("inputs.model == 'a'"), given("inputs.model == 'a'", { model: "a" })]).toEqual(["depends", "runs"]);
+  });
+
+  test("a choice without a default is open", () => {
+    const on = { workflow_dispatch: { inputs: { size: { type: "choice", options: ["s", "l"] } } } };
+    expect(statusOf("inputs.size == 's'", { event: "workflow_dispatch" }, on)).toBe("depends");
   });
 
   test("a condition with too many open tests to try is answered at once, and never guessed", () => {
@@ -179,6 +199,10 @@ describe("needs", () => {
       "fixed",
       "alarm",
     ]);
+  });
+
+  test("a cancelled lane may or may not mean a cancelled run", () => {
+    expect(statuses(given({ results: { detect: "cancelled" } }))).toMatchObject({ gpu: "skipped", clean: "depends" });
   });
 
   test("a lane that may fail holds nothing back", () => {
@@ -240,6 +264,38 @@ describe("runners, cells, groups and cost", () => {
     });
   });
 
+  test("a matrix that is partly open is still counted, and one that GitHub refuses runs nothing", () => {
+    const list = x("fromJSON(needs.first.outputs.v)");
+    const given = (matrix, v) =>
+      laneOf(
+        { strategy: { matrix }, "runs-on": x("matrix.on"), "timeout-minutes": 10 },
+        v && { outputs: { first: { v } } },
+      );
+    expect(given({ on: ["gpu"], image: ["a", x("github.sha")] }).gpuMinutes).toBe(20);
+    expect(given({ on: ["gpu"], n: list }).gpuMinutes).toBe(2560);
+    expect(given({ on: ["gpu"], n: list }, "[]")).toMatchObject({ status: "skipped", gpuMinutes: 0 });
+    expect(given(list, '{"on":["gpu"],"include":[null]}').cells).toBeNull();
+  });
+
+  test.each([
+    ["8xh100", 8],
+    ["a100-x4", 4],
+    ["gpu_4_queue", 4],
+    ["gpu-2", 1],
+    ["rtx4090", 1],
+    ["gpu-image-cpu", 0],
+  ])("a runner named %s has %i GPUs", (label, gpus) => {
+    expect(laneOf({ "runs-on": label, "timeout-minutes": 1 }).gpuMinutes).toBe(gpus);
+  });
+
+  test("the plan says what its cost leaves out", () => {
+    const jobs = { a: { uses: "./.github/workflows/a.yml" }, b: { needs: "a", "runs-on": x("needs.a.outputs.on") } };
+    expect(planOf(workflow("push", jobs), { event: "push" }).assumed).toEqual([
+      "the work started by a uses no GPU",
+      "the runner that a run names for b has no GPU",
+    ]);
+  });
+
   test("the cost counts a lane that runs only after a failure, GitHub's default timeout, and declared GPUs", () => {
     const runners = [{ kind: "self-hosted", labels: ["self-hosted", "big"], gpu: { vendor: "amd", count: 4 } }];
     expect(laneOf({ if: "failure()", "runs-on": "big" }, {}, runners)).toMatchObject({
@@ -272,6 +328,9 @@ test.each([
   [{ event: "pull_request", action: "labelled" }, 'Did you mean "labeled"?'],
   [{ event: "push", label: ["a"] }, 'Did you mean "labels"?'],
   [{ event: "push", labels: "a" }, "labels must be a list"],
+  [{ event: "push", ref: 5 }, "ref must be text"],
+  [{ event: "push", ref: "" }, "ref is empty"],
+  [{ event: "push", repository: "a" }, "OWNER/NAME"],
   [{ event: "push", results: { tset: "failure" } }, 'Did you mean "test"?'],
   [{ event: "push", results: { test: "failed" } }, 'There is no result "failed"'],
   [{ event: "push", inputs: { a: "b" } }, 'There is no push input "a"'],

@@ -173,3 +173,20 @@ test("a lane after the all-green lane runs on GitHub although a watched lane is 
   expect(plan(ci, { event: "pull_request" }).running).toEqual(["all-green", "preview"]);
   expect(plan(ci, { event: "pull_request", results: { "all-green": "failure" } }).running).toEqual(["all-green"]);
 });
+
+test("a lane's paths and its trigger's must both match", () => {
+  const ci = pipeline("ci", {
+    on: [pullRequest({ paths: ["engine/**"] })],
+    targets: ["github", "buildkite"],
+    lanes: [lane("kernels", { runsOn: hosted, paths: ["**.cu"], steps: [sh`make`] })],
+  });
+  const runs = (file) =>
+    ["github", "buildkite"].map(
+      (target) => plan(ci, { event: "pull_request", target, changed: [file] }).running.length,
+    );
+  expect(["engine/a.cu", "examples/a.cu", "engine/a.py"].map(runs)).toEqual([
+    [1, 1],
+    [0, 0],
+    [0, 0],
+  ]);
+});

@@ -38,6 +38,16 @@ test.each([
   ["workflow_run", "github.event.workflow_run.event == 'pull_request'", ""],
   ["pull_request", `github.event_name != 'pull_request' || ${SAME_REPOSITORY}`, ""],
   ["push", "github.event.pull_request.draft == false", ""],
+  [MAIN, "startsWith(github.ref, 'refs/heads/release/')", "error"],
+  [{ push: { "branches-ignore": ["Main"] } }, "github.ref == 'refs/heads/main'", ""],
+  [{ schedule: [{ cron: "0 3 * * *" }] }, "github.event.schedule == '0 4 * * *'", "error"],
+  [{ schedule: [{ cron: "0 3 * * *" }, { cron: "0 4 * * *" }] }, "github.event.schedule == '0 4 * * *'", ""],
+  ["release", "github.ref == 'refs/heads/main'", "error"],
+  ["deployment", "github.ref == ''", ""],
+  [{ repository_dispatch: { types: ["deploy-*"] } }, "github.event.action == 'deploy-a'", ""],
+  ["push", "always() && needs.b.result == 'failed'", "error"],
+  ["push", "always() && needs.b.result == 'Failure'", ""],
+  ["push", "!always()", "error"],
   ["push", false, ""],
   ["push", "false && github.event_name == 'schedule'", ""],
 ])("dead-condition: on %j, %s", (on, condition, severity) => {
@@ -63,6 +73,8 @@ test.each([
   [{ pull_request: { types: ["closed"] } }, LABELLED, ""],
   ["pull_request", x(`!${LABELLED}`), ""],
   ["pull_request", `${LABELLED} == false`, ""],
+  ["pull_request", "toJSON(github.event.pull_request.labels) == '[]'", ""],
+  [{ pull_request: null, issues: { types: ["labeled"] } }, "github.event.label.name == 'gpu'", ""],
   ["workflow_call", LABELLED, ""],
 ])("label-needs-trigger: on %j, %s", (on, condition, severity) => {
   expectVerdict("label-needs-trigger", workflow(on, { a: { if: condition } }), severity);
@@ -78,6 +90,8 @@ test.each([
   [["push", "pull_request"], "github.head_ref || github.sha", x("github.event_name == 'pull_request'"), ""],
   [{ pull_request: null, workflow_dispatch: null }, "github.head_ref || github.run_id", true, ""],
   ["push", "github.ref == 'refs/heads/main' && github.run_number || github.ref", true, ""],
+  ["pull_request", "github.event.after", true, "warning"],
+  [{ push: { branches: ["v[0-9]+"] } }, "github.sha", true, "warning"],
   ["push", "github.run_id", false, ""],
   ["push", "github.ref", true, ""],
 ])("never-supersedes: on %j, %s, cancelling %s", (on, group, cancels, severity) => {
@@ -91,6 +105,7 @@ test.each([
   [{ ...MAIN, workflow_dispatch: null }, "github.ref", x("github.event_name == 'push'"), "warning"],
   [{ ...MAIN, merge_group: null }, "github.head_ref", true, "error"],
   [{ pull_request: null, ...NIGHTLY }, "github.workflow", true, "warning"],
+  [{ ...MAIN, ...NIGHTLY }, "github.workflow_ref", true, "warning"],
   [{ ...MAIN, merge_group: null }, "github.ref", true, ""],
   [{ pull_request: null, workflow_dispatch: null, ...NIGHTLY }, "github.ref", true, ""],
   [{ push: { branches: ["release/*"] }, ...NIGHTLY }, "github.ref", true, ""],
@@ -106,12 +121,25 @@ test("a lane's own group counts only under the events that run the lane", () => 
   const on = { ...MAIN, ...NIGHTLY };
   expectVerdict("cancels-protected-run", workflow(on, { a: { concurrency } }), "warning");
   expectVerdict("cancels-protected-run", workflow(on, { a: { concurrency, if: "github.event_name == 'push'" } }), "");
+  const queue = { ...MAIN, merge_group: null };
+  const after = (condition) => workflow(queue, { first: { if: condition }, a: { concurrency, needs: "first" } });
+  expectVerdict("cancels-protected-run", after("github.event_name == 'push'"), "");
+  expectVerdict("cancels-protected-run", after("github.ref_protected"), "warning");
+  const nightly = { concurrency: "deploy", if: "github.event_name == 'schedule'" };
+  expectVerdict(
+    "cancels-protected-run",
+    workflow(on, { a: { concurrency, if: "github.event_name == 'push'" }, nightly }),
+    "warning",
+  );
 });
 
 test.each([
   [{ ...GPU, if: "always()" }, true, "warning"],
   [{ ...GPU, if: "always() && !cancelled()" }, true, ""],
   [{ ...GPU, if: "always()", "timeout-minutes": 5 }, true, ""],
+  [{ ...GPU, if: x("!failure()") }, true, "warning"],
+  [{ ...GPU, if: "cancelled()" }, true, ""],
+  [{ ...GPU, if: "always()" }, x("github.event_name == 'pull_request'"), ""],
   [{ ...GPU, if: "always()" }, false, ""],
   [{ if: "always()" }, true, ""],
 ])("uncancellable-job: %j, cancelling %s", (job, cancels, severity) => {
@@ -149,6 +177,18 @@ test.each([
   ["pull_request", { a: GPU }, "warning"],
   ["pull_request", { a: { ...GPU, if: "github.repository == 'a/b' && !github.event.pull_request.draft" } }, "warning"],
   ["pull_request_target", { a: { ...GPU, ...HEAD } }, "warning"],
+  ["pull_request", { a: { ...GPU, if: "github.actor != 'dependabot[bot]'" } }, "warning"],
+  ["pull_request", { aggregate: {}, a: { ...GPU, needs: "aggregate" } }, "warning"],
+  ["pull_request_review", { a: GPU }, "warning"],
+  ["issue_comment", { a: { ...GPU, steps: [{ run: "git fetch origin pull/$N/head" }] } }, "warning"],
+  [{ workflow_run: { workflows: ["a"] } }, { a: { ...GPU, ...HEAD } }, "warning"],
+  [
+    { workflow_run: { workflows: ["a"] } },
+    { a: { ...GPU, ...HEAD, if: "github.event.workflow_run.event == 'push'" } },
+    "",
+  ],
+  ["pull_request", { a: { ...GPU, if: "github.actor == 'maintainer'" } }, ""],
+  ["pull_request", { a: { ...GPU, if: "github.event.pull_request.head.repo.id == github.repository_id" } }, ""],
   ["pull_request_target", { a: GPU }, ""],
   ["push", { a: GPU }, ""],
   [{ pull_request: { types: ["labeled"] } }, { a: GPU }, ""],
@@ -179,6 +219,37 @@ test.each([
   [{ end: { steps: [{ uses: "re-actors/alls-green@v1", with: { jobs: x("toJSON(needs)") } }] } }, "error"],
   [{ end: { steps: JUDGE, if: x("!failure()") } }, "warning"],
   [{ "all-green": { steps: [{ run: 'echo "All passed"' }] } }, "warning"],
+  [{ end: { steps: [{ uses: "actions/checkout@v4" }, ...JUDGE] } }, "error"],
+  [
+    {
+      end: {
+        steps: [{ run: `case ${x("needs.test.result")} in\n success|skipped) echo "a; b" ;;\n *) exit 1 ;;\nesac` }],
+      },
+    },
+    "error",
+  ],
+  [
+    {
+      end: {
+        steps: [
+          {
+            uses: "actions/github-script@v7",
+            with: { script: `if (${x("needs.test.result != 'success'")}) core.setFailed("No")` },
+          },
+        ],
+      },
+    },
+    "error",
+  ],
+  [{ "ci-result": { steps: [...JUDGE, { run: "./report" }] } }, "warning"],
+  ...[
+    "true && make deploy",
+    "if true; then ./deploy; fi",
+    'echo "$(make deploy)"',
+    "CUDA=1 make",
+    '"$HOME/deploy"',
+  ].map((run) => [{ deploy: { steps: [...JUDGE, { run }] } }, ""]),
+  [{ end: { steps: [{ run: `jq -e '.test.outputs.loss < 2' <<< '${x("toJSON(needs)")}'` }] } }, ""],
   [{ end: { steps: JUDGE, if: "always()" } }, ""],
   [{ end: { steps: JUDGE, if: "failure()" } }, ""],
   [{ deploy: { steps: [{ run: "echo To do" }] } }, ""],
@@ -209,6 +280,8 @@ test.each([
   [["gpu", "cpu"], FLEET, "warning"],
   [["self-hosted", "Linux", "GPU"], FLEET, ""],
   ["ubuntu-24.04-arm", FLEET, ""],
+  [["a10O", x("vars.MORE")], FLEET, "warning"],
+  [{ group: "lab", labels: ["gpu"] }, FLEET, ""],
   [x("vars.RUNNER"), FLEET, ""],
   [["self-hosted", "a10O"], [], ""],
 ])("unknown-runner: %j", (labels, runners, severity) => {

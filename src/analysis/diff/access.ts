@@ -1,4 +1,4 @@
-import { unique } from "../../common/objects";
+import { unique, uniqueBy } from "../../common/objects";
 import type { Data } from "../../expr/node";
 import { refsIn, visitData } from "../../expr/walk";
 import { GITHUB_PERMISSIONS } from "../../model/github-schema";
@@ -11,33 +11,37 @@ import { code, codes } from "./markdown";
 const LEVELS = ["none", "read", "write"];
 const SCOPES = Object.keys(GITHUB_PERMISSIONS);
 
-// Holds the place of a list of lanes in a sentence.
-const LANES = "\0";
+const MOST_SCOPES_NAMED = 6;
 
-/** Tokens that may do more or less than they could. Lanes with the same change share a sentence. */
+/** Something to say of a lane. Lanes with the same words before and after their ids share a sentence. */
+type Remark = readonly [start: string, id: string, end: string];
+
+/** Tokens that may do more or less than they could. */
 export function permissionChanges(before: Pipeline | undefined, after: Pipeline): string[] {
   const old = new Map(lanesOf(before?.nodes ?? []).map((lane) => [lane.id, lane.permissions ?? before!.permissions]));
+  const eachHadItsOwn = old.size > 0 && ![...old.values()].includes(undefined);
   return together(
-    lanesOf(after.nodes).flatMap((lane) => {
-      const now = lane.permissions ?? after.permissions;
+    lanesOf(after.nodes).flatMap(({ id, permissions: now = after.permissions }): Remark[] => {
+      const wider = (words: string): Remark => ["**Wider permissions** for ", id, `: ${words}.`];
       // A new lane is measured against what a checkout needs.
-      const was = old.has(lane.id) ? old.get(lane.id) : ({ contents: "read" } as const);
+      const was = old.has(id) ? old.get(id) : ({ contents: "read" } as const);
       if (now === undefined)
-        return was && old.has(lane.id)
-          ? [[lane.id, `**Wider permissions** for ${LANES}: the repository's default, which may include write.`]]
-          : [];
-      if (was === undefined)
-        return [[lane.id, `Permissions of ${LANES} are now ${describe(now)}, in place of the repository's default.`]];
-      const [wider, narrower] = [1, -1].map((sign) =>
-        SCOPES.filter((scope) => Math.sign(levelOf(now, scope) - levelOf(was, scope)) === sign),
-      );
+        return (old.has(id) ? was : eachHadItsOwn) ? [wider("the repository's default, which may include write")] : [];
+      if (was === undefined) {
+        const start = SCOPES.some((scope) => LEVELS[levelOf(now, scope)] === "write")
+          ? "**Permissions**"
+          : "Permissions";
+        return [[`${start} of `, id, ` are now ${describe(now)}, in place of the repository's default.`]];
+      }
+      const raised = SCOPES.filter((scope) => levelOf(now, scope) > levelOf(was, scope));
+      const lowered = SCOPES.filter((scope) => levelOf(now, scope) < levelOf(was, scope));
       const words = (scopes: readonly string[]): string =>
         typeof now === "string" ? code(now) : codes(scopes.map((scope) => `${scope}: ${LEVELS[levelOf(now, scope)]}`));
+      const left =
+        lowered.length > MOST_SCOPES_NAMED && typeof now !== "string" ? `now ${describe(now)}` : words(lowered);
       return [
-        ...(wider!.length > 0 ? [[lane.id, `**Wider permissions** for ${LANES}: ${words(wider!)}.`]] : []),
-        ...(narrower!.length > 0 && old.has(lane.id)
-          ? [[lane.id, `Narrower permissions for ${LANES}: ${words(narrower!)}.`]]
-          : []),
+        ...(raised.length > 0 ? [wider(words(raised))] : []),
+        ...(lowered.length > 0 && old.has(id) ? [["Narrower permissions for ", id, `: ${left}.`] as const] : []),
       ];
     }),
   );
@@ -46,20 +50,18 @@ export function permissionChanges(before: Pipeline | undefined, after: Pipeline)
 /** Each secret that reaches a lane that it did not reach before. */
 export function newSecrets(before: Pipeline | undefined, after: Pipeline): string[] {
   const old = before ? secretsByLane(before) : new Map<string, string[]>();
-  const known = [...old.values()].flat();
+  const known = new Set([...old.values()].flat());
+  const remark = (id: string, name: string): Remark => {
+    if (name === "*") return ["**Every secret** now reaches ", id, "."];
+    return [
+      known.has(name) ? `The **secret** ${code(name)} now also reaches ` : `**New secret** ${code(name)}, read by `,
+      id,
+      ".",
+    ];
+  };
   return together(
     [...secretsByLane(after)].flatMap(([id, names]) =>
-      names
-        .filter((name) => !old.get(id)?.includes(name))
-        .map((name) => {
-          if (name === "*") return [id, `**Every secret** now reaches ${LANES}.`];
-          return [
-            id,
-            known.includes(name)
-              ? `The **secret** ${code(name)} now also reaches ${LANES}.`
-              : `**New secret** ${code(name)}, read by ${LANES}.`,
-          ];
-        }),
+      names.filter((name) => !old.get(id)?.includes(name)).map((name) => remark(id, name)),
     ),
   );
 }
@@ -111,9 +113,9 @@ function buildkiteSecrets(secrets: Data | undefined): string[] {
   return names;
 }
 
-function together(entries: readonly (readonly string[])[]): string[] {
-  return unique(entries.map(([, sentence]) => sentence!)).map((sentence) => {
-    const ids = entries.flatMap(([id, own]) => (own === sentence ? [id!] : []));
-    return sentence.replace(LANES, () => codes(ids));
+function together(remarks: readonly Remark[]): string[] {
+  return uniqueBy(remarks, ([start, , end]) => start + end).map(([start, , end]) => {
+    const ids = remarks.flatMap((remark) => (remark[0] === start && remark[2] === end ? [remark[1]] : []));
+    return start + codes(ids) + end;
   });
 }

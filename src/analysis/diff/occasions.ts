@@ -1,11 +1,14 @@
-import { unique, uniqueBy } from "../../common/objects";
-import { pathOf } from "../../expr/node";
+import { toList, unique, uniqueBy } from "../../common/objects";
+import { type Node, pathOf } from "../../expr/node";
 import { visitData } from "../../expr/walk";
 import { labelsAskedFor } from "../../model/labels";
+import { allNodes } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
+import { DEFAULT_PULL_REQUEST_TYPES } from "../../model/trigger";
+import { written } from "../describe";
 import { BUILD_SOURCES } from "../events/buildkite";
-import { type Filters, namedBranches, typesOf } from "../events/filters";
-import type { Occasion } from "../events/occasion";
+import { exampleOf, type Filters, typesOf } from "../events/filters";
+import { changesLabel, type Occasion } from "../events/occasion";
 import { code } from "./markdown";
 
 /** An event to plan both versions for. */
@@ -15,6 +18,8 @@ export interface Scenario {
   readonly occasion: Occasion;
   /** The wider scenario that this is a case of. A change that both show is said once. */
   readonly within?: Scenario;
+  /** As it stands after "except". A case without this is too rare to be named as an exception. */
+  readonly asException?: string;
 }
 
 const EVENT_WORDS: Readonly<Record<string, string | undefined>> = {
@@ -25,22 +30,28 @@ const EVENT_WORDS: Readonly<Record<string, string | undefined>> = {
 };
 
 const MOST_CASES = 12;
+const UNNAMED = "that-nothing-names";
 
-/** The events that tell two versions of a pipeline apart: each trigger, and each branch and label that they name. */
+/** The events that tell two versions of a pipeline apart: each trigger, and each type, branch and label that they name. */
 export function scenariosOf(versions: readonly Pipeline[]): Scenario[] {
   const triggers: readonly Filters[] =
     versions[0]!.targets[0] === "github"
       ? versions.flatMap((version) => version.triggers)
       : (Object.keys(BUILD_SOURCES) as Occasion["event"][]).map((event) => ({ event }));
-  const labels = unique(
-    versions.flatMap(({ nodes }) => [labelsAskedFor(nodes)].filter((asked) => asked !== "any").flat()),
-  );
   const scenarios = unique(triggers.map(({ event }) => event)).flatMap((event): Scenario[] => {
     const own = triggers.filter((trigger) => trigger.event === event);
     if (event === "push") return pushes(own, versions);
-    if (event === "pull_request" || event === "pull_request_target")
-      return pullRequests(own, [...labels, ...comparedWith(versions, /^build\.pull_request\.labels$/)]);
-    return [{ words: EVENT_WORDS[event] ?? code(event), occasion: { event } }];
+    if (event === "pull_request" || event === "pull_request_target") return pullRequests(own, versions);
+    const any = { words: EVENT_WORDS[event] ?? code(event), occasion: { event } };
+    const types = few(own.flatMap((trigger) => trigger.types ?? []));
+    return [
+      any,
+      ...types.map((action) => ({
+        words: `${any.words} of the type ${code(action)}`,
+        occasion: { event, action },
+        within: any,
+      })),
+    ];
   });
   return uniqueBy(scenarios, ({ occasion }) => JSON.stringify(occasion));
 }
@@ -50,73 +61,103 @@ function pushes(triggers: readonly Filters[], versions: readonly Pipeline[]): Sc
     words,
     occasion: { event: "push", ref },
     within,
+    asException: words,
   });
-  const sample = (pattern: string): string[] => (/[![?+\\]/.test(pattern) ? [] : [pattern.replace(/\*+/g, "1")]);
-  const any = push("a-branch-that-nothing-names", "every push");
-  const tested = comparedWith(versions, /^(github\.ref(_name)?|build\.branch)$/).flatMap((name) =>
-    name.startsWith("refs/tags/") ? [] : [name.replace("refs/heads/", "")],
-  );
-  const patterns = unique([
-    ...triggers.flatMap((trigger) => [
-      ...namedBranches(trigger),
-      ...(trigger.branches ?? []),
-      ...(trigger.branchesIgnore ?? []),
-    ]),
-    ...tested,
-  ]);
-  const tags = unique(triggers.flatMap((trigger) => trigger.tags ?? []));
-  const anyTag = push("refs/tags/a-tag-that-nothing-names", "a pushed tag", any);
+  const tested = comparedWith(versions, /^(github\.ref(_name)?|build\.branch)$/);
+  const ofSteps = versions
+    .flatMap(({ nodes }) => allNodes(nodes))
+    .flatMap((node) => (node.kind === "lane" ? [] : toList(node.attributes.branches ?? [])))
+    .flatMap((patterns) => written(patterns).trim().split(/\s+/));
+  const branches = [
+    ...branchesOf(triggers),
+    ...ofSteps,
+    ...tested.flatMap((name) => (/^refs\/(?!heads\/.)/.test(name) ? [] : name.replace("refs/heads/", ""))),
+  ];
+  const tags = [
+    ...triggers.flatMap((trigger) => trigger.tags ?? trigger.tagsIgnore ?? []),
+    ...tested.flatMap((name) => /^refs\/tags\/([^*].*)/.exec(name)?.[1] ?? []),
+  ];
+  const any = push(`a-branch-${UNNAMED}`, "every push");
+  const anyTag = push(`refs/tags/a-tag-${UNNAMED}`, "a pushed tag", any);
   return [
     any,
-    ...patterns
-      .slice(0, MOST_CASES)
-      .flatMap((pattern) => sample(pattern).map((name) => push(name, `every push to ${code(pattern)}`, any))),
+    ...few(branches).map((pattern) => push(exampleOf(pattern), `every push to ${code(pattern)}`, any)),
     anyTag,
-    ...tags
-      .slice(0, MOST_CASES)
-      .flatMap((pattern) => sample(pattern).map((name) => push(`refs/tags/${name}`, `a tag ${code(pattern)}`, anyTag))),
+    ...few(tags).map((pattern) => push(`refs/tags/${exampleOf(pattern)}`, `a tag ${code(pattern)}`, anyTag)),
   ];
 }
 
-function pullRequests(triggers: readonly Filters[], labels: readonly string[]): Scenario[] {
+function pullRequests(triggers: readonly Filters[], versions: readonly Pipeline[]): Scenario[] {
   const { event } = triggers[0]!;
-  const types = triggers.flatMap((trigger) => typesOf(trigger)!);
-  const suffix = event === "pull_request" ? "" : ` (${event})`;
-  const pull = (words: string, occasion: Omit<Occasion, "event">, within?: Scenario): Scenario => ({
-    words: words + suffix,
-    occasion: { event, action: types.includes("synchronize") ? "synchronize" : types[0], ...occasion },
+  const types = unique(triggers.flatMap((trigger) => typesOf(trigger)!));
+  const action = types.includes("synchronize") ? "synchronize" : types[0];
+  const pull = (
+    words: string,
+    occasion: Omit<Occasion, "event">,
+    within?: Scenario,
+    asException?: string,
+  ): Scenario => ({
+    words: event === "pull_request" ? words : `${words} (${event})`,
+    occasion: { event, action, ...occasion },
     within,
+    asException,
   });
-  const any = pull(types.includes("synchronize") ? "every pull request" : `a pull request that is ${types[0]}`, {});
+  const any = pull(action === "synchronize" ? "every pull request" : `a pull request that is ${action}`, {});
+
+  const asked = versions.flatMap(({ nodes }) => [labelsAskedFor(nodes)].filter((labels) => labels !== "any").flat());
+  const byLabel = few([...asked, ...comparedWith(versions, /^build\.pull_request\.labels$/)]).flatMap((label) => {
+    const [words, labels] = [`the label ${code(label)}`, [label]];
+    const labelled = pull(`a pull request with ${words}`, { labels }, any, `with ${words}`);
+    return [
+      labelled,
+      pull(`a fork's pull request with ${words}`, { labels, fork: true }, labelled, "from a fork"),
+      ...(types.includes("labeled") ? [pull(`adding ${words}`, { labels, action: "labeled" }, labelled)] : []),
+    ];
+  });
+  const isUsual = (type: string): boolean =>
+    DEFAULT_PULL_REQUEST_TYPES.includes(type) && triggers.every((trigger) => typesOf(trigger)!.includes(type));
+  const byType = types
+    .filter((type) => !isUsual(type))
+    .map((type) =>
+      pull(`a pull request that is ${type}`, { action: type, labels: changesLabel(type) ? [UNNAMED] : [] }, any),
+    );
+  const bases = few([
+    ...branchesOf(triggers),
+    ...comparedWith(versions, /(^github\.base_ref|\.base\.ref|\.base_branch)$/),
+  ]);
+  const byBase = bases.map((base) => pull(`a pull request into ${code(base)}`, { base: exampleOf(base) }, any));
   return [
     any,
-    pull("a fork's pull request", { fork: true }, any),
-    pull("a draft pull request", { draft: true }, any),
-    ...unique(labels)
-      .slice(0, MOST_CASES)
-      .flatMap((label) => {
-        const labelled = pull(`a pull request with the label ${code(label)}`, { labels: [label] }, any);
-        return [
-          labelled,
-          pull(`a fork's pull request with the label ${code(label)}`, { labels: [label], fork: true }, labelled),
-        ];
-      }),
+    pull("a fork's pull request", { fork: true }, any, "from a fork"),
+    pull("a draft pull request", { draft: true }, any, "a draft"),
+    ...byLabel,
+    ...byType,
+    ...byBase,
+    ...(bases.length > 0 ? [pull("a pull request into any other branch", { base: UNNAMED }, any)] : []),
   ];
 }
 
-/** The texts that lanes' conditions compare a value with. */
+function branchesOf(triggers: readonly Filters[]): string[] {
+  return triggers.flatMap(({ branches, branchesIgnore }) => branches ?? branchesIgnore ?? []);
+}
+
+/** A pattern that excludes names a case as well as one that includes. */
+function few(patterns: readonly string[]): string[] {
+  return unique(patterns.map((pattern) => pattern.replace(/^!/, "")).filter(Boolean)).slice(0, MOST_CASES);
+}
+
+/** The texts that nodes' conditions compare a value with. One that it must start with ends in "*". */
 function comparedWith(versions: readonly Pipeline[], path: RegExp): string[] {
   const texts: string[] = [];
+  const note = (value: Node | undefined, text: Node | undefined, end = ""): void => {
+    if (value && text?.kind === "literal" && typeof text.value === "string" && path.test(pathOf(value) ?? ""))
+      texts.push(text.value + end);
+  };
   visitData(
-    versions.map(({ nodes }) => nodes),
+    versions.flatMap(({ nodes }) => allNodes(nodes).map(({ when }) => when)),
     (node) => {
-      if (
-        node.kind === "compare" &&
-        path.test(pathOf(node.left) ?? "") &&
-        node.right.kind === "literal" &&
-        typeof node.right.value === "string"
-      )
-        texts.push(node.right.value);
+      if (node.kind === "compare") note(node.left, node.right);
+      if (node.kind === "call" && node.name.toLowerCase() === "startswith") note(node.args[0], node.args[1], "*");
     },
   );
   return texts;

@@ -1,61 +1,103 @@
+import { freeName } from "../../common/names";
 import { isPlainObject, toList, unique } from "../../common/objects";
-import { isExpression } from "../../expr/node";
-import { allNodes, type PipelineNode } from "../../model/nodes";
+import { type Data, type DataMap, isExpression } from "../../expr/node";
+import type { PipelineNode } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
 import { flattenSteps } from "../../model/step";
 import { listed, written } from "../describe";
+import { StepOrder } from "../step-order";
 import { code } from "./markdown";
 
 interface Pin {
   readonly name: string;
-  readonly ref: string;
+  /** Undefined for a plugin that names none. */
+  readonly ref?: string;
   readonly tag?: string;
 }
 
-/** Actions, called workflows and plugins that are new, or are used at another version. */
+/** One of a Buildkite step's plugins. */
+interface Plugin extends Pin {
+  /** Its name, with a number if the step has it more than once. */
+  readonly key: string;
+  readonly config?: Data;
+}
+
+/** Actions, called workflows and plugins that a lane uses at another version, or that are new to the file. */
 export function pinChanges(before: Pipeline | undefined, after: Pipeline): string[] {
-  const [old, next] = [before, after].map((version) => allNodes(version?.nodes ?? []).flatMap(pinsOf)) as [
-    Pin[],
-    Pin[],
-  ];
-  return unique(next.map(({ name }) => name)).flatMap((name) => {
-    const [was, is] = [old, next].map((pins) => pins.filter((pin) => pin.name === name)) as [Pin[], Pin[]];
-    const uses = (pins: readonly Pin[], ref: string): number => pins.filter((pin) => pin.ref === ref).length;
-    const [gone, come] = [
-      was.filter(({ ref }) => uses(is, ref) < uses(was, ref)),
-      is.filter(({ ref }) => uses(is, ref) > uses(was, ref)),
-    ];
-    if (gone.length > 0 && come.length > 0)
-      return [`**Moved pin** of ${code(name)}: from ${describe(gone)} to ${describe(come)}.`];
-    const fresh = come.filter(({ ref }) => uses(was, ref) === 0);
-    return fresh.length > 0 ? [`Now uses ${code(name)} at ${describe(fresh)}.`] : [];
-  });
+  const [old, next] = [pinsByNode(before), pinsByNode(after)];
+  const known = new Set([...old.values()].flat().map(keyOf));
+  const moves = [...next].flatMap(([id, pins]) => movesBetween(old.get(id) ?? [], pins));
+  for (const { to } of moves) known.add(keyOf(to));
+  const fresh = [...next.values()].flat().filter((pin) => !known.has(keyOf(pin)));
+  return unique([
+    ...moves.map(({ from, to }) => `**Moved pin** of ${code(to.name)}: from ${describe([from])} to ${describe([to])}.`),
+    ...fresh.map(({ name }) => `Now uses ${code(name)} at ${describe(fresh.filter((pin) => pin.name === name))}.`),
+  ]);
 }
 
 /** A reference without its version, which `pinChanges` reports. */
 export function unpinned(uses: string): string {
-  return split(uses)?.name ?? uses;
+  return split(uses, "@").name;
+}
+
+/** From a list or a map, in order. */
+export function pluginsOf(plugins: Data | undefined): Plugin[] {
+  const entries = toList(plugins ?? []).flatMap((plugin): [string, Data?][] =>
+    isPlainObject(plugin) && !isExpression(plugin) ? Object.entries(plugin as DataMap) : [[written(plugin)]],
+  );
+  const taken = new Set<string>();
+  return entries.map(([source, config]) => {
+    const pin = split(source, "#");
+    const key = freeName(pin.name, " ", (name) => taken.has(name));
+    taken.add(key);
+    return { ...pin, key, config };
+  });
+}
+
+/** Pairs the uses of each name in order. Where a use comes or goes, those that kept their version are set aside first. */
+function movesBetween(before: readonly Pin[], after: readonly Pin[]): { from: Pin; to: Pin }[] {
+  return unique(after.map(({ name }) => name)).flatMap((name) => {
+    let [was, is] = [before.filter((pin) => pin.name === name), after.filter((pin) => pin.name === name)];
+    if (was.length !== is.length) [was, is] = [without(was, is), without(is, was)];
+    return is.flatMap((to, place) => (was[place] && was[place].ref !== to.ref ? [{ from: was[place], to }] : []));
+  });
+}
+
+function without(pins: readonly Pin[], others: readonly Pin[]): Pin[] {
+  const left = [...pins];
+  for (const { ref } of others) {
+    const place = left.findIndex((pin) => pin.ref === ref);
+    if (place >= 0) left.splice(place, 1);
+  }
+  return left;
+}
+
+function pinsByNode(pipeline: Pipeline | undefined): Map<string, Pin[]> {
+  const order = new StepOrder(pipeline?.nodes ?? []);
+  return new Map(order.nodes.map((node) => [order.idOf(node), pinsOf(node)]));
 }
 
 function pinsOf(node: PipelineNode): Pin[] {
-  if (node.kind !== "lane") {
-    const plugins = toList(node.attributes.plugins).flatMap((plugin) =>
-      isPlainObject(plugin) && !isExpression(plugin) ? Object.keys(plugin) : [written(plugin)],
-    );
-    return plugins.flatMap((plugin) => split(plugin, "#") ?? []);
-  }
-  const users = [node.call ?? [], ...flattenSteps(node.steps).filter((step) => step.kind === "action")].flat();
-  return users.flatMap(({ uses, tag }) => toList(split(uses)).map((pin) => ({ ...pin, tag })));
+  if (node.kind !== "lane") return pluginsOf(node.attributes.plugins);
+  const users = [...toList(node.call), ...flattenSteps(node.steps).filter((step) => step.kind === "action")];
+  return users.map(({ uses, tag }) => ({ ...split(uses, "@"), tag })).filter(({ ref }) => ref !== undefined);
 }
 
-function split(uses: string, sign = "@"): Pin | undefined {
+function split(uses: string, sign: string): Pin {
   const place = uses.lastIndexOf(sign);
-  return place > 0 ? { name: uses.slice(0, place), ref: uses.slice(place + 1) } : undefined;
+  return place > 0 && !uses.startsWith("./")
+    ? { name: uses.slice(0, place), ref: uses.slice(place + 1) }
+    : { name: uses };
+}
+
+function keyOf({ name, ref }: Pin): string {
+  return `${name}@${ref}`;
 }
 
 function describe(pins: readonly Pin[]): string {
-  const words = pins.map(
-    ({ ref, tag }) => code(/^[\da-f]{40}$/.test(ref) ? ref.slice(0, 12) : ref) + (tag ? ` (${code(tag)})` : ""),
-  );
+  const words = pins.map(({ ref, tag }) => {
+    if (ref === undefined) return "no fixed version";
+    return code(/^[\da-f]{40}$/.test(ref) ? ref.slice(0, 12) : ref) + (tag ? ` (${code(tag)})` : "");
+  });
   return listed(unique(words));
 }

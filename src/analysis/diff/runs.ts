@@ -1,7 +1,8 @@
+import { counted } from "../../common/counted";
 import { unique, uniqueBy } from "../../common/objects";
 import type { Pipeline } from "../../model/pipeline";
 import type { Runner } from "../../model/runner";
-import { counted, listed } from "../describe";
+import { listed } from "../describe";
 import { planBuildkite } from "../plan/buildkite";
 import { planGithub } from "../plan/github";
 import type { PlannedLane } from "../plan/types";
@@ -41,7 +42,7 @@ export function runChanges(
     const clauses = clausesOf(shifts);
     if (old.has(id)) return clauses.map((clause) => `${code(id)} ${clause}.`);
     const when = clauses.map((clause) => clause.replace("now ", "")).join("; it ");
-    return [`${code(id)} is new.${when && ` It ${when}.`}`];
+    return [`${code(id)} is new. It ${when || "runs on none of the events that were tried"}.`];
   });
 }
 
@@ -73,10 +74,10 @@ function clausesOf(shifts: readonly Shift[]): string[] {
       !shifts.some((wider) => wider.scenario === shift.scenario.within && keyOf(wider) === keyOf(shift)),
   );
   const withExceptions = ({ scenario, status }: Shift): string => {
-    const cases = shifts.filter(
-      (shift) => shift.scenario.within === scenario && shift.status !== status && !told.includes(shift),
-    );
-    return scenario.words + (cases.length > 0 ? ` (except ${listed(cases.map((shift) => shift.scenario.words))})` : "");
+    const cases = shifts
+      .filter((shift) => shift.scenario.within === scenario && shift.status !== status && !told.includes(shift))
+      .flatMap((shift) => shift.scenario.asException ?? []);
+    return scenario.words + (cases.length > 0 ? ` (except ${listed(cases)})` : "");
   };
   return uniqueBy(told, keyOf).map((first) => {
     const events = listed(told.filter((shift) => keyOf(shift) === keyOf(first)).map(withExceptions));

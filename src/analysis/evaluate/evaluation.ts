@@ -63,8 +63,8 @@ export class Evaluation {
   private index(node: Node, keys: readonly Evaluated[]): Evaluated {
     if (node.kind === "index")
       return this.index(node.target, [node.key === "*" ? "*" : this.settled(node.key), ...keys]);
-    if (node.kind === "ref" && keys.every((key) => typeof key === "string"))
-      return this.facts.read([...node.path, ...keys]);
+    if (node.kind === "ref" && keys.every((key) => typeof key === "string" || typeof key === "number"))
+      return this.facts.read([...node.path, ...keys.map(String)]);
     const operands = [this.evaluate(node), ...keys];
     const found = this.assumptions.apply(operands, ([target, ...known]) => indexGithub(target!, known));
     return found === undefined ? derived("index", operands) : found;

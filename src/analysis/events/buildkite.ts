@@ -6,6 +6,7 @@ import type { Pipeline } from "../../model/pipeline";
 import type { EventName } from "../../model/trigger";
 import { type FactTable, unknownAt } from "../evaluate/facts";
 import { type Evaluated, flag, oneOf, Unknown } from "../evaluate/unknown";
+import { type Filters, takesKind } from "./filters";
 import { changesLabel, isTag, labelsAfter, type Occasion, shortRef } from "./occasion";
 
 /** The values of `build.source` for each event that Buildkite builds. */
@@ -19,7 +20,7 @@ export const BUILD_SOURCES: Readonly<Partial<Record<EventName, readonly string[]
 };
 
 /** The variables of Buildkite's conditions, in the build that an occasion stands for. */
-export function buildkiteFacts(pipeline: Pipeline, occasion: Occasion): FactTable {
+export function buildkiteFacts(pipeline: Pipeline, trigger: Filters, occasion: Occasion): FactTable {
   const { event, ref, base, action, labels, fork, draft, payload = {} } = occasion;
   const some = (name: string, prefix?: string): Unknown => new Unknown(name, { isSet: true, prefix });
   const ifFor = (wanted: EventName, value: Evaluated): Evaluated => (event === wanted ? value : null);
@@ -30,7 +31,7 @@ export function buildkiteFacts(pipeline: Pipeline, occasion: Occasion): FactTabl
     "build.source_event": BUILD_SOURCES[event]?.[0] === "webhook" ? event : null,
     "build.source_action": action ?? null,
     "build.branch": ref === undefined ? some("build.branch", queued) : shortRef(ref),
-    "build.tag": isTag(ref) ? shortRef(ref!) : null,
+    "build.tag": ref === undefined ? someTag(trigger) : isTag(ref) ? shortRef(ref) : null,
     "build.message": indexGithub(payload, ["head_commit", "message"]) ?? some("build.message"),
     "build.pull_request.id": ifFor("pull_request", number === null ? some("build.pull_request.id") : String(number)),
     "build.pull_request.base_branch": ifFor(
@@ -49,6 +50,11 @@ export function buildkiteFacts(pipeline: Pipeline, occasion: Occasion): FactTabl
     "build.merge_queue.base_commit": ifFor("merge_group", some("build.merge_queue.base_commit")),
   };
   return { ...variables, "build.env": ([name = ""], path) => environment(name, variables, pipeline, occasion, path) };
+}
+
+function someTag(trigger: Filters): Evaluated {
+  if (trigger.event !== "push" || !takesKind(trigger, "tag")) return null;
+  return new Unknown("build.tag", { isSet: !takesKind(trigger, "branch") });
 }
 
 function environment(

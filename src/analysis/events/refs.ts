@@ -2,7 +2,7 @@ import { indexGithub } from "../../expr/github/operators";
 import { isPullRequestTrigger } from "../../model/trigger";
 import type { FactTable } from "../evaluate/facts";
 import { concatenate, type Evaluated, oneOf, Unknown } from "../evaluate/unknown";
-import { type Filters, takesKind, takesName, typesOf } from "./filters";
+import { type Filters, isPlainName, mayTakeName, takesKind, typesOf } from "./filters";
 import { fullRef, isTag, type Occasion, shortRef } from "./occasion";
 import { isOpenEvent, payloadHas } from "./payload";
 
@@ -21,7 +21,7 @@ export function refFacts(trigger: Filters, occasion: Occasion): FactTable {
   const { ref, base } = occasion;
   const into =
     base === undefined
-      ? new Unknown("github.base_ref", { isSet: true, canBe: (name) => takesName(trigger, "branch", name, true) })
+      ? new Unknown("github.base_ref", { isSet: true, canBe: (name) => mayTakeName(trigger, "branch", name) })
       : shortRef(base);
   const from = ref === undefined || ref.startsWith("refs/pull/") ? undefined : shortRef(ref);
   if (isOpenEvent(event)) return ref === undefined ? {} : known(fullRef(ref));
@@ -36,6 +36,7 @@ export function refFacts(trigger: Filters, occasion: Occasion): FactTable {
     "github.head_ref": "",
     ...((event === "push" || event === "workflow_dispatch") && { "github.event.ref": own["github.ref"] }),
     ...(event === "merge_group" && { "github.event.merge_group.base_ref": concatenate(["refs/heads/", into]) }),
+    ...(event === "release" && { "github.event.release.tag_name": own["github.ref_name"] }),
     ...(event === "workflow_run" && { "github.event.workflow_run.head_branch": from }),
   };
 }
@@ -50,9 +51,12 @@ function ownRef(trigger: Filters, { ref, action, payload = {} }: Occasion): Fact
     if (action === undefined ? typesOf(trigger)?.includes("closed") : action === "closed") return open("refs/");
     return named("refs/pull/", concatenate([given("pull_request", "number"), "/merge"]));
   }
+  if (event === "release") return named("refs/tags/", ref === undefined ? given("release", "tag_name") : shortRef(ref));
   if (ref !== undefined && event !== "pull_request_target" && event !== "workflow_run") return known(fullRef(ref));
   if (ON_DEFAULT_BRANCH.includes(event)) return named("refs/heads/", given("repository", "default_branch"));
   if (event === "merge_group") return open("refs/heads/gh-readonly-queue/");
+  // A deployment of a bare commit has no ref.
+  if (event.startsWith("deployment")) return {};
   return event === "push" ? pushed(trigger) : open("refs/");
 }
 
@@ -61,7 +65,11 @@ function known(ref: string): FactTable {
 }
 
 function named(prefix: string, name: Evaluated): FactTable {
-  return { "github.ref": concatenate([prefix, name]), "github.ref_name": name, "github.ref_type": "branch" };
+  return {
+    "github.ref": concatenate([prefix, name]),
+    "github.ref_name": name,
+    "github.ref_type": isTag(prefix) ? "tag" : "branch",
+  };
 }
 
 function open(prefix: string): FactTable {
@@ -74,17 +82,24 @@ function open(prefix: string): FactTable {
 /** Any ref that the trigger's filters take. */
 function pushed(trigger: Filters): FactTable {
   const kinds = (["branch", "tag"] as const).filter((kind) => takesKind(trigger, kind));
+  const { branches } = trigger;
+  if (!kinds.includes("tag") && branches?.length && branches.every(isPlainName))
+    return {
+      "github.ref": oneOf("github.ref", branches.map(fullRef)),
+      "github.ref_name": oneOf("github.ref_name", branches),
+      "github.ref_type": "branch",
+    };
   const prefixes = kinds.map((kind) => (kind === "tag" ? "refs/tags/" : "refs/heads/"));
   return {
     "github.ref": new Unknown("github.ref", {
       isSet: true,
       prefix: kinds.length > 1 ? "refs/" : prefixes[0],
       canBe: (ref) =>
-        kinds.some((kind, at) => ref.startsWith(prefixes[at]!) && takesName(trigger, kind, shortRef(ref), true)),
+        kinds.some((kind, at) => ref.startsWith(prefixes[at]!) && mayTakeName(trigger, kind, shortRef(ref))),
     }),
     "github.ref_name": new Unknown("github.ref_name", {
       isSet: true,
-      canBe: (name) => kinds.some((kind) => takesName(trigger, kind, name, true)),
+      canBe: (name) => kinds.some((kind) => mayTakeName(trigger, kind, name)),
     }),
     "github.ref_type": oneOf("github.ref_type", kinds),
   };

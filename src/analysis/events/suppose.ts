@@ -5,7 +5,7 @@ import { GITHUB_EVENTS } from "../../model/github-schema";
 import { type Filters, namedBranches, typesOf } from "./filters";
 import { changesLabel, type Occasion } from "./occasion";
 
-const USUAL_TYPES = ["opened", "synchronize", "created", "completed", "published"];
+const USUAL_TYPES = ["opened", "synchronize", "published", "created", "completed"];
 
 export interface Said extends Occasion {
   /** Variables and inputs may have any value, where otherwise they are unset or have their defaults. */
@@ -20,7 +20,7 @@ export interface Supposed {
 
 /** Completes what a user said of an event: from its payload, and then as the plainest one that the trigger takes. */
 export function suppose(said: Said, trigger: Filters = { event: said.event }): Supposed {
-  const given = { ...fromPayload(said), ...compact(said) };
+  const given = { ...(said.payload && fromPayload(said)), ...compact(said) };
   const types: readonly string[] = typesOf(trigger) ?? GITHUB_EVENTS[given.event].types;
   const action = given.action ?? USUAL_TYPES.find((type) => types.includes(type)) ?? types[0];
   const filtered = given.event === "push" || given.event === "workflow_run" ? "ref" : "base";
@@ -39,6 +39,8 @@ export function suppose(said: Said, trigger: Filters = { event: said.event }): S
       ...(!said.leaveOpen && { vars: {}, inputs: {} }),
       ...given,
       action,
+      // The queue runs on a branch of its own, whichever the pull request came from.
+      ...(given.event === "merge_group" && !given.ref?.includes("gh-readonly-queue/") && { ref: undefined }),
       [filtered]: branch,
     },
     assumed: assumed.filter((sentence) => sentence !== false),
@@ -49,8 +51,12 @@ function fromPayload({ event, payload = {}, repository: named }: Occasion): Occa
   const at = (path: string): Json => indexGithub(payload, path.split("."));
   const text = (...paths: string[]): string | undefined => paths.map(at).find((value) => typeof value === "string");
   const repository = text("repository.full_name", "pull_request.base.repo.full_name");
-  const [action, head, label] = [text("action"), text("pull_request.head.repo.full_name"), text("label.name")];
-  const labels = at(`${event === "issues" ? "issue" : "pull_request"}.labels.*.name`) as readonly string[];
+  const [action, head, label] = [
+    text("action"),
+    text("pull_request.head.repo.full_name", "workflow_run.head_repository.full_name"),
+    text("label.name"),
+  ];
+  const labels = at(`${event.startsWith("issue") ? "issue" : "pull_request"}.labels.*.name`) as readonly string[];
   const last = changesLabel(action) && label !== undefined ? [label] : [];
   const ours = named ?? repository;
   return compact({

@@ -4,17 +4,17 @@ import { allNodes, dependenciesOf, lanesOf, nodesFor, type PipelineNode } from "
 import type { Pipeline } from "../../model/pipeline";
 import type { Runner } from "../../model/runner";
 import { DEFAULT_PULL_REQUEST_TYPES, type Trigger } from "../../model/trigger";
+import { written } from "../describe";
 import { BUILD_SOURCES, buildkiteFacts } from "../events/buildkite";
 import { refusalOf } from "../events/filters";
 import { githubFacts } from "../events/github";
 import type { Occasion } from "../events/occasion";
 import { suppose } from "../events/suppose";
-import { routeOfAgents } from "../machines";
 import { StepOrder } from "../step-order";
-import { workOf } from "../step-work";
+import { tagsOf, workOf } from "../step-work";
 import { planJobs } from "./jobs";
 import { LaneOutcomes } from "./lanes";
-import { toPlan, unsetVariables } from "./result";
+import { toPlan, uncounted, unsetVariables } from "./result";
 import { type Build, StepOutcomes } from "./steps";
 import type { Plan, PlanOptions } from "./types";
 import { RUNS, skipped, type Verdict } from "./verdict";
@@ -35,9 +35,8 @@ export function planBuildkite(
   const triggers = declared.triggers.filter(isFor("buildkite"));
   const trigger = triggers.find(({ event }) => event === options.event);
   const { occasion, assumed } = suppose(options, trigger);
-  const facts = githubFacts(declared, trigger ?? { event: options.event }, occasion).with(
-    buildkiteFacts(declared, occasion),
-  );
+  const filters = trigger ?? { event: options.event };
+  const facts = githubFacts(declared, filters, occasion).with(buildkiteFacts(declared, filters, occasion));
   const order = new StepOrder(steps.nodes);
   const { results, outputs } = options;
   const outcomes = new StepOutcomes(order, { facts, results, changed: occasion.changed, selected: select?.(occasion) });
@@ -95,11 +94,26 @@ export function planBuildkite(
       assumed: [
         ...assumed,
         ...(filtersPaths ? ["the changed files pass every path filter"] : []),
-        ...unsetVariables([order.nodes.map(({ when }) => when), lanes.map(({ when }) => when)], occasion),
+        ...unsetVariables([order.nodes.map(({ when }) => when), lanes.map(({ when }) => when)], {
+          ...(declared.buildkite?.env as object),
+          ...occasion.vars,
+        }),
+        ...uncounted(
+          entries,
+          allNodes(nodes)
+            .filter(startsMore)
+            .map((node) => named.idOf(node)),
+        ),
       ],
     },
     entries,
   );
+}
+
+/** Whether it starts jobs that this file does not show. */
+function startsMore(node: PipelineNode): boolean {
+  if (node.kind === "command") return written(node.attributes.command).includes("pipeline upload");
+  return node.kind === "trigger";
 }
 
 /** The step that comes closest to running speaks for all. Of skipped ones, that is one that its `if` let through. */
@@ -136,5 +150,5 @@ function noBuild(
 function withDefaultAgents<Route extends { readonly runner: Runner }>(route: Route, { buildkite }: Pipeline): Route {
   return route.runner.agents || !buildkite?.agents
     ? route
-    : { ...route, runner: { ...route.runner, agents: routeOfAgents(buildkite.agents).runner.agents } };
+    : { ...route, runner: { ...route.runner, agents: tagsOf(buildkite.agents) } };
 }

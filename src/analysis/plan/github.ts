@@ -10,7 +10,7 @@ import { suppose } from "../events/suppose";
 import { changeOutputs, pathFiltersOf } from "./changes";
 import { planConcurrency, planJobs } from "./jobs";
 import { LaneOutcomes } from "./lanes";
-import { toPlan, unsetVariables } from "./result";
+import { toPlan, uncounted, unsetVariables } from "./result";
 import type { Plan, PlanOptions } from "./types";
 import { skipped } from "./verdict";
 
@@ -57,7 +57,7 @@ export function planGithub(
   const filtersPaths =
     pathFilterOf({ ...trigger, origin: workflow.origin }) ??
     (/^(push|pull_request(_target)?|merge_group)$/.test(event) && all.some(pathFiltersOf));
-  const calls = all.flatMap(({ id, call }) => (call && expected.of(id).runs !== false ? [id] : []));
+  const calls = all.flatMap(({ id, call }) => (call ? [id] : []));
   const deciders = [workflow.concurrency, all.map(({ when, routes, matrix }) => [when, routes, matrix])];
   return toPlan(
     {
@@ -67,8 +67,8 @@ export function planGithub(
       assumed: [
         ...assumed,
         ...(filtersPaths && !occasion.changed ? ["the changed files pass every path filter"] : []),
-        ...unsetVariables(deciders, occasion),
-        ...(calls.length > 0 ? [`the workflows called by ${listed(calls)} use no GPU`] : []),
+        ...unsetVariables(deciders, occasion.vars),
+        ...uncounted(lanes, calls),
       ],
     },
     lanes,

@@ -8,6 +8,7 @@ import { decide, resolve } from "../evaluate/explore";
 import type { Facts } from "../evaluate/facts";
 import { isUnknown, show } from "../evaluate/unknown";
 import { type Fleet, machinesOf } from "../machines";
+import { isOn } from "../step-work";
 import type { PlannedConcurrency, PlannedLane } from "./types";
 import type { Verdict } from "./verdict";
 
@@ -53,13 +54,13 @@ function minutesOf(timeout: Value | undefined, facts: Facts, onGithub: boolean):
   if (timeout === undefined) return onGithub ? GITHUB_LIMITS.hostedJobMinutes : Infinity;
   const value = resolve(timeout, facts);
   const longest = Math.max(...(isUnknown(value) ? (value.traits.options ?? [0]) : [value]).map(Number));
-  return longest || (onGithub ? GITHUB_LIMITS.selfHostedJobMinutes : Infinity);
+  return Math.min(longest || Infinity, onGithub ? GITHUB_LIMITS.selfHostedJobMinutes : Infinity);
 }
 
 /** Each of Buildkite's shards may be retried, and each retry rule counts separately. */
 function attemptsOf({ parallelism = 1, retry }: DataMap = {}): number {
   const automatic = (retry as DataMap | undefined)?.automatic;
-  const rules = automatic ? ([automatic].flat() as Data[]) : [];
+  const rules = isOn(automatic) ? ([automatic].flat() as Data[]) : [];
   const retries = rules.reduce<number>((sum, rule) => sum + Number((rule as DataMap).limit ?? 2), 0);
   return Number(parallelism) * (1 + retries);
 }

@@ -1,6 +1,8 @@
+import { GITHUB_LIMITS } from "../../common/limits";
 import { entryOf } from "../../expr/github/operators";
 import { checksStatus } from "../../expr/logic";
 import { type Node, nodeOf, pathOf } from "../../expr/node";
+import { refsIn } from "../../expr/walk";
 import type { Lane } from "../../model/lane";
 import { cellsOf } from "../cells";
 import { allTrue, anyTrue, decide, resolve, type Truth } from "../evaluate/explore";
@@ -32,6 +34,7 @@ export interface Circumstances extends Pick<PlanOptions, "results" | "outputs"> 
 /** Works out which lanes run, each once and after those that it needs. */
 export class LaneOutcomes {
   private readonly byId: ReadonlyMap<string, Lane>;
+  private readonly mayBeCancelled: boolean;
   private readonly done = new Map<string, Outcome>();
 
   constructor(
@@ -39,6 +42,7 @@ export class LaneOutcomes {
     private readonly given: Circumstances,
   ) {
     this.byId = new Map(lanes.map((lane) => [lane.id.toLowerCase(), lane]));
+    this.mayBeCancelled = given.mayFail === true || Object.values(given.results ?? {}).includes("cancelled");
   }
 
   of(id: string): Outcome {
@@ -57,7 +61,8 @@ export class LaneOutcomes {
     const before = needs.map((need) => this.of(need));
     const facts = this.given.facts.with({
       needs: this.context(needs),
-      "cancelled()": false,
+      // A lane is cancelled with the whole run, or alone by its timeout.
+      "cancelled()": flag("whether the run is cancelled", this.mayBeCancelled ? undefined : false),
       "success()": flag(`the lanes before ${id}`, allTrue(before.map(({ chain }) => chain.succeeded))),
       "failure()": flag(`a failure before ${id}`, anyTrue(before.map(({ chain }) => chain.failed))),
     });
@@ -68,7 +73,7 @@ export class LaneOutcomes {
       judge(condition, facts, (part) => this.explain(part) ?? phraseFor(part, lane!, facts)),
       ...(checksStatus(condition) ? [] : needs.map((need) => this.waitFor(need))),
       uploaded,
-      lane?.matrix?.kind === "computed" ? byCells(cellsOf(lane, facts)) : RUNS,
+      lane ? byCells(lane, facts) : RUNS,
     );
     return this.conclude(id, verdict, this.given.uploaded ? [] : before, facts);
   }
@@ -82,7 +87,7 @@ export class LaneOutcomes {
     const ran = supposed === undefined && this.given.mayFail ? [...ends, "failure", "cancelled"] : ends;
     const results = [
       ...(verdict.runs === false ? [] : ran),
-      ...(verdict.runs ? [] : [this.given.uploaded?.(id).errored ? "failure" : "skipped"]),
+      ...(verdict.runs ? [] : [(this.given.uploaded?.(id) ?? verdict).errored ? "failure" : "skipped"]),
     ];
     const is = (result: string): Truth => results.includes(result) && (results.length === 1 || undefined);
     const chain = {
@@ -94,12 +99,12 @@ export class LaneOutcomes {
 
   /** GitHub passes a skip or a failure down the whole chain, even through a lane that ran regardless. */
   private waitFor(id: string): Verdict {
-    const { chain, results, runs, reason } = this.of(id);
+    const { chain, results, runs, reason, errored } = this.of(id);
     if (chain.succeeded) return RUNS;
     if (chain.succeeded === undefined)
       return dependsOn(`whether ${id} ${runs === undefined ? "runs" : "and the lanes before it succeed"}`);
     if (this.given.hidden?.has(id)) return skipped(reason);
-    if (runs === false) return skipped(`it needs ${id}, which is skipped`);
+    if (runs === false && !errored) return skipped(`it needs ${id}, which is skipped`);
     return skipped(
       results.includes("success")
         ? `a lane before ${id} is skipped or fails`
@@ -116,7 +121,7 @@ export class LaneOutcomes {
   private context(needs: readonly string[]): Resolver {
     const result = (id: string): Evaluated => oneOf(`needs.${id}.result`, this.of(id).results);
     return ([name, part, ...rest], path) => {
-      if (name === "*" && part?.toLowerCase() === "result") {
+      if (name === "*" && part?.toLowerCase() === "result" && rest.length === 0) {
         const items = needs.map(result);
         return items.some(isUnknown) ? new Unknown(path.join("."), { items, isSet: true }) : (items as string[]);
       }
@@ -146,8 +151,12 @@ export class LaneOutcomes {
   }
 }
 
-/** A lane whose computed matrix is empty is skipped. */
-function byCells(cells: readonly unknown[] | undefined): Verdict {
-  if (!cells) return dependsOn("whether its matrix has any cell");
-  return cells.length > 0 ? RUNS : skipped("its matrix is empty");
+/** A definition's computed matrix skips the lane if it is empty. GitHub fails any other that has no cell, or too many. */
+function byCells(lane: Lane, facts: Facts): Verdict {
+  if (refsIn(lane.matrix).length === 0) return RUNS;
+  const count = cellsOf(lane, facts)?.length;
+  if (lane.matrix!.kind === "computed" && !count)
+    return count === 0 ? skipped("its matrix is empty") : dependsOn("whether its matrix has any cell");
+  if (count === undefined || (count > 0 && count <= GITHUB_LIMITS.matrixJobs)) return RUNS;
+  return { ...skipped(`it fails to start with a matrix of ${count} cells`), errored: true };
 }

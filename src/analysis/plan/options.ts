@@ -1,4 +1,5 @@
 import { InputError } from "../../common/errors";
+import { isPlainObject } from "../../common/objects";
 import { didYouMean } from "../../common/suggest";
 import { entryOf } from "../../expr/github/operators";
 import { GITHUB_EVENTS } from "../../model/github-schema";
@@ -7,17 +8,38 @@ import { inputsOf } from "../../model/trigger";
 import { StepOrder } from "../step-order";
 import type { PlanOptions } from "./types";
 
-const OPTIONS =
-  "event action ref base labels changed fork draft repository vars inputs payload target results outputs".split(" ");
+/** Each option, with what it must be. */
+const OPTIONS = {
+  event: "text",
+  action: "text",
+  ref: "text",
+  base: "text",
+  repository: "text",
+  target: "text",
+  labels: "a list of texts",
+  changed: "a list of texts",
+  fork: "true or false",
+  draft: "true or false",
+  vars: "an object",
+  inputs: "an object",
+  payload: "an object",
+  results: "an object",
+  outputs: "an object",
+} as const satisfies Record<keyof PlanOptions, string>;
 
 /** A misspelt name would otherwise plan some other event without a word. */
 export function checkPlanOptions(pipeline: Pipeline, options: PlanOptions): void {
   const { event, action, target, inputs = {}, results = {}, outputs = {} } = options ?? {};
-  for (const name of Object.keys(options ?? {})) requireOne("option", name, OPTIONS);
+  for (const [name, value] of Object.entries(options ?? {})) {
+    requireOne("option", name, Object.keys(OPTIONS));
+    const wanted = OPTIONS[name as keyof PlanOptions];
+    if (value === "") throw new InputError(`${name} is empty. Give it a value, or leave it out.`);
+    if (value !== undefined && kindOf(value) !== wanted) throw new InputError(`${name} must be ${wanted}.`);
+  }
   if (event === undefined) throw new InputError('Name the event to plan, such as "pull_request".');
   requireOne("event", event, Object.keys(GITHUB_EVENTS));
-  for (const name of ["labels", "changed"] as const)
-    if (options[name] !== undefined && !Array.isArray(options[name])) throw new InputError(`${name} must be a list.`);
+  if (options.repository !== undefined && !/^[^/]+\/[^/]+$/.test(options.repository))
+    throw new InputError(`repository must be OWNER/NAME; got "${options.repository}".`);
 
   const { types } = GITHUB_EVENTS[event];
   if (action !== undefined && event !== "repository_dispatch" && event !== "workflow_call")
@@ -39,6 +61,13 @@ export function checkPlanOptions(pipeline: Pipeline, options: PlanOptions): void
   const ids = order.nodes.map((node) => order.idOf(node));
   for (const id of Object.keys({ ...results, ...outputs })) requireOne("lane", id, ids);
   for (const result of Object.values(results)) requireOne("result", result, ["success", "failure", "cancelled"]);
+}
+
+function kindOf(value: unknown): string | undefined {
+  if (Array.isArray(value)) return value.every((item) => typeof item === "string") ? "a list of texts" : undefined;
+  if (typeof value === "string") return "text";
+  if (typeof value === "boolean") return "true or false";
+  return isPlainObject(value) ? "an object" : undefined;
 }
 
 function requireOne(what: string, name: string, choices: readonly string[]): void {

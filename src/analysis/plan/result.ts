@@ -3,6 +3,7 @@ import { entryOf } from "../../expr/github/operators";
 import { refsIn, visitData } from "../../expr/walk";
 import { listed } from "../describe";
 import type { Occasion } from "../events/occasion";
+import { isSettled } from "../machines";
 import type { Plan, PlannedLane } from "./types";
 
 export function toPlan(
@@ -25,8 +26,19 @@ export function toPlan(
   };
 }
 
+/** Names what the cost leaves out: the work that `starters` start elsewhere, and runners that only a run names. */
+export function uncounted(lanes: readonly PlannedLane[], starters: readonly string[]): string[] {
+  const free = lanes.filter(({ status, gpuMinutes }) => status !== "skipped" && gpuMinutes === 0);
+  const starting = free.flatMap(({ id }) => (starters.includes(id) ? [id] : []));
+  const unplaced = free.flatMap(({ id, runners }) => (runners.flat().every(isSettled) ? [] : [id]));
+  return [
+    ...(starting.length > 0 ? [`the work started by ${listed(starting)} uses no GPU`] : []),
+    ...(unplaced.length > 0 ? [`the runner that a run names for ${listed(unplaced)} has no GPU`] : []),
+  ];
+}
+
 /** Names the variables that `deciders` read and the occasion does not set. */
-export function unsetVariables(deciders: unknown, { vars }: Occasion): string[] {
+export function unsetVariables(deciders: unknown, vars: Occasion["vars"]): string[] {
   const names = refsIn(deciders).flatMap(([context, name]) =>
     context?.toLowerCase() === "vars" && name ? [name] : [],
   );

@@ -2,13 +2,14 @@ import { isPlainObject, toList } from "../../common/objects";
 import { type Data, type DataMap, isExpression } from "../../expr/node";
 import type { Facts } from "../evaluate/facts";
 import { isUnknown, show } from "../evaluate/unknown";
+import { isOn } from "../step-work";
 import { dependsOn, RUNS, skipped, type Verdict } from "./verdict";
 
 // The keys other than `if` with which Buildkite leaves a step out.
 
 export function bySkip(skip: Data | undefined): Verdict {
   if (isExpression(skip)) return dependsOn("its skip");
-  return skip && skip !== "false" ? skipped(skip === true ? "it has skip" : `it has skip: ${String(skip)}`) : RUNS;
+  return isOn(skip) ? skipped(skip === true ? "it has skip" : `it has skip: ${String(skip)}`) : RUNS;
 }
 
 /** Any pattern without "!" must match, and none with it. */
@@ -44,9 +45,15 @@ function globToRegExp(glob: string): RegExp {
     if (token === "{") return (depth++, "(?:");
     if (depth > 0 && (token === "}" || token === ",")) return token === "," ? "|" : (depth--, ")");
     const wildcard = { "**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]" }[token];
-    return wildcard ?? (/^\[./.test(token) ? token : escape(token.replace(/^\\(?=.)/s, "")));
+    return (
+      wildcard ?? (/^\[./.test(token) && !hasBackwardRange(token) ? token : escape(token.replace(/^\\(?=.)/s, "")))
+    );
   });
   return new RegExp(`^${source}${")".repeat(depth)}$`, "s");
+}
+
+function hasBackwardRange(characters: string): boolean {
+  return [...characters.matchAll(/([^[^])-([^\]])/g)].some(([, from, to]) => from! > to!);
 }
 
 function escape(text: string): string {

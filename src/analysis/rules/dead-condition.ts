@@ -1,18 +1,13 @@
 import { unique } from "../../common/objects";
 import { entryOf } from "../../expr/github/operators";
-import { isStatusCall, knownTruth } from "../../expr/logic";
-import { type Node, pathOf } from "../../expr/node";
+import { knownTruth } from "../../expr/logic";
+import type { Node } from "../../expr/node";
 import { refsIn, someNode } from "../../expr/walk";
 import { GITHUB_EVENTS } from "../../model/github-schema";
 import { describeNode } from "../../model/nodes";
-import type { Pipeline } from "../../model/pipeline";
+import { deadnessTest, isResult, RESULTS } from "../deadness";
 import { listed, quote } from "../describe";
-import { canHold } from "../evaluate/explore";
-import { Facts } from "../evaluate/facts";
-import { oneOf } from "../evaluate/unknown";
-import { BUILD_SOURCES } from "../events/buildkite";
 import type { Filters } from "../events/filters";
-import { githubFacts } from "../events/github";
 import { payloadHas } from "../events/payload";
 import type { Hit, Rule } from "../rule";
 import type { Subject } from "../subject";
@@ -46,40 +41,6 @@ export const deadCondition: Rule<"dead-condition"> = {
     }
   },
 };
-
-function deadnessTest(pipeline: Pipeline, triggers: readonly Filters[]): (node: Node) => boolean {
-  const runs: Facts[] = [];
-  const verdicts = new Map<string, boolean>();
-  const canEverHold = (node: Node): boolean =>
-    triggers.length === 0
-      ? canHold(node, ANY_BUILD)
-      : triggers.some((trigger, place) => canHold(node, (runs[place] ??= githubFacts(pipeline, trigger))));
-  return (node) => {
-    if (isPlainlyOpen(node)) return false;
-    const key = JSON.stringify(node);
-    if (!verdicts.has(key)) verdicts.set(key, !canEverHold(node));
-    return verdicts.get(key)!;
-  };
-}
-
-const LATE_CONTEXTS = ["steps", "matrix", "needs", "env", "runner", "vars", "secrets", "job"];
-
-/** Most conditions test a few separate values on which no trigger has a bearing, and need no evaluation. */
-function isPlainlyOpen(node: Node): boolean {
-  if (node.kind === "or") return node.operands.some(isPlainlyOpen);
-  const values = node.kind === "and" ? node.operands.map(lateValueOf) : [lateValueOf(node)];
-  return values.every((value, place) => value !== undefined && values.indexOf(value) === place);
-}
-
-/** The name of the one value that a simple test is about, if only a run has it. */
-function lateValueOf(test: Node): string | undefined {
-  const inner = test.kind === "not" ? test.operand : test;
-  if (isStatusCall(inner)) return inner === test || inner.name === "cancelled" ? inner.name.toLowerCase() : undefined;
-  const value = inner.kind === "compare" && inner.right.kind === "literal" ? inner.left : inner;
-  return value.kind === "ref" && LATE_CONTEXTS.includes(value.path[0]!) ? pathOf(value) : undefined;
-}
-
-const ANY_BUILD = new Facts([{ "build.source": oneOf("build.source", unique(Object.values(BUILD_SOURCES).flat())) }]);
 
 /** Buildkite leaves types to its settings, and marks a push to a branch with a pull request as that pull request's. */
 function triggersOf({ declared, workflow }: Subject): Filters[] {
@@ -132,6 +93,8 @@ function explain(part: Node, triggers: readonly Filters[], effect: string): Pick
     ([context, name]) =>
       context === "inputs" && triggers.some(({ inputs }) => entryOf(inputs, name ?? "")?.type === "boolean"),
   );
+  if (part.kind === "compare" && part.left.kind === "ref" && isResult(part.left.path))
+    return { message: `${effect}: ${quote(part)} is never true.`, fix: `A result is ${listed(RESULTS, "or")}.` };
   const message = `${effect}: ${quote(part)} is never true${events && ` on ${events}`}`;
   if (absent)
     return {

@@ -8,12 +8,10 @@ import type { Hit, Rule } from "../rule";
 export const falsyTernary: Rule<"falsy-ternary"> = {
   id: "falsy-ternary",
   summary: "a && b || c where b is a falsy literal",
-  *find({ declared, parts }) {
-    yield* hitsIn(declared, []);
-    for (const within of parts) {
-      const hits = within[0].kind === "lane" && hitsIn(within[1] ?? within[0], within);
-      if (hits && hits.length > 0) yield* hits;
-    }
+  find({ declared, parts }) {
+    const hits = hitsIn(declared, []);
+    for (const within of parts) if (within[0].kind === "lane") hits.push(...hitsIn(within[1] ?? within[0], within));
+    return hits;
   },
 };
 
@@ -36,7 +34,7 @@ function hitsIn(part: object, within: Hit["within"]): Hit[] {
         within,
         key: [...yamlKeyOf(field), ...toList(name)],
         message: `${quote(node)} never gives ${quote(lostChoice(node)!)}: that counts as false, so what follows || is taken whatever the test says.`,
-        fix: "Turn the test round, so that the falsy value comes last. In a definition, use ifElse().",
+        fix: "Turn the test round, so that the falsy value comes last. In a definition, ifElse() does that.",
       });
     }
   }

@@ -1,8 +1,12 @@
 import { dependencyClosure } from "../../common/closure";
-import { refsIn, visitData } from "../../expr/walk";
+import { mapTests, TRUE } from "../../expr/logic";
+import { expression, type Node, pathOf } from "../../expr/node";
+import { refsIn } from "../../expr/walk";
+import { GITHUB_EVENTS } from "../../model/github-schema";
 import type { Lane } from "../../model/lane";
 import { isSelfHosted } from "../../model/runner";
 import { flattenSteps } from "../../model/step";
+import { written } from "../describe";
 import { type Filters, typesOf } from "../events/filters";
 import { githubFacts } from "../events/github";
 import { LaneOutcomes } from "../plan/lanes";
@@ -10,11 +14,25 @@ import type { Rule } from "../rule";
 import { describeMachine } from "../subject";
 
 // What a stranger can do alone. Adding a label takes a maintainer.
-const OWN_ACTIONS = ["opened", "synchronize", "reopened", "edited", "ready_for_review", "created", "completed"];
+const OWN_ACTIONS = [
+  "opened",
+  "synchronize",
+  "reopened",
+  "edited",
+  "ready_for_review",
+  "created",
+  "submitted",
+  "completed",
+];
+const ON_MERGE_COMMIT = ["pull_request", "pull_request_review", "pull_request_review_comment"];
 const PRIVILEGED = ["pull_request_target", "issue_comment", "workflow_run"];
 
-const ASKS_WHO = /actor|sender|\.user\b|author_association|head_repository|\.owner\b|review\.state/i;
-const VOUCHES = /auth|allow|trust|member|permi|approv|extern|fork|collab|maintainer|access|gate(?!way)/i;
+const ASKS_WHO =
+  /actor|sender|\.user\b|author_association|head_repository|\.owner\b|review\.state|head\.(label|repo\.id)|\.private/i;
+const NAMES_SOMEONE = /(actor|\.login)$/;
+const VOUCHES = /auth|allow|trust|member|permi|approv|extern|fork|collab|maintainer|access|(?<![a-z])gate(?!way)/i;
+
+const A_FORKS_RUN = { "github.event.workflow_run.event": "pull_request" };
 
 export const forkOnSelfHosted: Rule<"fork-on-self-hosted"> = {
   id: "fork-on-self-hosted",
@@ -24,14 +42,15 @@ export const forkOnSelfHosted: Rule<"fork-on-self-hosted"> = {
     const reported = new Set<Lane>();
     for (const trigger of workflow?.triggers ?? []) {
       const { event } = trigger;
-      if (event !== "pull_request" && !PRIVILEGED.includes(event)) continue;
+      const isPrivileged = PRIVILEGED.includes(event);
+      if (!isPrivileged && !ON_MERGE_COMMIT.includes(event)) continue;
       const candidates = jobs.filter(
         (lane) =>
-          (event === "pull_request" ? declared.imported || isUnvetted(lane) : checksOutPullRequest(lane)) &&
+          (isPrivileged ? checksOutPullRequest(lane) : declared.imported || isUnvetted(lane)) &&
           subject.machinesOf(lane).some(({ selfHosted }) => selfHosted),
       );
       for (const action of candidates.length > 0 ? actionsOf(trigger) : []) {
-        const facts = githubFacts(workflow!, trigger, { event, action, fork: true, labels: [] });
+        const facts = githubFacts(workflow!, trigger, { event, action, fork: true, labels: [] }).with(A_FORKS_RUN);
         const outcomes = new LaneOutcomes(jobs, { facts });
         for (const lane of candidates) {
           const outcome = outcomes.of(lane.id);
@@ -44,10 +63,9 @@ export const forkOnSelfHosted: Rule<"fork-on-self-hosted"> = {
             within: [lane],
             key: ["runs-on"],
             message: `On ${event}, lane "${lane.id}" runs a fork's code on ${describeMachine(machine)}, and nothing in the workflow holds it back.`,
-            fix:
-              event === "pull_request"
-                ? "Run it only if github.event.pull_request.head.repo.full_name == github.repository, or behind a label or an environment with reviewers."
-                : "Check who asked before it runs, or put it behind an environment with reviewers.",
+            fix: !isPrivileged
+              ? "Run it only if github.event.pull_request.head.repo.full_name == github.repository, or behind a label or an environment with reviewers."
+              : "Check who asked before it runs, or put it behind an environment with reviewers.",
           };
         }
       }
@@ -61,31 +79,32 @@ function isUnvetted({ routes }: Lane): boolean {
 }
 
 function actionsOf(trigger: Filters): string[] {
-  return OWN_ACTIONS.filter(
-    (action) => typesOf(trigger)?.includes(action) ?? (action === "created" || action === "completed"),
-  );
+  const types: readonly string[] = typesOf(trigger) ?? GITHUB_EVENTS[trigger.event].types;
+  return OWN_ACTIONS.filter((action) => types.includes(action));
 }
 
 /** These events check out the default branch unless a step asks for more. */
 function checksOutPullRequest({ steps }: Lane): boolean {
   return flattenSteps(steps).some((step) => {
-    if (step.kind === "run") return /gh pr checkout/.test(JSON.stringify(step.script));
-    const words: string[] = [];
-    if (step.kind === "action" && /^actions\/checkout@/i.test(step.uses))
-      visitData(
-        step.with?.ref,
-        (node) => words.push(JSON.stringify(node)),
-        (text) => words.push(text),
-      );
-    return /head|refs\/pull|merge_commit/i.test(words.join());
+    if (step.kind === "run") return /gh pr checkout|git fetch.*pull\//.test(written(step.script));
+    const isCheckout = step.kind === "action" && /^actions\/checkout@/i.test(step.uses);
+    return isCheckout && /head(?!s\/)|refs\/pull|merge_commit/i.test(written(step.with?.ref));
   });
+}
+
+/** A test that keeps one account out, such as a bot's, lets every stranger in. */
+function unlessItBars(test: Node): Node {
+  const barsOne = test.kind === "compare" && test.operator === "!=" && test.right.kind === "literal";
+  return barsOne && NAMES_SOMEONE.test(pathOf(test.left) ?? "") ? TRUE : test;
 }
 
 /** Who may pass is often decided by a script, so anything that looks like such a decision is given the benefit of the doubt. */
 function seemsGuarded(lane: Lane, jobs: readonly Lane[]): boolean {
   const chain = dependencyClosure([lane], ({ needs }) => jobs.filter(({ id }) => needs.includes(id)));
   return [...chain].some((one) => {
-    const paths = refsIn([one.when, one.routes]).map((path) => path.join("."));
+    const paths = refsIn([one.when && expression(mapTests(one.when.$node, unlessItBars)), one.routes]).map((path) =>
+      path.join("."),
+    );
     const asks = paths.some((path) => ASKS_WHO.test(path) || (path.startsWith("needs.") && VOUCHES.test(path)));
     return asks || one.github?.environment !== undefined || (one !== lane && VOUCHES.test(one.id));
   });

@@ -10,7 +10,8 @@ import type { Rule } from "../rule";
 export const labelNeedsTrigger: Rule<"label-needs-trigger"> = {
   id: "label-needs-trigger",
   summary: "A lane gated on a label while adding that label starts nothing",
-  *find({ workflow, jobs }) {
+  *find(subject) {
+    const { workflow, jobs } = subject;
     const types = unique(
       (workflow?.triggers ?? []).filter(isPullRequestTrigger).flatMap((trigger) => typesOf(trigger)!),
     );
@@ -27,7 +28,9 @@ export const labelNeedsTrigger: Rule<"label-needs-trigger"> = {
         within: [lane],
         key: ["if"],
         message: `Lane "${lane.id}" waits for ${names.length > 0 ? `the label ${listed(names, "or")}` : "a label"}, but adding a label starts no run, so nothing happens until the next push.`,
-        fix: `Give the pull request trigger types: [${[...types, "labeled"].join(", ")}].`,
+        fix: subject.isYaml
+          ? `Give the pull request trigger types: [${[...types, "labeled"].join(", ")}].`
+          : 'Add "labeled" to the types of the pull request trigger, or leave types out.',
       };
     }
   },
@@ -40,8 +43,8 @@ function labelTests(node: Node): Node[] {
     return ["and", "or", "not"].includes(node.operand.kind) ? labelTests(negate(node.operand)) : [];
   if (node.kind === "compare" && node.right.kind === "literal" && typeof node.right.value === "boolean")
     return (node.operator === "==") === node.right.value ? labelTests(node.left) : [];
-  const asks = node.kind === "call" || (node.kind === "compare" && node.operator === "==");
-  const readsLabel = (path: readonly string[]): boolean =>
-    /^github\.event\.(pull_request\.labels|label)\b/i.test(path.join("."));
-  return asks && refsIn({ $node: node }).some(readsLabel) ? [node] : [];
+  // Without the type "labeled" there is no github.event.label, which dead-condition reports.
+  const readsLabels = (path: readonly string[]): boolean =>
+    /^github\.event\.pull_request\.labels\b/i.test(path.join("."));
+  return node.kind === "call" && refsIn({ $node: node }).some(readsLabels) ? [node] : [];
 }

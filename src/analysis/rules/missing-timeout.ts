@@ -19,7 +19,7 @@ export const missingTimeout: Rule<"missing-timeout"> = {
         within: [lane],
         key: ["runs-on"],
         message: `Lane "${lane.id}" has no timeout, so a hang holds ${describeMachine(machine)} for six hours.`,
-        fix: "Give it timeout-minutes, or timeout in a definition.",
+        fix: subject.isYaml ? "Give it timeout-minutes." : 'Give it a timeout, such as timeout: "1h".',
       };
     }
 

@@ -3,21 +3,19 @@ import { nodeOf } from "../../expr/node";
 import { someNode } from "../../expr/walk";
 import { listed } from "../describe";
 import type { Rule } from "../rule";
-import { alwaysHolds, describePush, factsOf, membershipOf, samplePushes } from "../sample-runs";
-
-// Each value that differs between the sample pushes has one of these in its name.
-const VARIES = /sha|run_id|run_number|after|head_commit/i;
+import { alwaysHolds, describePush, factsOf, membershipOf, readsCommitOrRun, samplePushes } from "../sample-runs";
 
 export const neverSupersedes: Rule<"never-supersedes"> = {
   id: "never-supersedes",
   summary: "Cancelling concurrency whose group is unique to each push",
-  *find({ workflow, groupings }) {
+  *find(subject) {
+    const { workflow, jobs, groupings } = subject;
     for (const grouping of groupings) {
       const { concurrency, lane } = grouping;
-      if (!concurrency.cancelInProgress || !VARIES.test(JSON.stringify([concurrency.group, lane?.matrix]))) continue;
+      if (!concurrency.cancelInProgress || !readsCommitOrRun(grouping)) continue;
       const pushes = samplePushes(workflow!);
       const stranded = pushes.filter((push) => {
-        const [first, second] = [1, 2].map((count) => membershipOf(grouping, factsOf(workflow!, push, count)));
+        const [first, second] = [1, 2].map((count) => membershipOf(grouping, factsOf(workflow!, push, count), jobs));
         return first && second?.cancels && first.group !== second.group;
       });
       const group = nodeOf(concurrency.group);
@@ -28,7 +26,7 @@ export const neverSupersedes: Rule<"never-supersedes"> = {
         within: lane ? [lane] : [],
         key: ["concurrency", "group"],
         message: `Each ${listed(unique(stranded.map(describePush)), "or")} gets a concurrency group of its own, so cancel-in-progress cancels nothing there and outdated runs pile up.`,
-        fix: "Key the group on github.ref, not on the run or the commit. In a definition, use supersede().",
+        fix: subject.isYaml ? "Key the group on github.ref, not on the run or the commit." : "Use supersede().",
       };
     }
   },

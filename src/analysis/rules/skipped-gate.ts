@@ -2,55 +2,62 @@ import { checksStatus } from "../../expr/logic";
 import { nodeOf } from "../../expr/node";
 import { refsIn } from "../../expr/walk";
 import type { Lane } from "../../model/lane";
-import { flattenSteps, type Step } from "../../model/step";
+import type { Step } from "../../model/step";
 import { listed } from "../describe";
 import type { Truth } from "../evaluate/explore";
 import { Facts } from "../evaluate/facts";
 import { LaneOutcomes } from "../plan/lanes";
 import type { Rule } from "../rule";
+import { commandsIn } from "../script-commands";
 
 const GATE_NAME =
-  /gate|green|success|succeed|pass|status|result|required|complete|conclu|done|finish|final|(?<![a-z])(all|ok|ci)(?![a-z])/i;
-const IDLE_LINE = /^\s*(#.*|(echo|printf)\b[^|>;&`]*|true|:|exit 0)?\s*$/;
-const CAN_FAIL = /exit[ (]1|--exit-status|jq -e|^\s*(test |\[|false\b)/m;
-// What a script that only looks at results is made of.
-const JUDGING_LINE =
-  /^\s*($|[#)}[(:]|\w+=|(if|then|else|elif|fi|for|do|done|case|esac|echo|printf|exit|test|set|jq|grep|true|false)\b|["'$&|])/;
+  /green|success|succeed|status|result|required|complete|conclu|done|finish|final|(?<![a-z])(gate|pass|(all|ok|ci)(?![a-z]))/i;
+const IDLE = ["echo", "printf", "true", ":", "exit"];
+const JUDGING = [...IDLE, "test", "[", "false", "set", "jq", "grep", "cat", "tr", "read", "break", "continue"];
+const CAN_FAIL = /exit[ (]1|--exit-status|jq -e|^\s*(test |\[|false\b)|setFailed/m;
 const CHECKED_EVENTS = ["pull_request", "pull_request_target", "merge_group", "push"];
 
 export const skippedGate: Rule<"skipped-gate"> = {
   id: "skipped-gate",
   summary: "A job that only gathers results and is skipped, so green, when one fails",
-  *find({ workflow, jobs }) {
-    const canBeRequired = workflow?.triggers.some(({ event }) => CHECKED_EVENTS.includes(event));
+  *find(subject) {
+    const { workflow, jobs } = subject;
+    const events = workflow?.triggers.map(({ event }) => event) ?? [];
+    const canBeRequired = events.some((event) => CHECKED_EVENTS.includes(event));
+    if (!canBeRequired && !events.includes("workflow_call")) return;
+    const needed = new Set(jobs.flatMap(({ needs }) => needs));
     for (const lane of jobs) {
       if (lane.needs.length === 0 || lane.call || lane.role) continue;
-      if (lane.steps.some((step) => step.kind === "action" && !isAllsGreen(step))) continue;
-      const steps = flattenSteps(lane.steps);
-      const judges =
-        steps.every((step) => isAllsGreen(step) || consistsOf(JUDGING_LINE, step)) &&
-        steps.some(canFail) &&
-        readsResults(lane);
-      const standsIn =
-        canBeRequired &&
-        steps.every((step) => consistsOf(IDLE_LINE, step)) &&
-        (GATE_NAME.test(`${lane.id} ${typeof lane.name === "string" ? lane.name : ""}`) || readsResults(lane)) &&
-        !jobs.some(({ needs }) => needs.includes(lane.id));
+      const kind = kindOfGate(lane);
+      if (!kind || (kind === "stand-in" && (!canBeRequired || needed.has(lane.id)))) continue;
       // One that runs only after a failure reports it, and is no gate.
-      if ((!judges && !standsIn) || runsAfter(lane, jobs) === false) continue;
+      if (runsAfter(lane, jobs) === false) continue;
       const unseen = lane.needs.filter((id) => runsAfter(lane, jobs, id) === false);
       if (unseen.length === 0) continue;
       const names = listed(unseen.length > 3 ? [...unseen.slice(0, 2), "another lane"] : unseen, "or");
       yield {
-        severity: judges && !checksStatus(lane.when?.$node) ? "error" : "warning",
+        severity: kind === "judge" && !needed.has(lane.id) && !checksStatus(lane.when?.$node) ? "error" : "warning",
         within: [lane],
         key: [lane.when ? "if" : "needs"],
-        message: `Lane "${lane.id}" only gathers results, but it is skipped when ${names} fails, and a skipped check counts as passed.`,
-        fix: "Give it if: always(), and fail it unless every result is success or skipped. In a definition, use allGreen().",
+        message: `Lane "${lane.id}" ${kind === "likely" ? "tests" : "only gathers"} results, but it is skipped when ${names} fails, and a skipped check counts as passed.`,
+        fix: subject.isYaml
+          ? "Give it if: always(), and fail it unless every result is success or skipped."
+          : "Use allGreen().",
       };
     }
   },
 };
+
+/** A judge does nothing but test results, a likely one does more too, and a stand-in does nothing at all. */
+function kindOfGate(lane: Lane): "judge" | "likely" | "stand-in" | undefined {
+  const steps = lane.steps.filter((step) => !uses(step, "actions/checkout@"));
+  const isNamedSo = GATE_NAME.test(`${lane.id} ${typeof lane.name === "string" ? lane.name : ""}`);
+  if (!steps.some(canFail))
+    return steps.every(isIdle) && (isNamedSo || resultsReadBy(lane) > 0) ? "stand-in" : undefined;
+  const results = resultsReadBy(lane);
+  if (results > 0 && steps.every(onlyJudges)) return "judge";
+  return results > (isNamedSo ? 0 : 1) ? "likely" : undefined;
+}
 
 /** Whether it runs when all that it needs have run, and have succeeded but for `failed`. */
 function runsAfter(lane: Lane, jobs: readonly Lane[], failed?: string): Truth {
@@ -61,32 +68,40 @@ function runsAfter(lane: Lane, jobs: readonly Lane[], failed?: string): Truth {
   return new LaneOutcomes([...before, lane], { facts: new Facts([{ "always()": true }]), results }).of(lane.id).runs;
 }
 
-function readsResults({ env, steps }: Lane): boolean {
-  return refsIn([env, steps]).some(
-    ([context, id, part]) => context === "needs" && (id === undefined || part?.toLowerCase() === "result"),
+function resultsReadBy({ env, steps }: Lane): number {
+  // The whole context also holds the outputs.
+  const wantsOutputs = steps.some((step) => scriptOf(step).includes(".outputs"));
+  const reads = refsIn([env, steps]).filter(
+    ([context, id, part]) =>
+      context === "needs" && (id === undefined ? !wantsOutputs : part?.toLowerCase() === "result"),
   );
+  return new Set(reads.map(([, id]) => id)).size;
 }
 
-function isAllsGreen(step: Step): boolean {
-  return step.kind === "action" && step.uses.includes("alls-green");
+function uses(step: Step, name: string): boolean {
+  return step.kind === "action" && step.uses.includes(name);
 }
 
 function canFail(step: Step): boolean {
-  return isAllsGreen(step) || CAN_FAIL.test(scriptOf(step));
+  return uses(step, "alls-green") || CAN_FAIL.test(scriptOf(step));
 }
 
-function consistsOf(line: RegExp, step: Step): boolean {
-  return (
-    step.kind === "run" &&
-    scriptOf(step)
-      .split("\n")
-      .every((text) => line.test(text))
-  );
+function onlyJudges(step: Step): boolean {
+  if (uses(step, "actions/github-script@")) return !/github\.|exec\.|require|import|fetch/.test(scriptOf(step));
+  return uses(step, "alls-green") || runsOnly(JUDGING, step);
+}
+
+function isIdle(step: Step): boolean {
+  return runsOnly(IDLE, step) && !scriptOf(step).includes(">");
+}
+
+function runsOnly(allowed: readonly string[], step: Step): boolean {
+  return step.kind === "run" && commandsIn(scriptOf(step)).every((command) => allowed.includes(command));
 }
 
 /** With a word in place of each expression. */
 function scriptOf(step: Step): string {
-  const script = nodeOf(step.kind === "run" ? step.script : "");
+  const script = nodeOf((step.kind === "action" ? step.with?.script : step.kind === "run" ? step.script : "") ?? "");
   if (script.kind !== "template") return script.kind === "literal" ? String(script.value) : "value";
   return script.parts.map((part) => (typeof part === "string" ? part : "value")).join("");
 }

@@ -1,10 +1,14 @@
+import { checksStatus } from "../../expr/logic";
+import { type Node, nodeOf } from "../../expr/node";
 import { someNode } from "../../expr/walk";
+import type { Lane } from "../../model/lane";
 import { canHold } from "../evaluate/explore";
-import { Facts } from "../evaluate/facts";
+import { githubFacts } from "../events/github";
 import type { Rule } from "../rule";
-import { describeMachine } from "../subject";
+import { alwaysHolds } from "../sample-runs";
+import { describeMachine, type Subject } from "../subject";
 
-const AFTER_A_CANCEL = new Facts([{ "always()": true, "cancelled()": true, "success()": false, "failure()": false }]);
+const AFTER_A_CANCEL = { "cancelled()": true, "success()": false, "failure()": false };
 
 // GitHub gives any cancelled job this long to end.
 const GRACE_MINUTES = 5;
@@ -13,20 +17,39 @@ export const uncancellableJob: Rule<"uncancellable-job"> = {
   id: "uncancellable-job",
   summary: "always() on a self-hosted job in a workflow that cancels",
   *find(subject) {
+    if (!subject.groupings.some(({ concurrency }) => concurrency.cancelInProgress)) return;
     for (const lane of subject.jobs) {
-      const { when, timeoutMinutes, concurrency } = lane;
-      if (!when || !(concurrency?.cancelInProgress || subject.workflow!.concurrency?.cancelInProgress)) continue;
-      if (typeof timeoutMinutes === "number" && timeoutMinutes <= GRACE_MINUTES) continue;
-      const saysAlways = someNode(when.$node, (node) => node.kind === "call" && node.name.toLowerCase() === "always");
-      const machine = saysAlways && canHold(when.$node, AFTER_A_CANCEL) && subject.scarceMachineOf(lane);
-      if (!machine) continue;
+      const { when, timeoutMinutes } = lane;
+      if (!checksStatus(when?.$node) || (typeof timeoutMinutes === "number" && timeoutMinutes <= GRACE_MINUTES))
+        continue;
+      const machine = subject.scarceMachineOf(lane);
+      if (!machine || !survivesACancel(lane, when!.$node, subject)) continue;
+      const test = calls(when!.$node, "always") ? "always()" : "a status test that holds after a cancel";
       yield {
         severity: "warning",
         within: [lane],
         key: ["if"],
-        message: `Lane "${lane.id}" has always(), so a cancel does not stop it: a superseded run keeps ${describeMachine(machine)}, and the newer run waits.`,
-        fix: "Use !cancelled() in place of always(). It too runs after a failure or a skip.",
+        message: `Lane "${lane.id}" has ${test}, so a cancel does not stop it: a superseded run keeps ${describeMachine(machine)}, and the newer run waits.`,
+        fix: calls(when!.$node, "always")
+          ? "Use !cancelled() in place of always(). It too runs after a failure or a skip."
+          : "Make it ask for !cancelled() too.",
       };
     }
   },
 };
+
+function survivesACancel(lane: Lane, condition: Node, { workflow, groupings }: Subject): boolean {
+  // One that asks for a cancel is there to clean up after it.
+  if (calls(condition, "cancelled") && !calls(condition, "always")) return false;
+  const runs = workflow!.triggers.map((trigger) => githubFacts(workflow!, trigger));
+  const surviving = runs.filter((facts) => canHold(condition, facts.with(AFTER_A_CANCEL)));
+  return groupings.some((grouping) => {
+    if (surviving.length === 0 || (grouping.lane && grouping.lane !== lane)) return false;
+    const newer = alwaysHolds(grouping, "github.event_name") ? surviving : runs;
+    return newer.some((facts) => canHold(nodeOf(grouping.concurrency.cancelInProgress ?? false), facts));
+  });
+}
+
+function calls(condition: Node, name: string): boolean {
+  return someNode(condition, (node) => node.kind === "call" && node.name.toLowerCase() === name);
+}

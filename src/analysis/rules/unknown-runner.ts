@@ -1,35 +1,31 @@
 import { unique } from "../../common/objects";
+import type { Origin } from "../../common/origin";
 import { nearest } from "../../common/suggest";
 import { allNodes, describeNode, nodesFor } from "../../model/nodes";
 import { isHostedLabel } from "../../model/hosted-labels";
 import { Facts } from "../evaluate/facts";
-import { declaredLabels, isSettled, runnersWith } from "../machines";
+import { declaredLabels, isSettled, type Machine, runnersWith } from "../machines";
 import type { Rule } from "../rule";
 import { workOf } from "../step-work";
 import { everyMachine } from "../subject";
 
-// A self-hosted runner gives itself these, so nobody has to declare them.
-const AUTOMATIC = /^(linux|windows|macos|x64|arm|arm64)$/i;
+// A self-hosted runner or an agent gives itself these, so nobody has to declare them.
+const AUTOMATIC = /^(linux|windows|macos|x64|arm|arm64|queue=default)$/i;
 
 export const unknownRunner: Rule<"unknown-runner"> = {
   id: "unknown-runner",
   summary: "Labels that no declared runner has, when runners are declared",
   *find({ declared, runners }) {
-    if (runners.length === 0) return;
-    const reported = new Set<unknown>();
-    for (const target of declared.targets) {
+    const reported = new Set<Origin>();
+    for (const target of runners.length > 0 ? declared.targets : []) {
       const fleet = { target, runners };
       const known = unique(runners.flatMap((runner) => declaredLabels(runner, target)));
       for (const node of known.length > 0 ? allNodes(nodesFor(target, declared.nodes)) : []) {
         if ((node.kind !== "lane" && node.kind !== "command") || reported.has(node.origin)) continue;
-        for (const machine of everyMachine(
-          node.kind === "lane" ? node : workOf("", node, declared),
-          new Facts(),
-          fleet,
-        )) {
-          const labels = machine.labels.filter((label) => !AUTOMATIC.test(label) && label !== "queue=default");
-          const isHosted = labels.length === 1 && isHostedLabel(labels[0]!);
-          if (isHosted || labels.length === 0 || !isSettled(machine) || runnersWith(labels, fleet).length > 0) continue;
+        const work = node.kind === "lane" ? node : workOf("", node, declared);
+        for (const machine of everyMachine(work, new Facts(), fleet)) {
+          const labels = labelsToDeclare(machine, known);
+          if (labels.length === 0 || runnersWith(labels, fleet).length > 0) continue;
           const stray = labels.find((label) => runnersWith([label], fleet).length === 0);
           const meant = stray && nearest(stray, known);
           reported.add(node.origin);
@@ -45,3 +41,12 @@ export const unknownRunner: Rule<"unknown-runner"> = {
     }
   },
 };
+
+/** A runner is in a group whether or not its declaration says so, so groups count only once one is declared. */
+function labelsToDeclare({ labels }: Machine, known: readonly string[]): string[] {
+  const isGroup = (label: string): boolean => label.startsWith("group:");
+  const asked = labels.filter(
+    (label) => isSettled(label) && !AUTOMATIC.test(label) && (!isGroup(label) || known.some(isGroup)),
+  );
+  return asked.length === 1 && isHostedLabel(asked[0]!) ? [] : asked;
+}

@@ -1,12 +1,19 @@
 import { pathToFileURL } from "node:url";
-import { isAbsolute, relative, resolve, sep } from "node:path";
+import { isAbsolute, posix, relative, sep } from "node:path";
 import { version } from "../../../package.json";
 import type { Finding } from "../../analysis/check";
 import { RULES } from "../../analysis/rules/index";
+import { unique } from "../../common/objects";
 import { githubChannel } from "../../runtime/host/github";
 import { formatProblems } from "../../synth/report";
+import { readIfThere } from "./yaml-files";
 
 export const FORMATS = ["text", "json", "sarif", "github"] as const;
+
+const OTHER_FINDINGS = [
+  { id: "invalid-file", summary: "A file that cannot be read as a workflow or a pipeline" },
+  { id: "faulty-waiver", summary: "A waiver without a reason, or for no known rule" },
+];
 
 type Placed = Finding & { readonly file: string; readonly line: number; readonly column: number };
 
@@ -51,29 +58,38 @@ function asJson(findings: readonly Placed[]): string {
   );
 }
 
+/** GitHub requires each rule's three texts and each region's end. Its upload action adds the fingerprints. */
 function asSarif(findings: readonly Placed[]): string {
-  const summaries = new Map<string, string>(RULES.map(({ id, summary }) => [id, summary]));
-  const ids = [...new Set([...summaries.keys(), ...findings.map(({ rule }) => rule)])];
-  const rules = ids.map((id) => ({ id, shortDescription: { text: summaries.get(id) ?? id } }));
+  const rules = [...RULES, ...OTHER_FINDINGS].map(({ id, summary }) => ({
+    id,
+    shortDescription: { text: summary },
+    fullDescription: { text: `${summary}.` },
+    help: {
+      text: `Each finding says how to fix it. Lanewright's docs/checks.md explains ${id}, and how to waive a finding.`,
+    },
+  }));
+  const texts = new Map(
+    unique(findings.map(({ file }) => file)).map((file) => [file, readIfThere(file)?.split(/\r?\n/)]),
+  );
   const results = findings.map(({ rule, severity, message, fix, file, line, column }) => {
     const uri = isAbsolute(file)
-      ? pathToFileURL(resolve(file)).href
-      : file.split("/").map(encodeURIComponent).join("/");
+      ? pathToFileURL(file).href
+      : posix.normalize(file).split("/").map(encodeURIComponent).join("/");
+    const endColumn = Math.max(column, texts.get(file)?.[line - 1]?.length ?? 0) + 1;
+    const region = { startLine: line, startColumn: column, endLine: line, endColumn };
     return {
       ruleId: rule,
-      ruleIndex: ids.indexOf(rule),
+      ruleIndex: rules.findIndex(({ id }) => id === rule),
       level: severity,
       // SARIF takes braces in a message for placeholders unless they are doubled.
       message: { text: `${message} ${fix}`.trim().replace(/[{}]/g, "$&$&") },
-      locations: [
-        { physicalLocation: { artifactLocation: { uri }, region: { startLine: line, startColumn: column } } },
-      ],
+      locations: [{ physicalLocation: { artifactLocation: { uri }, region } }],
     };
   });
   return json({
     $schema: "https://json.schemastore.org/sarif-2.1.0.json",
     version: "2.1.0",
-    runs: [{ tool: { driver: { name: "lanewright", version, rules } }, results }],
+    runs: [{ tool: { driver: { name: "lanewright", version, rules } }, columnKind: "utf16CodeUnits", results }],
   });
 }
 

@@ -3,12 +3,16 @@ import { code, codes } from "../../analysis/diff/markdown";
 import { parseFlags } from "../../common/command";
 import { InputError } from "../../common/errors";
 import { unique } from "../../common/objects";
+import { lanesOf } from "../../model/nodes";
+import type { Runner } from "../../model/runner";
 import { hasHeader } from "../../synth/header";
 import { formatProblems } from "../../synth/report";
+import { WRITTEN_ACTIONS } from "../../synth/written-actions";
 import { RUNTIME_ROOT } from "../../targets/output";
 import { loadProject, SOURCE_FLAGS, SOURCE_USAGE } from "../analysis/sources";
 import { isYaml, PIPELINE_FOLDERS, readIfThere } from "../analysis/yaml-files";
 import { Base } from "./git";
+import { isSelectionSpec } from "./selection";
 import { describeChanges, type Read, stateOf, versionOf } from "./versions";
 
 export const usage = `
@@ -43,7 +47,18 @@ export async function run(args: string[]): Promise<number> {
   const touched = definitions.flatMap(({ name, files }) =>
     owners.includes(name) && files.github ? [inside(files.github)] : [],
   );
-  const files = unique([...changed.filter((path) => isYaml(path) && !specs.includes(path)), ...touched]).sort();
+  const selections = specs.filter(isSelectionSpec);
+  const yamls = changed.filter((path) => isYaml(path) && !specs.includes(path));
+  const files = unique([...yamls, ...touched, ...selections]).sort();
+
+  // The YAML does not say how many GPUs a runner has, but the definition does.
+  const runnersBehind = (file: string): Runner[] =>
+    definitions
+      .filter(
+        ({ name, files }) =>
+          Object.values(files).map(inside).includes(file) || file.startsWith(inside(`${RUNTIME_ROOT}/${name}/`)),
+      )
+      .flatMap(({ nodes }) => lanesOf(nodes).flatMap(({ routes }) => routes.map(({ runner }) => runner)));
 
   const pairs = files.map((file) => ({
     file,
@@ -52,11 +67,16 @@ export async function run(args: string[]): Promise<number> {
   }));
   const errors = pairs.flatMap(({ after }) => after.errors);
   const sections = pairs.flatMap(({ file, before, after }) => {
-    const changes = describeChanges(before, after, runners).map((change) => `- ${change}\n`);
+    const changes = describeChanges(before, after, [...runners, ...runnersBehind(file)]).map(
+      (change) => `- ${change}\n`,
+    );
     return changes.length > 0 ? [`### ${code(file)}${stateOf(before, after)}\n\n${changes.join("")}`] : [];
   });
-  const others = changed.filter(
-    (path) => !files.includes(path) && isChangedOutput([base.read(path), readNow(path)], specs.includes(path)),
+  const others = unique(
+    changed
+      .filter((path) => !files.includes(path) && path !== inside(WRITTEN_ACTIONS))
+      .filter((path) => isChangedOutput([base.read(path), readNow(path)], specs.includes(path)))
+      .map((path) => path.replace(/(\.lanewright\/runtime\/[^/]+\/).*/, "$1")),
   );
   if (others.length > 0)
     sections.push(`### Generated scripts, specs and runtime\n\n- These differ: ${codes(others)}.\n`);

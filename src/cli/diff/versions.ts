@@ -6,6 +6,7 @@ import type { Pipeline } from "../../model/pipeline";
 import type { Runner } from "../../model/runner";
 import { withRuntimeRestored } from "../../targets/github/restore-runtime";
 import { readPipelineFile } from "../../targets/read";
+import { isSelectionSpec, readSelectionSpec } from "./selection";
 
 export type Read = (path: string) => string | undefined;
 
@@ -19,7 +20,10 @@ interface Version {
 export function versionOf(file: string, read: Read, inside: (path: string) => string): Version {
   const text = read(file);
   if (text === undefined) return { errors: [] };
-  const { pipeline, problems, isOtherYaml } = readPipelineFile(file, text);
+  const { pipeline, problems, isOtherYaml } = (isSelectionSpec(file) ? readSelectionSpec : readPipelineFile)(
+    file,
+    text,
+  );
   if (pipeline) return { pipeline: withRuntimeRestored(pipeline, (path) => read(inside(path))), errors: [] };
   return { errors: isOtherYaml ? [] : problems.filter(({ severity }) => severity === "error") };
 }

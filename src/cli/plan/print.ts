@@ -1,4 +1,4 @@
-import { counted } from "../../analysis/describe";
+import { counted } from "../../common/counted";
 import type { Plan, PlannedConcurrency, PlannedLane } from "../../analysis/plan/types";
 
 const MOST_CELLS_SHOWN = 8;
