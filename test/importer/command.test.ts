@@ -148,3 +148,12 @@ test("a config that is a link stays one", async () => {
   });
   expect(read(root, "lanewright.config.ts")).toBe(config);
 });
+
+test("a bare list of steps gets a warning, since a script may join it to others", async () => {
+  const root = scratch({
+    ".buildkite/part.yml": "---\n# Tests.\n- command: make\n",
+    [PIPELINE]: "---\nsteps:\n- command: make\n",
+  });
+  const { stderr } = await lanewright(["import"], { cwd: root });
+  expect(stderr.match(/^.*bare list/gm)).toEqual([expect.stringContaining("part.yml")]);
+});
