@@ -16,6 +16,7 @@ import { hasHeader } from "../../synth/header";
 import { findRoot, loadConfig } from "../../synth/load";
 import { announce, DefinitionError, formatProblems } from "../../synth/report";
 import { synthesize } from "../../synth/synthesize";
+import { findPlace } from "../init/place";
 import { findBumps } from "./bumps";
 import { referencesInUse } from "./in-use";
 import { describeMoves } from "./moves";
@@ -46,11 +47,12 @@ export async function run(args: string[]): Promise<number> {
   process.chdir(root);
   const old = readLock(root);
   const repositories = new Repositories();
-  const sources = { repositories, outdir: root, cacheFolder: join(cacheFolder(root), "actions") };
+  const sources = { repositories, cacheFolder: join(cacheFolder(root), "actions") };
   const config = await loadConfig(file, root).catch(async (error: unknown) => {
     // The config imports the typed actions, so it cannot load without them.
     if (!typesAreLost(old, root)) throw error;
-    applyChanges(root, await typesChanges(old, root, sources));
+    const place = findPlace(root);
+    applyChanges(root, await typesChanges(old, root, { ...sources, outdir: resolve(place.root, place.outdir ?? ".") }));
     return loadConfig(file, root);
   });
 
