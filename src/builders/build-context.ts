@@ -28,6 +28,8 @@ export interface PipelineContext {
   addHelper(node: Buildable): void;
   /** Writes `.lanewright/PIPELINE/NAME`, in a format that takes # comments, and returns that path. */
   attach(name: string, text: string): string;
+  /** A file of the repository. Builders read none in any other way, or synth would miss a change to it. */
+  readFile(path: string): string;
   /** The lanes that upload an artifact. */
   uploadersOf(artifact: string): readonly Upload[];
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { compact, nonEmpty, unique } from "../common/objects";
 import type { Origin } from "../common/origin";
 import { type Problem, reportInto } from "../common/problem";
@@ -59,6 +60,7 @@ export function buildPipeline(
   const nodes: PipelineNode[] = [];
   const attachments: Record<string, string> = {};
   const helpers = new Set<string | undefined>();
+  let readsFiles: true | undefined;
   const context: PipelineContext = {
     name,
     targets,
@@ -71,6 +73,7 @@ export function buildPipeline(
     report,
     addHelper: (node) => void (helpers.size < helpers.add(node.id).size && nodes.push(node.$build(context))),
     attach: (file, text) => ((attachments[file] = text), `.lanewright/${name}/${file}`),
+    readFile: (path) => ((readsFiles = true), readFileSync(path, "utf8")),
     uploadersOf: (wanted) =>
       lanes.flatMap((node) => node.$uploads?.() ?? []).filter(({ artifact }) => artifact === wanted),
   };
@@ -108,6 +111,7 @@ export function buildPipeline(
       github: withUnchecked(github, context, complain),
       buildkite: withUnchecked(options.buildkite, context, complain),
       attachments: nonEmpty(attachments),
+      readsFiles,
       problems,
     }),
   );

@@ -1,6 +1,8 @@
 import { resolve } from "node:path";
 import { parseFlags } from "../common/command";
 import { runTypeScript } from "../synth/load";
+import type { Texts } from "../synth/sources/bundle";
+import { warnOfUnlisted } from "../synth/unlisted";
 
 export const usage = `
 Usage: lanewright projenrc [FILE]
@@ -12,6 +14,8 @@ Example: lanewright projenrc
 
 export async function run(args: string[]): Promise<number> {
   const { positionals } = parseFlags({ args, options: {}, allowPositionals: true });
-  await runTypeScript(resolve(positionals[0] ?? ".projenrc.ts"), process.cwd());
+  const texts: Texts = new Map();
+  await runTypeScript(resolve(positionals[0] ?? ".projenrc.ts"), process.cwd(), texts);
+  warnOfUnlisted(process.cwd(), texts);
   return 0;
 }

@@ -4,9 +4,11 @@ import { parseFlags } from "../common/command";
 import { ExpectedError, InputError } from "../common/errors";
 import { CONFIG_FILE } from "../synth/places";
 import type { Change } from "../synth/disk";
-import { findRoot, loadConfig } from "../synth/load";
+import { findRoot } from "../synth/load";
 import { announce } from "../synth/report";
-
+import { synthesizeSources } from "../synth/reuse/from-sources";
+import type { Texts } from "../synth/sources/bundle";
+import { warnOfUnlisted } from "../synth/unlisted";
 import { watchSources } from "../synth/watch";
 
 export const usage = `
@@ -33,12 +35,9 @@ export async function run(args: string[]): Promise<number> {
   // Definitions that read a file then find it from the root, as under projen.
   process.chdir(root);
 
-  const once = async (onSources?: (files: string[]) => void): Promise<number> => {
-    const [config, { synthesize }] = await Promise.all([
-      loadConfig(file, root, onSources),
-      import("../synth/synthesize"),
-    ]);
-    const result = synthesize(config, { root, check: values.check });
+  const once = async (texts: Texts): Promise<number> => {
+    const result = await synthesizeSources(file, { root, check: values.check }, texts);
+    warnOfUnlisted(root, texts);
     announce(result, root, !values.check);
     if (result.changes.length === 0) process.stderr.write("Every file is up to date.\n");
     if (!values.check || result.changes.length === 0) return 0;
@@ -47,14 +46,15 @@ export async function run(args: string[]): Promise<number> {
       `${result.changes.length} generated ${result.changes.length === 1 ? "file is" : "files are"} out of date. Run "npx projen" and commit the result.`,
     );
   };
-  if (!values.watch) return once();
-  return watchSources(
-    (onSources) =>
-      once(onSources).then(undefined, (error: unknown) => {
-        if (!(error instanceof ExpectedError)) throw error;
-        process.stderr.write(`${error.message}\n`);
-      }) as Promise<void>,
-  );
+  if (!values.watch) return once(new Map());
+  return watchSources(async () => {
+    const texts: Texts = new Map();
+    await once(texts).catch((error: unknown) => {
+      if (!(error instanceof ExpectedError)) throw error;
+      process.stderr.write(`${error.message}\n`);
+    });
+    return texts;
+  });
 }
 
 async function diffOf(changes: readonly Change[]): Promise<string> {

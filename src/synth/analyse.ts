@@ -6,8 +6,11 @@ import type { Runner } from "../model/runner";
 import { lowerForGithub } from "../targets/github/lower/lower";
 
 /** What the checks find in a pipeline that has no error, judged by what its targets will really get. */
-export function findingsIn(pipeline: Pipeline, runners: readonly Runner[]): Finding[] {
-  const workflow = pipeline.targets.includes("github") ? lowerForGithub(pipeline, () => {}) : undefined;
+export function findingsIn(
+  pipeline: Pipeline,
+  runners: readonly Runner[],
+  workflow: Pipeline | undefined = pipeline.targets.includes("github") ? lowerForGithub(pipeline, () => {}) : undefined,
+): Finding[] {
   return findingsOf(new Subject(pipeline, workflow, runners));
 }
 

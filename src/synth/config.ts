@@ -4,6 +4,7 @@ import type { Config } from "../builders/config";
 import { checkOptions, optionsOf } from "../builders/options/check";
 import * as is from "../builders/options/values";
 import { InputError } from "../common/errors";
+import { toList } from "../common/objects";
 import type { Pipeline } from "../model/pipeline";
 import type { Runner } from "../model/runner";
 
@@ -19,12 +20,13 @@ const schema = optionsOf<Config>(
 );
 
 export function modelsOf(config: Config): Pipeline[] {
-  return pipelinesOf(config).map(({ model }) => model);
+  return pipelinesOf(config)
+    .flat()
+    .map(({ model }) => model);
 }
 
-/** A model is built each time that it is read, so a caller that goes through these holds one at a time. */
-
-export function pipelinesOf(config: Config): readonly { readonly model: Pipeline }[] {
+/** The pipelines of each entry. A model is built each time that it is read, so a caller that goes through these holds one at a time. */
+export function pipelinesOf(config: Config): (readonly { readonly model: Pipeline }[])[] {
   const mistakes: string[] = [];
   const flat = Array.isArray(config?.pipelines) ? { ...config, pipelines: config.pipelines.flat() } : config;
   checkOptions(schema, flat, "The config", (message) => mistakes.push(message));
@@ -32,7 +34,7 @@ export function pipelinesOf(config: Config): readonly { readonly model: Pipeline
     throw new InputError(
       `${mistakes.join("\n")}\n${CONFIG_FILE} should end in: export default defineConfig({ pipelines: [...] })`,
     );
-  return config.pipelines.flat();
+  return config.pipelines.map(toList);
 }
 
 /** The runners that a config, already checked by `modelsOf`, declares. */

@@ -6,10 +6,11 @@ import { ExpectedError, InputError, messageOf } from "../common/errors";
 import { firstUserFrame, Origin, registerBundle } from "../common/origin";
 import { builtUrl } from "../common/package-files";
 import { didYouMean } from "../common/suggest";
-import { bundleTypeScript } from "./bundle";
+
 import { cacheFolder, CONFIG_FILE } from "./places";
 import { DefinitionError, formatProblems } from "./report";
-import { sourcePlaces } from "./source-places";
+import { bundleTypeScript, type Texts } from "./sources/bundle";
+import { sourcePlaces } from "./sources/source-places";
 
 let loads = 0;
 
@@ -24,8 +25,8 @@ export function findRoot(start: string): string {
   }
 }
 
-export async function loadConfig(file: string, root: string, onSources?: (files: string[]) => void): Promise<Config> {
-  const { default: config } = await runTypeScript(file, root, onSources);
+export async function loadConfig(file: string, root: string, texts?: Texts): Promise<Config> {
+  const { default: config } = await runTypeScript(file, root, texts);
   if (config === undefined)
     throw new InputError(
       `${relative(root, file)} has no default export. End it in: export default defineConfig({ pipelines: [...] })`,
@@ -37,14 +38,14 @@ export async function loadConfig(file: string, root: string, onSources?: (files:
 export async function runTypeScript(
   file: string,
   root: string,
-  onSources?: (files: string[]) => void,
+  texts: Texts = new Map(),
 ): Promise<Record<string, unknown>> {
   if (!existsSync(file)) throw new InputError(`There is no file ${file}.`);
   // Inside the project, so that the bundle finds the project's packages.
   mkdirSync(cacheFolder(root), { recursive: true });
   const bundle = join(realpathSync(cacheFolder(root)), `load-${process.pid}-${loads++}.mjs`);
   // The library loads while esbuild works in its own process.
-  const [built] = await Promise.all([bundleTypeScript(file, root, bundle, onSources), import(builtUrl("index.js"))]);
+  const [built] = await Promise.all([bundleTypeScript(file, root, bundle, texts), import(builtUrl("index.js"))]);
   registerBundle(bundle, sourcePlaces(built, root));
   writeFileSync(bundle, built.code);
   try {

@@ -20,6 +20,8 @@ export interface Rendered {
   /** The references of each workflow file, in order. */
   readonly uses: ReadonlyMap<string, readonly Use[]>;
   readonly problems: readonly Problem[];
+  /** What the checks say of it, once it has no error. */
+  readonly findings: readonly Problem[];
 }
 
 export function renderPipeline(
@@ -57,18 +59,29 @@ export function renderPipeline(
       });
     },
   };
-  if (pipeline.targets.includes("github")) renderGithub(pipeline, output);
+  const workflow = pipeline.targets.includes("github") ? renderGithub(pipeline, output) : undefined;
   if (pipeline.targets.includes("buildkite")) renderBuildkite(pipeline, output);
   for (const [name, text] of Object.entries(pipeline.attachments ?? {}))
     output.addFile(`${RUNTIME_ROOT}/${pipeline.name}/${name}`, `# ${header}\n${text}`);
-  if (!hasErrors(problems))
-    problems.push(...findingsIn(pipeline, runners).map((finding) => asProblem(finding, pipeline)));
+  const findings = hasErrors(problems)
+    ? []
+    : findingsIn(pipeline, runners, workflow).map((one) => asProblem(one, pipeline));
+  return {
+    files,
+    runtime: [...runtime],
+    lint: lintFacts(pipeline),
+    uses,
+    problems: placedOnce(problems, pipeline),
+    findings: placedOnce(findings, pipeline),
+  };
+}
+
+function placedOnce(problems: readonly Problem[], pipeline: Pipeline): Problem[] {
   // A step that a default or a ready pipeline made has no line of the user's.
   const placed = problems.map((problem) =>
     problem.origin.locate() ? problem : { ...problem, origin: pipeline.origin },
   );
-  const distinct = uniqueBy(placed, ({ origin, message }) => JSON.stringify([origin.locate(), message]));
-  return { files, runtime: [...runtime], lint: lintFacts(pipeline), uses, problems: distinct };
+  return uniqueBy(placed, ({ origin, message }) => JSON.stringify([origin.locate(), message]));
 }
 
 /** A part with a mistake is left incomplete, and what a target then says about it would only mislead. */

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { relative, resolve } from "node:path";
+import { counted } from "../analysis/describe";
 import { ExpectedError } from "../common/errors";
 import type { Place } from "../common/origin";
 import { hasErrors, type Problem } from "../common/problem";
@@ -30,7 +31,11 @@ export function formatProblems(problems: readonly Problem[], root: string): stri
 }
 
 /** Prints warnings and what changed, and throws if there was an error. */
-export function announce({ problems, changes, outdir }: SynthResult, root: string, listChanges = true): void {
+export function announce(
+  { problems, oldFindings, changes, outdir }: SynthResult,
+  root: string,
+  listChanges = true,
+): void {
   if (hasErrors(problems)) throw new DefinitionError(formatProblems(problems, root));
   if (problems.length > 0) process.stderr.write(`${formatProblems(problems, root)}\n\n`);
   const lines = listChanges
@@ -38,6 +43,8 @@ export function announce({ problems, changes, outdir }: SynthResult, root: strin
         ({ path, after }) => `${after === undefined ? "removed" : "wrote"} ${relative(root, resolve(outdir, path))}\n`,
       )
     : [];
+  if (oldFindings > 0)
+    lines.push(`Unchanged pipelines have ${counted(oldFindings, "warning")}. See "npx lanewright check".\n`);
   process.stderr.write(lines.join(""));
 }
 

@@ -16,13 +16,14 @@ export function renderFiles({ model }: Pipeline, target?: Target): Record<string
       `Pipeline "${model.name}" is not written for ${target}. Its targets are: ${model.targets.join(", ")}.`,
     );
   }
-  const { files, problems } = renderPipeline(
+  const { files, problems, findings } = renderPipeline(
     target ? { ...model, targets: [target] } : model,
     headerFor(sourceOf(model, process.cwd())),
     [],
     readLock(process.cwd()),
   );
-  if (hasErrors(problems)) throw new InputError(formatProblems(problems, process.cwd()));
+  const found = [...problems, ...findings];
+  if (hasErrors(found)) throw new InputError(formatProblems(found, process.cwd()));
   return Object.fromEntries(files);
 }
 

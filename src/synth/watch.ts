@@ -1,11 +1,12 @@
-import { type FSWatcher, watch } from "node:fs";
+import { existsSync, type FSWatcher, readFileSync, watch } from "node:fs";
 import { dirname } from "node:path";
+import { SOURCE_FILE, type Texts } from "./sources/bundle";
 
 // An editor's save is several events in a row.
 const SETTLE_MILLISECONDS = 15;
 
-/** Runs `work` now and after each change beside the files that it names. It never returns. */
-export function watchSources(work: (onSources: (files: string[]) => void) => Promise<void>): Promise<never> {
+/** Runs `work` now and after each change beside the files that it read. It never returns. */
+export function watchSources(work: () => Promise<Texts>): Promise<never> {
   // Folders, because an editor saves by renaming, and a missing import is fixed by a new file.
   const watchers = new Map<string, FSWatcher>();
   let timer: NodeJS.Timeout | undefined;
@@ -13,17 +14,19 @@ export function watchSources(work: (onSources: (files: string[]) => void) => Pro
   return new Promise((_, reject) => {
     const schedule = (): void => {
       clearTimeout(timer);
-      timer = setTimeout(() => (queue = queue.then(() => work(onSources)).catch(reject)), SETTLE_MILLISECONDS);
+      timer = setTimeout(() => (queue = queue.then(work).then(watchBeside).catch(reject)), SETTLE_MILLISECONDS);
     };
-    const onSources = (files: string[]): void => {
-      for (const folder of files.map(dirname)) {
-        if (watchers.has(folder)) continue;
-        const watcher = watch(folder, (_event, name) => /\.([cm]?[jt]s|json)$/.test(name ?? ".ts") && schedule());
+    const watchBeside = (texts: Texts): void => {
+      const unwatched = [...texts].filter(([path]) => !watchers.has(dirname(path)));
+      for (const folder of new Set(unwatched.map(([path]) => dirname(path)))) {
+        const watcher = watch(folder, (_event, name) => SOURCE_FILE.test(name ?? ".ts") && schedule());
         watchers.set(
           folder,
           watcher.on("error", () => watchers.delete(folder)),
         );
       }
+      // A save may have come between the reading and the watching.
+      if (unwatched.some(([path, text]) => !existsSync(path) || readFileSync(path, "utf8") !== text)) schedule();
     };
     schedule();
   });

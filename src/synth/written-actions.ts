@@ -45,19 +45,18 @@ export function refuseReverts(changes: readonly Change[], outdir: string, report
   }
 }
 
-/** The record for the files at `paths` once `changes` are made; undefined if they use no other repository. */
-export function writtenActionsText(
-  paths: Iterable<string>,
-  changes: readonly Change[],
-  outdir: string,
-): string | undefined {
-  const changed = new Map(changes.map(({ path, after }) => [path, after]));
-  const workflows = [...paths]
-    .filter(isWorkflowFile)
-    .sort()
-    .map((path) => [path, usesLines(changed.get(path) ?? readExisting(outdir, path) ?? "")] as const)
-    .flatMap(([path, lines]) => (lines.length > 0 ? [[path, unique(lines.map(({ uses }) => uses)).sort()]] : []));
-  if (workflows.length === 0) return undefined;
+/** The references to other repositories in each workflow among `files` that has any. */
+export function actionsIn(files: ReadonlyMap<string, string>): [workflow: string, uses: string[]][] {
+  return [...files].flatMap(([path, text]) => {
+    const lines = isWorkflowFile(path) ? usesLines(text) : [];
+    return lines.length > 0 ? [[path, unique(lines.map(({ uses }) => uses)).sort()]] : [];
+  });
+}
+
+/** The record's text; undefined if there is nothing to record. */
+export function writtenActionsText(actions: WrittenActions): string | undefined {
+  if (actions.size === 0) return undefined;
+  const workflows = [...actions.keys()].sort().map((path) => [path, actions.get(path)]);
   const content = { "//": headerFor(undefined), version: 1, workflows: Object.fromEntries(workflows) };
   return `${JSON.stringify(content, undefined, 2)}\n`;
 }

@@ -1,39 +1,10 @@
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { cliPath, lanewright, writeFiles } from "../support/cli";
-import { configFor, userRepository } from "../support/user-repository";
-
-const definition = (
-  name,
-  { command = "make", lane = "", top = "" } = {},
-) => `import { lane, pipeline, push, runner, sh } from "lanewright";
-${top}
-const test = lane("test", { runsOn: runner.hosted("ubuntu-24.04"), steps: [sh\`${command}\`], ${lane} });
-export default pipeline("${name}", { on: [push()], lanes: [test], targets: ["github", "buildkite"] });
-`;
-const project = (files = {}) =>
-  userRepository({
-    "ci/a.ts": definition("a"),
-    "ci/b.ts": definition("b"),
-    "lanewright.config.ts": configFor("a", "b"),
-    ...files,
-  });
-const synth = (cwd, args = [], env = {}) => lanewright(["synth", ...args], { cwd, env });
-const read = (root, path) => readFileSync(join(root, path), "utf8");
-const generated = (root) =>
-  Object.fromEntries(
-    [".github", ".buildkite", ".lanewright"]
-      .flatMap((folder) =>
-        existsSync(join(root, folder))
-          ? readdirSync(join(root, folder), { recursive: true }).map((path) => join(folder, path))
-          : [],
-      )
-      .filter((path) => statSync(join(root, path)).isFile())
-      .map((path) => [path, read(root, path)]),
-  );
-const A = ".github/workflows/a.yml";
+import { cliPath, writeFiles } from "../support/cli";
+import { A, definition, generated, project, read, synth } from "../support/definitions";
+import { configFor } from "../support/user-repository";
 
 test("synth writes both targets under a header that names the source, from any folder, and then has nothing to do", async () => {
   const root = project();
@@ -147,31 +118,21 @@ test("a definition may have a BOM and CRLF, await, and read files beside itself"
   expect(read(root, A)).toContain("run: |\n          echo beside\n          make\n");
 });
 
-test("the cache never changes a result", async () => {
-  const top = 'import { tool } from "./helper";';
+test("a definition that the config does not list is pointed out", async () => {
+  const { exitCode, stderr } = await synth(project({ "ci/c.ts": definition("c"), "ci/tool.ts": "export default 1;" }));
+  expect([exitCode, stderr.match(/^.*warning.*does not import/gm)]).toEqual([0, [expect.stringMatching(/^ci\/c\.ts/)]]);
+});
+
+test("a finding is shown when its pipeline changes, and only counted afterwards", async () => {
+  const runners = 'runners: [runner.selfHosted("other")], pipelines:';
   const root = project({
-    "ci/helper.ts": 'export const tool = "first";',
-    "ci/a.ts": definition("a", { top, command: 'echo ${tool} ${process.env.FLAVOUR ?? "none"}' }),
+    "ci/a.ts": definition("a").replace('hosted("ubuntu-24.04")', 'selfHosted("lab")'),
+    "lanewright.config.ts": configFor("a", "b")
+      .replace("defineConfig }", "defineConfig, runner }")
+      .replace("pipelines:", runners),
   });
-  const folder = join(root, "node_modules/.cache/lanewright");
-  const damage = (change) =>
-    readdirSync(folder).forEach((name) => writeFileSync(join(folder, name), change(read(folder, name))));
-  await synth(root);
-  writeFiles(root, { "ci/helper.ts": 'export const tool = "second";' });
-  await synth(root, [], { FLAVOUR: "mint" });
-  expect(read(root, A)).toContain("echo second mint");
-  await synth(root);
-  const expected = generated(root);
-  expect(expected[A]).toContain("echo second none");
-  for (const spoil of [
-    () => rmSync(join(root, A)),
-    () => writeFileSync(join(root, A), `${expected[A]}# edited\n`),
-    () => damage((text) => text.slice(0, -20)),
-    () => damage((text) => text.replace(/"\.buildkite\/a\.yml":"[^"]*",?/, "").replace(",}", "}")),
-  ]) {
-    spoil();
-    expect([(await synth(root)).exitCode, generated(root)]).toEqual([0, expected]);
-  }
+  expect((await synth(root)).stderr).toContain("[unknown-runner]");
+  expect((await synth(root)).stderr).toMatch(/^Unchanged pipelines have \d warnings?\. See "npx lanewright check"/);
 });
 
 test("--watch writes after each save, and outlives an error", async () => {

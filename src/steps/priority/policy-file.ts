@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { posix } from "node:path";
 import type { StepContext } from "../../builders/steps/step";
 import { codeOf, messageOf } from "../../common/errors";
@@ -31,7 +30,7 @@ function existingFile(file: string, fields: readonly string[], context: StepCont
   }
   let source: string;
   try {
-    source = readFileSync(file, "utf8");
+    source = context.pipeline.readFile(file);
   } catch (error) {
     const cause = codeOf(error) === "ENOENT" ? "there is no such file" : messageOf(error);
     return void context.report(`Cannot read the policy ${file}: ${cause}. Give its path from the repository's root.`);

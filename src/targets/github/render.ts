@@ -6,11 +6,13 @@ import { rerunPipeline } from "./lower/rerun";
 import { printWorkflow } from "./print";
 import { validateWorkflow } from "./validate";
 
-export function renderGithub(pipeline: Pipeline, output: Output): void {
+/** Returns the pipeline as it was lowered. */
+export function renderGithub(pipeline: Pipeline, output: Output): Pipeline {
   const workflow = lowerForGithub(pipeline, output.report);
   const tree = printWorkflow(output.pin?.(workflow) ?? workflow, output);
   validateWorkflow(tree, output.report, { imported: pipeline.imported });
   output.addFile(pipeline.files.github!, printYaml(tree, output.header));
   const companion = rerunPipeline(pipeline, workflow, output.report);
   if (companion) renderGithub(companion, output);
+  return workflow;
 }

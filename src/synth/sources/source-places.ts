@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
-import type { Place } from "../common/origin";
+import type { Place } from "../../common/origin";
 import type { Bundle } from "./bundle";
 
 /**

@@ -1,0 +1,77 @@
+import { readFileSync } from "node:fs";
+import { extname, resolve } from "node:path";
+import type { BuildFailure, Loader, PluginBuild } from "esbuild";
+import { Origin } from "../../common/origin";
+import { builtUrl } from "../../common/package-files";
+import { DefinitionError, formatProblems } from "../report";
+import { esbuild } from "./esbuild";
+import { withOwnPlace } from "./own-place";
+
+export interface Bundle {
+  readonly code: string;
+  readonly map: () => string;
+}
+
+/** Source files by their paths. The bundler takes a text from here if there is one, and adds each file that it reads. */
+export type Texts = Map<string, string>;
+
+export const SOURCE_FILE = /\.([cm]?[jt]s|json)$/;
+
+/** A user's TypeScript file and all that it imports as one module. */
+export async function bundleTypeScript(file: string, root: string, outfile: string, texts: Texts): Promise<Bundle> {
+  const readThroughTexts = (builder: PluginBuild): void =>
+    builder.onLoad({ filter: SOURCE_FILE }, ({ path }) => {
+      const text = texts.get(path) ?? readFileSync(path, "utf8");
+      texts.set(path, text);
+      const loader = loaderFor(path);
+      return { contents: loader === "json" ? text : withOwnPlace(path, text), loader };
+    });
+  try {
+    const { outputFiles } = await esbuild().build({
+      entryPoints: [file],
+      absWorkingDir: root,
+      outfile,
+      bundle: true,
+      write: false,
+      format: "esm",
+      platform: "node",
+      target: `node${process.versions.node}`,
+      packages: "external",
+      // The builders have to be those of the program that reads their model.
+      alias: {
+        lanewright: builtUrl("index.js"),
+        "lanewright/projen": builtUrl("projen.js"),
+        "lanewright/testing": builtUrl("testing.js"),
+      },
+      external: ["file://*"],
+      sourcemap: "external",
+      sourcesContent: false,
+      treeShaking: false,
+      legalComments: "none",
+      // V8 keeps a script's tagged templates in a list that it searches, which takes seconds in one large bundle.
+      supported: { "template-literal": false },
+      logLevel: "silent",
+      banner: {
+        js: `import{createRequire as __lanewright}from"node:module";const require=__lanewright(${JSON.stringify(file)});`,
+      },
+      plugins: [{ name: "texts", setup: readThroughTexts }],
+    });
+    const textOf = (name: string): string => outputFiles.find(({ path }) => path === name)!.text;
+    return { code: textOf(outfile), map: () => textOf(`${outfile}.map`) };
+  } catch (error) {
+    const problems = (error as Partial<BuildFailure>).errors?.map(({ text, location }) => ({
+      severity: "error" as const,
+      message: text,
+      origin: new Origin({
+        file: resolve(root, location?.file ?? file),
+        line: location?.line ?? 1,
+        column: (location?.column ?? 0) + 1,
+      }),
+    }));
+    throw problems ? new DefinitionError(formatProblems(problems, root)) : error;
+  }
+}
+
+export function loaderFor(path: string): Loader {
+  return extname(path).replace(/^\.[cm]?/, "") as Loader;
+}
