@@ -156,6 +156,20 @@ test("diff reads definitions that synth has not written yet, with their GPUs and
   expect(stderr).toContain("out of date");
 });
 
+test("diff and annotations name files from the repository's root, wherever they are run", async () => {
+  const { cwd: root, commit } = repository({
+    "tools/lanewright.config.ts": config("", 'outdir: ".."'),
+    [FILE]: WORKFLOW,
+  });
+  const run = (...args) => lanewright(args, { cwd: join(root, "tools") });
+  await run("synth");
+  commit();
+  writeFiles(root, { "tools/lanewright.config.ts": config('timeout: "2h"', 'outdir: ".."') });
+  await run("synth");
+  expect((await run("diff")).stdout).toContain("### `.github/workflows/nightly.yml`\n\n- `train` costs up to 240 more");
+  expect((await run("check", "--format", "github")).stdout).toContain(`,file=${FILE},`);
+});
+
 test("diff looks into the lanes behind a selection step, and knows their runners", async () => {
   const source = (options) => `import { defineConfig, lane, pipeline, pullRequest, runner, sh } from "lanewright";
 const big = runner.gpu("big", { vendor: "nvidia", gpus: 4, queue: "big" });

@@ -91,7 +91,8 @@ export class StepOutcomes {
       ...verdict,
       uploaded,
       fails: allTrue([passesOn, fails]),
-      cancelled: supposed === "cancelled" || [...before, ...inner].some((one) => one.cancelled),
+      cancelled:
+        (supposed === "cancelled" && verdict.runs !== false) || [...before, ...inner].some((one) => one.cancelled),
       carries: isBarrier(node) && anyTrue(before.map(({ failed }) => failed)),
       heldBy: passesOn === false ? undefined : heldBy,
     };

@@ -1,7 +1,7 @@
 import { toList } from "../../common/objects";
 import { knownTruth } from "../../expr/logic";
 import { isExpression, type Node } from "../../expr/node";
-import { visitData } from "../../expr/walk";
+import { someNode, visitData } from "../../expr/walk";
 import { quote, yamlKeyOf } from "../describe";
 import type { Hit, Rule } from "../rule";
 
@@ -9,8 +9,19 @@ export const falsyTernary: Rule<"falsy-ternary"> = {
   id: "falsy-ternary",
   summary: "a && b || c where b is a falsy literal",
   find({ declared, parts }) {
-    const hits = hitsIn(declared, []);
-    for (const within of parts) if (within[0].kind === "lane") hits.push(...hitsIn(within[1] ?? within[0], within));
+    const hits: Hit[] = [];
+    const faults: Node[] = [];
+    const note = (node: Node): unknown => node.kind === "or" && lostChoice(node) && faults.push(node);
+    const search = (part: object, within: Hit["within"]): void => {
+      for (const field in part) {
+        const data: unknown = part[field as keyof object];
+        if (typeof data !== "object" || PASSED_OVER.has(field)) continue;
+        visitData(data, note);
+        while (faults.length > 0) hits.push(hitOf(faults.shift()!, within, field, data!));
+      }
+    };
+    search(declared, []);
+    for (const within of parts) if (within[0].kind === "lane") search(within[1] ?? within[0], within);
     return hits;
   },
 };
@@ -18,33 +29,18 @@ export const falsyTernary: Rule<"falsy-ternary"> = {
 // These hold other parts, or no expression of the author's.
 const PASSED_OVER = new Set(["nodes", "steps", "problems", "heldBack", "origin", "comments", "needs"]);
 
-function hitsIn(part: object, within: Hit["within"]): Hit[] {
-  const hits: Hit[] = [];
-  for (const field in part) {
-    const data: unknown = part[field as keyof object];
-    if (typeof data !== "object" || data === null || PASSED_OVER.has(field)) continue;
-    const faults = faultsIn(data);
-    if (faults.length === 0) continue;
-    const entries = !isExpression(data) && ["env", "with", "outputs"].includes(field) ? Object.entries(data) : [];
-    for (const node of faults) {
-      const name = entries.find(([, value]) => faultsIn(value).includes(node))?.[0];
-      hits.push({
-        // In a condition, `&& false` may be there to switch one branch off.
-        severity: field === "when" ? "warning" : "error",
-        within,
-        key: [...yamlKeyOf(field), ...toList(name)],
-        message: `${quote(node)} never gives ${quote(lostChoice(node)!)}: that counts as false, so what follows || is taken whatever the test says.`,
-        fix: "Turn the test round, so that the falsy value comes last. In a definition, ifElse() does that.",
-      });
-    }
-  }
-  return hits;
-}
-
-function faultsIn(data: unknown): Node[] {
-  const faults: Node[] = [];
-  visitData(data, (node) => node.kind === "or" && lostChoice(node) && faults.push(node));
-  return faults;
+/** `data` is the value of the field that holds the fault. */
+function hitOf(fault: Node, within: Hit["within"], field: string, data: object): Hit {
+  const entries = ["env", "with", "outputs"].includes(field) && !isExpression(data) ? Object.entries(data) : [];
+  const name = entries.find(([, value]) => isExpression(value) && someNode(value.$node, (node) => node === fault))?.[0];
+  return {
+    // In a condition, `&& false` may be there to switch one branch off.
+    severity: field === "when" ? "warning" : "error",
+    within,
+    key: [...yamlKeyOf(field), ...toList(name)],
+    message: `${quote(fault)} never gives ${quote(lostChoice(fault)!)}: that counts as false, so what follows || is taken whatever the test says.`,
+    fix: "Turn the test round, so that the falsy value comes last. In a definition, ifElse() does that.",
+  };
 }
 
 /** Where the last resort is falsy too, the result may be as good as the one that was meant. */

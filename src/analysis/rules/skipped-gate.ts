@@ -1,4 +1,4 @@
-import { checksStatus } from "../../expr/logic";
+import { checksStatus, isStatusCall } from "../../expr/logic";
 import { nodeOf } from "../../expr/node";
 import { refsIn } from "../../expr/walk";
 import type { Lane } from "../../model/lane";
@@ -14,7 +14,9 @@ const GATE_NAME =
   /green|success|succeed|status|result|required|complete|conclu|done|finish|final|(?<![a-z])(gate|pass|(all|ok|ci)(?![a-z]))/i;
 const IDLE = ["echo", "printf", "true", ":", "exit"];
 const JUDGING = [...IDLE, "test", "[", "false", "set", "jq", "grep", "cat", "tr", "read", "break", "continue"];
-const CAN_FAIL = /exit[ (]1|--exit-status|jq -e|^\s*(test |\[|false\b)|setFailed/m;
+const CAN_FAIL = /exit[ (]1|--exit-status|jq -e|^[ \t]*(test |\[|false\b)|setFailed/m;
+// A job with more steps, or with other actions, is there for its own work.
+const MOST_STEPS = 5;
 const CHECKED_EVENTS = ["pull_request", "pull_request_target", "merge_group", "push"];
 
 export const skippedGate: Rule<"skipped-gate"> = {
@@ -27,7 +29,7 @@ export const skippedGate: Rule<"skipped-gate"> = {
     if (!canBeRequired && !events.includes("workflow_call")) return;
     const needed = new Set(jobs.flatMap(({ needs }) => needs));
     for (const lane of jobs) {
-      if (lane.needs.length === 0 || lane.call || lane.role) continue;
+      if (lane.needs.length === 0 || lane.call || lane.role || runsRegardless(lane)) continue;
       const kind = kindOfGate(lane);
       if (!kind || (kind === "stand-in" && (!canBeRequired || needed.has(lane.id)))) continue;
       // One that runs only after a failure reports it, and is no gate.
@@ -48,13 +50,18 @@ export const skippedGate: Rule<"skipped-gate"> = {
   },
 };
 
+function runsRegardless({ when }: Lane): boolean {
+  return when !== undefined && isStatusCall(when.$node) && when.$node.name === "always";
+}
+
 /** A judge does nothing but test results, a likely one does more too, and a stand-in does nothing at all. */
 function kindOfGate(lane: Lane): "judge" | "likely" | "stand-in" | undefined {
   const steps = lane.steps.filter((step) => !uses(step, "actions/checkout@"));
+  if (steps.length > MOST_STEPS || !steps.every(isScriptOrJudge)) return undefined;
   const isNamedSo = GATE_NAME.test(`${lane.id} ${typeof lane.name === "string" ? lane.name : ""}`);
-  if (!steps.some(canFail))
-    return steps.every(isIdle) && (isNamedSo || resultsReadBy(lane) > 0) ? "stand-in" : undefined;
   const results = resultsReadBy(lane);
+  if (results === 0 && !isNamedSo) return undefined;
+  if (!steps.some(canFail)) return steps.every(isIdle) ? "stand-in" : undefined;
   if (results > 0 && steps.every(onlyJudges)) return "judge";
   return results > (isNamedSo ? 0 : 1) ? "likely" : undefined;
 }
@@ -80,6 +87,10 @@ function resultsReadBy({ env, steps }: Lane): number {
 
 function uses(step: Step, name: string): boolean {
   return step.kind === "action" && step.uses.includes(name);
+}
+
+function isScriptOrJudge(step: Step): boolean {
+  return step.kind === "run" || uses(step, "alls-green") || uses(step, "actions/github-script@");
 }
 
 function canFail(step: Step): boolean {

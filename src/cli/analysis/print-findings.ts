@@ -1,9 +1,11 @@
+import { existsSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { isAbsolute, posix, relative, sep } from "node:path";
+import { dirname, isAbsolute, join, posix, relative, sep } from "node:path";
 import { version } from "../../../package.json";
 import type { Finding } from "../../analysis/check";
 import { RULES } from "../../analysis/rules/index";
 import { unique } from "../../common/objects";
+import type { Place } from "../../common/origin";
 import { githubChannel } from "../../runtime/host/github";
 import { formatProblems } from "../../synth/report";
 import { readIfThere } from "./yaml-files";
@@ -15,25 +17,37 @@ const OTHER_FINDINGS = [
   { id: "faulty-waiver", summary: "A waiver without a reason, or for no known rule" },
 ];
 
-type Placed = Finding & { readonly file: string; readonly line: number; readonly column: number };
+interface Placed extends Finding, Place {
+  /** The file's path for reading it, where `file` is for showing. */
+  readonly source: string;
+}
 
 export function printFindings(findings: readonly Finding[], format: (typeof FORMATS)[number]): string {
+  // GitHub looks for a file from the repository's root.
+  const root = format === "sarif" || format === "github" ? repositoryRoot() : undefined;
   const placed = findings
-    .map(withPlace)
+    .map((finding) => withPlace(finding, root))
     .sort((one, other) => one.file.localeCompare(other.file) || one.line - other.line || one.column - other.column);
   return { text: asText, json: asJson, sarif: asSarif, github: asAnnotations }[format](placed);
 }
 
-/** A YAML file is named as the user named it, and a definition from the current folder. */
-function withPlace(finding: Finding): Placed {
+/** A YAML file is named as the user named it, and a definition from the current folder, unless there is a `root`. */
+function withPlace(finding: Finding, root: string | undefined): Placed {
   const { file = "", line = 1, column = 1 } = finding.origin.locate() ?? {};
-  const near = relative(process.cwd(), file);
+  const near = relative(root ?? process.cwd(), file);
   return {
     ...finding,
-    file: (isAbsolute(file) && !near.startsWith("..") ? near : file).replaceAll(sep, "/"),
+    source: file,
+    file: ((root !== undefined || isAbsolute(file)) && !near.startsWith("..") ? near : file).replaceAll(sep, "/"),
     line,
     column,
   };
+}
+
+function repositoryRoot(): string | undefined {
+  for (let folder = process.cwd(); folder !== dirname(folder); folder = dirname(folder))
+    if (existsSync(join(folder, ".git"))) return folder;
+  return undefined;
 }
 
 function asText(findings: readonly Placed[]): string {
@@ -68,14 +82,13 @@ function asSarif(findings: readonly Placed[]): string {
       text: `Each finding says how to fix it. Lanewright's docs/checks.md explains ${id}, and how to waive a finding.`,
     },
   }));
-  const texts = new Map(
-    unique(findings.map(({ file }) => file)).map((file) => [file, readIfThere(file)?.split(/\r?\n/)]),
-  );
-  const results = findings.map(({ rule, severity, message, fix, file, line, column }) => {
+  const sources = unique(findings.map(({ source }) => source));
+  const texts = new Map(sources.map((source) => [source, readIfThere(source)?.split(/\r?\n/)]));
+  const results = findings.map(({ rule, severity, message, fix, file, source, line, column }) => {
     const uri = isAbsolute(file)
       ? pathToFileURL(file).href
       : posix.normalize(file).split("/").map(encodeURIComponent).join("/");
-    const endColumn = Math.max(column, texts.get(file)?.[line - 1]?.length ?? 0) + 1;
+    const endColumn = Math.max(column, texts.get(source)?.[line - 1]?.length ?? 0) + 1;
     const region = { startLine: line, startColumn: column, endLine: line, endColumn };
     return {
       ruleId: rule,

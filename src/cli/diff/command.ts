@@ -1,19 +1,11 @@
-import { posix, relative } from "node:path";
 import { code, codes } from "../../analysis/diff/markdown";
 import { parseFlags } from "../../common/command";
 import { InputError } from "../../common/errors";
-import { unique } from "../../common/objects";
-import { lanesOf } from "../../model/nodes";
-import type { Runner } from "../../model/runner";
-import { hasHeader } from "../../synth/header";
 import { formatProblems } from "../../synth/report";
-import { WRITTEN_ACTIONS } from "../../synth/written-actions";
-import { RUNTIME_ROOT } from "../../targets/output";
 import { loadProject, SOURCE_FLAGS, SOURCE_USAGE } from "../analysis/sources";
-import { isYaml, PIPELINE_FOLDERS, readIfThere } from "../analysis/yaml-files";
+import { changedFiles } from "./changed-files";
 import { Base } from "./git";
-import { isSelectionSpec } from "./selection";
-import { describeChanges, type Read, stateOf, versionOf } from "./versions";
+import { describeChanges, stateOf } from "./versions";
 
 export const usage = `
 Usage: lanewright diff [--base REF] [options]
@@ -31,68 +23,20 @@ Example: lanewright diff --base origin/main >> "$GITHUB_STEP_SUMMARY"
 export async function run(args: string[]): Promise<number> {
   const { values } = parseFlags({ args, options: { ...SOURCE_FLAGS, base: { type: "string" } } });
   const base = new Base(values.base);
-  const { outdir, runners, definitions, unwritten } = await loadProject(values);
-  const inside = (path: string): string => posix.join(relative(process.cwd(), outdir).replaceAll("\\", "/"), path);
-  const own = definitions.flatMap(({ files }) => Object.values(files));
-  const pending = new Map(unwritten().map(({ path, after }) => [inside(path), after]));
-  const readNow: Read = (path) => (pending.has(path) ? pending.get(path) : readIfThere(path));
-  const changed = unique([
-    ...base.changedIn([...PIPELINE_FOLDERS, RUNTIME_ROOT, ...own].map(inside)),
-    ...pending.keys(),
-  ]);
-
-  // A workflow also changes with the specs that its steps read.
-  const specs = changed.filter((path) => path.startsWith(`${inside(RUNTIME_ROOT)}/`));
-  const owners = specs.map((path) => path.slice(inside(RUNTIME_ROOT).length).split("/")[1]);
-  const touched = definitions.flatMap(({ name, files }) =>
-    owners.includes(name) && files.github ? [inside(files.github)] : [],
-  );
-  const selections = specs.filter(isSelectionSpec);
-  const yamls = changed.filter((path) => isYaml(path) && !specs.includes(path));
-  const files = unique([...yamls, ...touched, ...selections]).sort();
-
-  // The YAML does not say how many GPUs a runner has, but the definition does.
-  const runnersBehind = (file: string): Runner[] =>
-    definitions
-      .filter(
-        ({ name, files }) =>
-          Object.values(files).map(inside).includes(file) || file.startsWith(inside(`${RUNTIME_ROOT}/${name}/`)),
-      )
-      .flatMap(({ nodes }) => lanesOf(nodes).flatMap(({ routes }) => routes.map(({ runner }) => runner)));
-
-  const pairs = files.map((file) => ({
-    file,
-    before: versionOf(file, (path) => base.read(path), inside),
-    after: versionOf(file, readNow, inside),
-  }));
-  const errors = pairs.flatMap(({ after }) => after.errors);
-  const sections = pairs.flatMap(({ file, before, after }) => {
-    const changes = describeChanges(before, after, [...runners, ...runnersBehind(file)]).map(
-      (change) => `- ${change}\n`,
-    );
+  const project = await loadProject(values);
+  const { pipelines, others, isStale } = changedFiles(base, project);
+  const errors = pipelines.flatMap(({ after }) => after.errors);
+  const sections = pipelines.flatMap(({ file, before, after, runners }) => {
+    const changes = describeChanges(before, after, [...project.runners, ...runners]).map((change) => `- ${change}\n`);
     return changes.length > 0 ? [`### ${code(file)}${stateOf(before, after)}\n\n${changes.join("")}`] : [];
   });
-  const others = unique(
-    changed
-      .filter((path) => !files.includes(path) && path !== inside(WRITTEN_ACTIONS))
-      .filter((path) => isChangedOutput([base.read(path), readNow(path)], specs.includes(path)))
-      .map((path) => path.replace(/(\.lanewright\/runtime\/[^/]+\/).*/, "$1")),
-  );
   if (others.length > 0)
     sections.push(`### Generated scripts, specs and runtime\n\n- These differ: ${codes(others)}.\n`);
 
   if (sections.length > 0) process.stdout.write(["## What this change does to CI\n", ...sections].join("\n"));
   else process.stderr.write(`The pipelines mean the same as at ${base.name}.\n`);
-  if (pending.size > 0)
-    process.stderr.write('The generated files are out of date. Run "npx projen" and commit the result.\n');
-  if (errors.length > 0) throw new InputError(`Some files cannot be read.\n\n${formatProblems(errors, process.cwd())}`);
+  if (isStale) process.stderr.write('The generated files are out of date. Run "npx projen" and commit the result.\n');
+  if (errors.length > 0)
+    throw new InputError(`Some files cannot be read.\n\n${formatProblems(errors, project.outdir)}`);
   return 0;
-}
-
-/** Whether it is a file of ours that differs in more than its header and its line ends. */
-function isChangedOutput(versions: readonly (string | undefined)[], isSpec: boolean): boolean {
-  const [before, after] = versions.map((text) =>
-    text?.replaceAll("\r\n", "\n").replace(/^.*Generated by Lanewright.*$/m, ""),
-  );
-  return before !== after && (isSpec || versions.some((text) => hasHeader(text ?? "")));
 }

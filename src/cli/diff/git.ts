@@ -1,5 +1,7 @@
 import { spawnSync } from "node:child_process";
+import { posix } from "node:path";
 import { InputError } from "../../common/errors";
+import { unique } from "../../common/objects";
 
 const USUAL_BASES = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
 
@@ -25,15 +27,16 @@ export class Base {
 
   /** The files below `folders` that differ, new and removed ones included. */
   changedIn(folders: readonly string[]): string[] {
-    const lists = [
-      git("diff", "--name-only", "--no-renames", "--relative", "-z", this.commit, "--", ...folders),
-      git("ls-files", "--others", "--exclude-standard", "-z", "--", ...folders),
-    ];
-    if (lists.includes(undefined))
+    const tracked = git("diff", "--name-only", "--no-renames", "--no-relative", "-z", this.commit, "--", ...folders);
+    const untracked = git("ls-files", "--others", "--exclude-standard", "--full-name", "-z", "--", ...folders);
+    if (tracked === undefined || untracked === undefined)
       throw new InputError(
         `git cannot compare ${folders.join(", ")} with ${this.name}. Are they inside this repository?`,
       );
-    return [...new Set(lists.join("").split("\0"))].filter(Boolean).sort();
+    // git's own relative paths leave out what lies above the current folder.
+    const here = `/${git("rev-parse", "--show-prefix")!.replace(/\n$/, "")}`;
+    const paths = (tracked + untracked).split("\0").filter(Boolean);
+    return unique(paths.map((path) => posix.relative(here, `/${path}`))).sort();
   }
 
   read(path: string): string | undefined {

@@ -11,20 +11,19 @@ import { isSelectionSpec, readSelectionSpec } from "./selection";
 export type Read = (path: string) => string | undefined;
 
 /** One side of a changed file. It has neither a pipeline nor errors where it is absent or is other YAML. */
-interface Version {
+export interface Version {
   readonly pipeline?: Pipeline;
   readonly errors: readonly Problem[];
 }
 
-/** `inside` turns a path from the generated files' root into one for `read`. */
-export function versionOf(file: string, read: Read, inside: (path: string) => string): Version {
+export function versionOf(file: string, read: Read): Version {
   const text = read(file);
   if (text === undefined) return { errors: [] };
   const { pipeline, problems, isOtherYaml } = (isSelectionSpec(file) ? readSelectionSpec : readPipelineFile)(
     file,
     text,
   );
-  if (pipeline) return { pipeline: withRuntimeRestored(pipeline, (path) => read(inside(path))), errors: [] };
+  if (pipeline) return { pipeline: withRuntimeRestored(pipeline, read), errors: [] };
   return { errors: isOtherYaml ? [] : problems.filter(({ severity }) => severity === "error") };
 }
 
