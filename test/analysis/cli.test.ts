@@ -114,7 +114,7 @@ test("check prints JSON, SARIF and annotations, and one unreadable file does not
   expect((await lanewright(["check", FILE, "--fail-on", "error"], { cwd })).exitCode).toBe(0);
 });
 
-test("synth stops at a finding that is an error, unless it is waived, and repeats a warning every time", async () => {
+test("synth stops at a finding that is an error, unless it is waived, and keeps counting a warning", async () => {
   const cwd = scratch({ "lanewright.config.ts": config('when: event.is("schedule")') });
   const refused = await lanewright(["synth"], { cwd });
   expect(refused.stderr).toMatch(/lanewright\.config\.ts:3:\d+: error: Lane "train" never runs.*\[dead-condition\]/);
@@ -128,8 +128,8 @@ test("synth stops at a finding that is an error, unless it is waived, and repeat
   });
   // The pipeline itself is cached by now.
   writeFiles(cwd, { "lanewright.config.ts": config(waived, 'runners: [runner.selfHosted("bigg")]') });
-  for (const _ of [1, 2])
-    expect((await lanewright(["synth"], { cwd })).stderr).toContain('Did you mean "bigg"? [unknown-runner]');
+  expect((await lanewright(["synth"], { cwd })).stderr).toContain('Did you mean "bigg"? [unknown-runner]');
+  expect((await lanewright(["synth"], { cwd })).stderr).toContain("1 warning");
 });
 
 test("diff leaves out what the base has gained since, and says nothing of reformatting", async () => {
