@@ -128,8 +128,8 @@ test("synth stops at a finding that is an error, unless it is waived, and keeps 
   });
   // The pipeline itself is cached by now.
   writeFiles(cwd, { "lanewright.config.ts": config(waived, 'runners: [runner.selfHosted("bigg")]') });
-  expect((await lanewright(["synth"], { cwd })).stderr).toContain('Did you mean "bigg"? [unknown-runner]');
-  expect((await lanewright(["synth"], { cwd })).stderr).toContain("1 warning");
+  for (const _ of [1, 2]) expect((await lanewright(["synth"], { cwd })).stderr).toContain("1 warning");
+  expect((await lanewright(["check"], { cwd })).stdout).toContain('Did you mean "bigg"?');
 });
 
 test("diff leaves out what the base has gained since, and says nothing of reformatting", async () => {
