@@ -2,7 +2,10 @@ export function mapValues<From, To>(
   record: Readonly<Record<string, From>>,
   change: (value: From, key: string) => To,
 ): Record<string, To> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+  // A copy keeps a key named __proto__ as a key, and is several times as fast as going through entries.
+  const changed: Record<string, unknown> = { ...record };
+  for (const key in record) changed[key] = change(record[key]!, key);
+  return changed as Record<string, To>;
 }
 
 /** Drops the keys whose value is undefined, so that spreading the result overrides nothing by accident. */

@@ -19,10 +19,13 @@ export class Origin {
   // V8 formats a stack only when it is read, so an origin that no message needs costs little.
   readonly #trace: { stack?: string };
   readonly #below: ((keys: readonly string[]) => Origin) | undefined;
-  #place: Place | undefined;
+  #place: Place | (() => Place) | undefined;
 
-  /** Without a place, the user's line that led to this call. Given another origin, its place under a new identity. */
-  constructor(place?: Place | Origin, below?: (keys: readonly string[]) => Origin) {
+  /**
+   * Without a place, the user's line that led to this call. A function is asked for the place once that is needed.
+   * Given another origin, its place under a new identity.
+   */
+  constructor(place?: Place | (() => Place) | Origin, below?: (keys: readonly string[]) => Origin) {
     this.#below = below;
     this.#trace = place instanceof Origin ? place.#trace : {};
     if (place) this.#place = place instanceof Origin ? place.#place : place;
@@ -40,7 +43,8 @@ export class Origin {
   }
 
   locate(): Place | undefined {
-    return (this.#place ??= firstUserFrame(this.#trace.stack ?? ""));
+    const known = typeof this.#place === "function" ? this.#place() : this.#place;
+    return (this.#place = known ?? firstUserFrame(this.#trace.stack ?? ""));
   }
 }
 

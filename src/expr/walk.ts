@@ -2,9 +2,25 @@ import { isPlainObject, mapValues } from "../common/objects";
 import { expression, isExpression, type Node, template } from "./node";
 
 export function childrenOf(node: Node): readonly Node[] {
-  const children: Node[] = [];
-  mapChildren(node, (child) => (children.push(child), child));
-  return children;
+  switch (node.kind) {
+    case "index":
+      return node.key === "*" ? [node.target] : [node.target, node.key];
+    case "call":
+      return node.args;
+    case "not":
+      return [node.operand];
+    case "and":
+    case "or":
+      return node.operands;
+    case "compare":
+      return [node.left, node.right];
+    case "conditional":
+      return [node.test, node.whenTrue, node.whenFalse];
+    case "template":
+      return node.parts.filter((part) => typeof part !== "string");
+    default:
+      return [];
+  }
 }
 
 export function mapChildren(node: Node, change: (child: Node) => Node): Node {
@@ -47,7 +63,8 @@ export function visitData(data: unknown, onNode: (node: Node) => void, onText?: 
   if (typeof data === "string") onText?.(data);
   else if (typeof data !== "object" || data === null) return;
   else if (isExpression(data)) someNode(data.$node, (node) => (onNode(node), false));
-  else for (const item of Object.values(data)) visitData(item, onNode, onText);
+  else if (Array.isArray(data)) for (const item of data) visitData(item, onNode, onText);
+  else for (const key in data) visitData(data[key as keyof object], onNode, onText);
 }
 
 /** The paths of all references inside plain data. */

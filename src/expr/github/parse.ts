@@ -26,13 +26,18 @@ export function parseGithub(source: string): Node {
   return convert(parseGithubAst(source.trim()));
 }
 
-/** Reads text with any number of `${{ }}` in it. A lone expression keeps its type. */
-export function parseGithubText(text: string): Node {
-  // Split leaves text at the even places and sources at the odd ones. A "}}" inside a string closes nothing.
+/** Text at the even places and sources at the odd ones; undefined if one is not closed. A "}}" inside a string closes nothing. */
+export function splitAtExpressions(text: string): string[] | undefined {
   const pieces = text.split(/\$\{\{((?:'[^']*'|[^'])*?)\}\}/);
-  if (pieces.some((piece, place) => place % 2 === 0 && piece.includes("${{"))) throw new Error("A ${{ is never closed");
-  if (pieces.length === 3 && pieces[0] === "" && pieces[2] === "") return parseGithub(pieces[1]!);
-  return template(pieces.map((piece, place) => (place % 2 === 0 ? piece : parseGithub(piece))));
+  return pieces.some((piece, place) => place % 2 === 0 && piece.includes("${{")) ? undefined : pieces;
+}
+
+/** Reads text with any number of `${{ }}` in it, each through `parse`. A lone expression keeps its type. */
+export function parseGithubText(text: string, parse: (source: string) => Node = parseGithub): Node {
+  const pieces = splitAtExpressions(text);
+  if (!pieces) throw new Error("A ${{ is never closed");
+  if (pieces.length === 3 && pieces[0] === "" && pieces[2] === "") return parse(pieces[1]!);
+  return template(pieces.map((piece, place) => (place % 2 === 0 ? piece : parse(piece))));
 }
 
 function convert(tree: ast.Expr): Node {

@@ -24,3 +24,8 @@ export function standIn(tree: Tree, path: readonly string[]): Tree {
 function isPlain(value: unknown): boolean {
   return value === null || (typeof value !== "object" && !String(value).includes("${{"));
 }
+
+/** Spares working out the path of nearly every key. */
+export function mayNeedStandIn(key: string, outerKey: string): boolean {
+  return outerKey === "inputs" || key === "on" || key === "env" || key === "with" || key === "services";
+}

@@ -3,18 +3,10 @@ import type { Declared } from "../../model/declared";
 
 export type Path = readonly (string | number)[];
 
-/** A key or a list item that a comment can belong to. */
-export interface Entry {
-  readonly path: Path;
-  readonly offset: number;
-  readonly line: number;
-}
-
 export interface Comment {
   /** With its "#". */
   readonly source: string;
   readonly offset: number;
-  readonly line: number;
 }
 
 interface Branch {
@@ -27,24 +19,35 @@ interface Branch {
 export class CommentTree {
   private readonly root = newBranch();
 
-  /** Both lists are in the file's order. */
-  constructor(comments: readonly Comment[], entries: readonly Entry[]) {
-    let next = 0;
-    for (const { source, offset, line } of comments) {
-      while (next < entries.length && entries[next]!.offset < offset) next++;
-      // The printer puts the space back, except before a further "#".
-      const text = source.replace(/^#( (?! *#))?/, "").trimEnd();
-      const previous = entries[next - 1];
-      if (previous?.line === line) this.branchAt(previous.path).beside.push(text);
-      else if (!previous) this.root.above.push(text);
-      else if (next === entries.length) this.root.beside.push(text);
-      else this.branchAt(entries[next]!.path).above.push(text);
-    }
+  private next = 0;
+  /** The last key or item that was passed. */
+  private previous: { readonly lineEnd: number; readonly path: Path } | undefined;
+
+  /** `comments` are in the order of `text`. */
+  constructor(
+    private readonly text: string,
+    private readonly comments: readonly Comment[],
+  ) {}
+
+  /** Is told of each key and item in the file's order, and places the comments before it. */
+  pass(path: Path, offset: number, inFlow: boolean): void {
+    if (this.next === this.comments.length) return;
+    // A comment after "key: [a, b]" is about the key.
+    if (inFlow && offset < (this.previous?.lineEnd ?? 0)) return;
+    this.placeBefore(offset, path);
+    const lineEnd = this.text.indexOf("\n", offset);
+    this.previous = { lineEnd: lineEnd < 0 ? Infinity : lineEnd, path: [...path] };
+  }
+
+  /** Places the comments below the last key. */
+  finish(): void {
+    this.placeBefore(Infinity, undefined);
   }
 
   /** Removes the comments at and below `path`, and gives them as a node of the model holds them. */
   take(path: Path): Pick<Declared, "comment" | "comments"> {
-    const branch = this.branchAt(path);
+    const branch = path.reduce<Branch | undefined>((outer, key) => outer?.children.get(String(key)), this.root);
+    if (!branch) return {};
     const comments = new Map<string, string>();
     const collect = ({ above, beside, children }: Branch, key: string): void => {
       if (key !== "" && above.length > 0) comments.set(key, above.splice(0).join("\n"));
@@ -56,6 +59,18 @@ export class CommentTree {
       comment: branch.above.splice(0).join("\n") || undefined,
       comments: nonEmpty(Object.fromEntries(comments)),
     });
+  }
+
+  private placeBefore(limit: number, following: Path | undefined): void {
+    for (; (this.comments[this.next]?.offset ?? Infinity) < limit; this.next++) {
+      const { source, offset } = this.comments[this.next]!;
+      // The printer puts the space back, except before a further "#".
+      const text = source.replace(/^#( (?! *#))?/, "").trimEnd();
+      if (!this.previous) this.root.above.push(text);
+      else if (offset < this.previous.lineEnd) this.branchAt(this.previous.path).beside.push(text);
+      else if (following) this.branchAt(following).above.push(text);
+      else this.root.beside.push(text);
+    }
   }
 
   private branchAt(path: Path): Branch {

@@ -1,6 +1,6 @@
-import { Composer, type CST, type Document, Lexer, LineCounter, Parser } from "yaml";
+import { EVENT_ID, type Event, parseEvents, YAMLException } from "js-yaml";
 import type { Comment } from "./comments";
-import { TOO_DEEP, TOO_LARGE, TOO_MANY, YAML_LIMITS } from "./limits";
+import { TOO_DEEP, TOO_LARGE, YAML_LIMITS } from "./limits";
 
 /** Ends the reading of a file, at an offset into its text. */
 export class Unreadable extends Error {
@@ -12,36 +12,96 @@ export class Unreadable extends Error {
   }
 }
 
-// Indentation, punctuation and line breaks are tokens too, so a value takes several.
-const MOST_TOKENS = YAML_LIMITS.values * 6;
+// A first line of a block of text is left alone, since it sets the block's indentation.
+const CLOSING_BRACKET = /^(?= *[\]}])(?<![|>][-+\d]* *\n+) */gm;
 
-/** The one document in a text, and its comments. `lines` is filled even if the text is refused. */
-export function parseSyntax(text: string, lines: LineCounter): { document: Document.Parsed; comments: Comment[] } {
-  lines.addNewLine(0);
-  if (Buffer.byteLength(text) > YAML_LIMITS.bytes) throw new Unreadable(TOO_LARGE, 0);
-  if (text.includes("\0")) throw new Unreadable("The file is not UTF-8 text. Save it as UTF-8.", 0);
-  const parser = new Parser(lines.addNewLine);
-  const tokens: CST.Token[] = [];
-  const comments: Comment[] = [];
-  let count = 0;
-  let isScalar = false;
-  for (const source of new Lexer().lex(text)) {
-    const { offset } = parser;
-    if (!isScalar && source.startsWith("#")) comments.push({ source, offset, line: lines.lineStarts.length });
-    // The lexer sends this mark ahead of a scalar's text, which may itself start with "#".
-    isScalar = source === "\x1f";
-    tokens.push(...parser.next(source));
-    // The stack also holds the document and the scalar being read.
-    if (parser.stack.length > YAML_LIMITS.depth + 2) throw new Unreadable(TOO_DEEP, offset);
-    if (++count > MOST_TOKENS) throw new Unreadable(TOO_MANY, offset);
+/** A text as the parser's events. Their offsets are into `text`, which has the lines of the given one. */
+export class Syntax {
+  text: string;
+  private lineStarts: number[] | undefined;
+
+  constructor(given: string) {
+    this.text = given.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
   }
-  tokens.push(...parser.end());
 
-  // The library's search for repeated keys is quadratic, so the caller does its own.
-  const [document, ...others] = new Composer({ uniqueKeys: false, schema: "core" }).compose(tokens, true, text.length);
-  const [error] = document!.errors;
-  if (error) throw new Unreadable(`This is not valid YAML: ${error.message}.`, error.pos[0]);
-  const second = others.find(({ contents }) => contents && contents.range[1] > contents.range[0]);
-  if (second) throw new Unreadable("A second YAML document starts here. Give it a file of its own.", second.range[0]);
-  return { document: document!, comments };
+  events(): Event[] {
+    if (Buffer.byteLength(this.text) > YAML_LIMITS.bytes) throw new Unreadable(TOO_LARGE, 0);
+    if (this.text.includes("\0")) throw new Unreadable("The file is not UTF-8 text. Save it as UTF-8.", 0);
+    try {
+      return this.parse();
+    } catch (error) {
+      if (!(error instanceof Unreadable) || !/[\]}]/.test(this.text[error.offset] ?? "")) throw error;
+      return this.parseWithBracketsIndented();
+    }
+  }
+
+  positionOf(offset: number): { line: number; column: number } {
+    this.lineStarts ??= [0, ...Array.from(this.text.matchAll(/\n/g), ({ index }) => index + 1)];
+    let [low, high] = [0, this.lineStarts.length];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if (this.lineStarts[middle]! <= offset) low = middle;
+      else high = middle;
+    }
+    return { line: low + 1, column: offset - this.lineStarts[low]! + 1 };
+  }
+
+  /** The events leave comments out, so they are the "#" that lie in no scalar. */
+  comments(events: readonly Event[]): Comment[] {
+    const isInScalar = scalarTest(events);
+    const comments: Comment[] = [];
+    const start = /(?<!\S)#/g;
+    for (let found; (found = start.exec(this.text));) {
+      if (isInScalar(found.index)) continue;
+      const end = this.text.indexOf("\n", found.index);
+      start.lastIndex = end < 0 ? this.text.length : end;
+      comments.push({ source: this.text.slice(found.index, start.lastIndex), offset: found.index });
+    }
+    return comments;
+  }
+
+  private parse(): Event[] {
+    try {
+      return parseEvents(this.text, { maxDepth: YAML_LIMITS.depth * 2 });
+    } catch (error) {
+      if (!(error instanceof YAMLException)) throw error;
+      const message = error.reason.includes("maxDepth")
+        ? TOO_DEEP
+        : `This is not valid YAML: ${inPlainWords(error.reason)}.`;
+      throw new Unreadable(message, error.mark?.position ?? 0);
+    }
+  }
+
+  /** GitHub and Buildkite let a closing bracket stand right below its key, and YAML wants it one further in. */
+  private parseWithBracketsIndented(): Event[] {
+    const given = this.text;
+    this.text = given.replace(CLOSING_BRACKET, "$& ");
+    // That also moved the lines of scripts which start with a bracket, and shows which those are.
+    const isInScalar = scalarTest(this.parse());
+    let added = 0;
+    this.text = given.replace(CLOSING_BRACKET, (indent: string, offset: number) =>
+      isInScalar(offset + indent.length + ++added) ? indent : `${indent} `,
+    );
+    return this.parse();
+  }
+}
+
+/** Offsets have to be asked about in rising order. */
+function scalarTest(events: readonly Event[]): (offset: number) => boolean {
+  let next = 0;
+  return (offset) => {
+    for (; next < events.length; next++) {
+      const event = events[next]!;
+      if (event.type === EVENT_ID.SCALAR && event.valueEnd > offset) return event.valueStart <= offset;
+    }
+    return false;
+  };
+}
+
+function inPlainWords(reason: string): string {
+  if (reason === "deficient indentation")
+    return "a bracket or a quote above is not closed, or this line needs more indentation";
+  return reason.startsWith("bad indentation")
+    ? `${reason}. Line it up with its neighbours, and put quotes around a value that holds ": " or starts with a symbol`
+    : reason;
 }

@@ -1,3 +1,4 @@
+import { memoize } from "../../../common/memoize";
 import { compact, isPlainObject, mapValues, nonEmpty } from "../../../common/objects";
 import { parseGithub, parseGithubText } from "../../../expr/github/parse";
 import {
@@ -19,6 +20,9 @@ import { isList, type Tree, type TreeMap } from "../../yaml/tree";
 
 const FUNCTIONS = ["startsWith", "endsWith", "toJSON", "fromJSON", "hashFiles"];
 
+// A repository's workflows repeat the same few expressions.
+const parseSource = memoize((source) => inOneSpelling(parseGithub(source)));
+
 export function asMap(tree: Tree | undefined): TreeMap {
   return isPlainObject(tree) ? (tree as TreeMap) : {};
 }
@@ -35,7 +39,7 @@ export function readStrings(tree: Tree | undefined): string[] | undefined {
 export function readValue(tree: Tree | undefined): Value | undefined {
   if (typeof tree !== "string") return tree === null ? "" : (tree as Value | undefined);
   if (!tree.includes("${{")) return tree;
-  const node = inOneSpelling(parseGithubText(tree));
+  const node = parseGithubText(tree, parseSource);
   return node.kind === "literal" && typeof node.value === "string" ? node.value : expression(node);
 }
 
@@ -45,7 +49,7 @@ export function readText(tree: Tree | undefined): Value | undefined {
 
 /** Undefined too where one expression gives the whole map, which `readKeys` then keeps. */
 export function readValues(tree: Tree | undefined): Record<string, Value> | undefined {
-  return nonEmpty(mapValues(asMap(tree), (item) => readValue(item)!));
+  return isPlainObject(tree) ? nonEmpty(mapValues(tree as TreeMap, (item) => readValue(item)!)) : undefined;
 }
 
 export function readData(tree: Tree | undefined): Data | undefined {
@@ -56,8 +60,8 @@ export function readData(tree: Tree | undefined): Data | undefined {
 
 /** The keys that have no portable place in the model, and those of `maps` that one expression gives whole. */
 export function readKeys(rest: TreeMap, maps: TreeMap = {}): DataMap | undefined {
-  const computed = Object.entries(maps).filter(([, tree]) => typeof tree === "string");
-  const keys = { ...(readData({ ...rest, ...Object.fromEntries(computed) }) as DataMap) };
+  const keys = mapValues(rest, readData);
+  for (const key in maps) if (typeof maps[key] === "string") keys[key] = readValue(maps[key]);
   const snapshot = asMap(rest.snapshot);
   if (snapshot.if !== undefined) keys.snapshot = { ...(keys.snapshot as DataMap), if: readCondition(snapshot.if) };
   return nonEmpty(keys);
@@ -68,7 +72,7 @@ export function readCondition(tree: Tree | undefined): Expression | undefined {
   if (typeof tree === "boolean") return expression(literal(tree));
   const source = String(tree ?? "");
   if (source.trim() === "") return undefined;
-  return expression(inOneSpelling(source.includes("${{") ? parseGithubText(source) : parseGithub(source)));
+  return expression(source.includes("${{") ? parseGithubText(source, parseSource) : parseSource(source));
 }
 
 export function readConcurrency(tree: Tree | undefined): Concurrency | undefined {
