@@ -11,7 +11,6 @@ import {
 import type { TokenRange } from "@actions/workflow-parser/templates/tokens/token-range";
 import type { Origin } from "../../common/origin";
 import { isList, notesOf, type Tree, type TreeMap } from "../yaml/tree";
-import type { AcceptedSteps } from "./accepted-steps";
 import { mayNeedStandIn, standIn } from "./lenient";
 
 /** A key or an item of the tree. */
@@ -19,7 +18,6 @@ export interface Spot {
   readonly origin: Origin;
   readonly outer?: Spot;
   readonly key: string;
-  readonly depth: number;
 }
 
 export function pathTo({ outer, key }: Spot): string[] {
@@ -39,10 +37,10 @@ export class TreeReader implements ObjectReader {
   constructor(
     tree: TreeMap,
     readonly file: number,
-    private readonly accepted: AcceptedSteps,
+
     private readonly isLenient = false,
   ) {
-    const root = { origin: notesOf(tree)!.origin!, key: "", depth: 0 };
+    const root = { origin: notesOf(tree)!.origin!, key: "" };
     this.add(tree, root, this.rangeFor(root));
   }
 
@@ -83,10 +81,7 @@ export class TreeReader implements ObjectReader {
     else if (tree === null) events.push(new NullToken(file, range, undefined));
     else if (isList(tree)) {
       events.push(new SequenceToken(file, range, undefined));
-      const isSteps = spot.depth === 3 && spot.key === "steps" && spot.outer!.outer!.key === "jobs";
-      tree.forEach((item, place) => {
-        if (!(isSteps && this.accepted.has(item))) this.addEntry(String(place), item, spot, false);
-      });
+      tree.forEach((item, place) => this.addEntry(String(place), item, spot, false));
       events.push(END);
     } else {
       events.push(new MappingToken(file, range, undefined));
@@ -97,7 +92,7 @@ export class TreeReader implements ObjectReader {
 
   private addEntry(key: string, tree: Tree | undefined, outer: Spot, hasKey: boolean): void {
     if (tree === undefined) return;
-    const spot = { origin: notesOf(tree)?.origin ?? outer.origin, outer, key, depth: outer.depth + 1 };
+    const spot = { origin: notesOf(tree)?.origin ?? outer.origin, outer, key };
     const range = this.rangeFor(spot);
     if (hasKey) this.add(key, spot, range);
     this.add(this.isLenient && mayNeedStandIn(key, outer.key) ? standIn(tree, pathTo(spot)) : tree, spot, range);

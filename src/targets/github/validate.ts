@@ -9,8 +9,8 @@ import { getWorkflowSchema } from "@actions/workflow-parser/workflows/workflow-s
 import type { Origin } from "../../common/origin";
 import type { Report } from "../../common/problem";
 import type { TreeMap } from "../yaml/tree";
-import { AcceptedSteps } from "./accepted-steps";
 import { pathTo, TreeReader } from "./tree-reader";
+import { Unjudged } from "./unjudged";
 
 const featureFlags = new FeatureFlags({ all: true });
 
@@ -28,13 +28,13 @@ export function validateWorkflow(tree: TreeMap, report: Report, { imported, orig
     new NoOperationTraceWriter(),
   );
   context.state.featureFlags = featureFlags;
-  const accepted = new AcceptedSteps();
-  const reader = new TreeReader(tree, context.getFileId("workflow"), accepted, imported);
+  const unjudged = new Unjudged();
+  const reader = new TreeReader(unjudged.of(tree), context.getFileId("workflow"), imported);
   const root = readTemplate(context, WORKFLOW_ROOT, reader, reader.file);
   // It awaits only to fetch other files, so here it has finished when it returns.
   if (root) void convertWorkflowTemplate(context, root, undefined, { featureFlags });
   const errors = context.errors.getErrors();
-  if (errors.length === 0) accepted.confirm();
+  if (errors.length === 0) unjudged.accept();
   for (const { rawMessage, range } of errors) {
     const spot = reader.spotAt(range);
     const path = pathTo(spot);
