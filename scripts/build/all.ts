@@ -3,6 +3,7 @@ import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, write
 import { join, resolve } from "node:path";
 import { build, type BuildOptions } from "esbuild";
 import { execa } from "execa";
+import { requiredBuiltins } from "./builtins";
 import { licenceNotices } from "./notices";
 
 const root = resolve(import.meta.dirname, "../..");
@@ -17,6 +18,7 @@ const shared = {
   metafile: true,
   legalComments: "none",
   logLevel: "warning",
+  plugins: [requiredBuiltins],
   // Bundled CommonJS packages still call require() for Node.js's own modules.
   banner: { js: 'import{createRequire as __cr}from"node:module";const require=__cr(import.meta.url);' },
 } satisfies BuildOptions;

@@ -15,6 +15,18 @@ export function compact<Shape extends object>(object: Shape): Shape {
   return kept as Shape;
 }
 
+/** As compact({ ...one, ...two, ...three }), except that undefined overrides nothing. Spreading is slow where it runs for every step. */
+export function merged<One extends object, Two extends object, Three extends object = object>(
+  one: One,
+  two: Two,
+  three?: Three,
+): One & Two & Three {
+  const all: Record<string, unknown> = {};
+  for (const part of [one, two, three] as Record<string, unknown>[])
+    for (const key in part) if (part[key] !== undefined) all[key] = part[key];
+  return all as One & Two & Three;
+}
+
 export function unique<Item>(items: Iterable<Item>): Item[] {
   return [...new Set(items)];
 }

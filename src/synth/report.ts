@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { relative, resolve } from "node:path";
-import { counted } from "../analysis/describe";
+import { counted } from "../common/counted";
 import { ExpectedError } from "../common/errors";
 import type { Place } from "../common/origin";
 import { hasErrors, type Problem } from "../common/problem";

@@ -1,15 +1,25 @@
 import { existsSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { InputError } from "../../common/errors";
+import type { Problem } from "../../common/problem";
 import { didYouMean } from "../../common/suggest";
 import type { Pipeline } from "../../model/pipeline";
 import type { Runner } from "../../model/runner";
 import { hasHeader } from "../../synth/header";
 import { formatProblems } from "../../synth/report";
 import type { Project } from "./definitions";
-import { isYaml, type Loaded, loadPaths, loadYaml, PIPELINE_FOLDERS, readIfThere, yamlIn } from "./yaml-files";
+import { isYaml, loadPaths, loadYaml, PIPELINE_FOLDERS, readIfThere, type YamlFile, yamlIn } from "./yaml-files";
 
-export interface Sources extends Loaded {
+export interface OpenSources {
+  readonly definitions: readonly Pipeline[];
+  readonly files: Iterable<YamlFile>;
+  readonly runners: readonly Runner[];
+}
+
+export interface Sources {
+  readonly pipelines: readonly Pipeline[];
+  /** Why the other files could not be read. */
+  readonly errors: readonly Problem[];
   readonly runners: readonly Runner[];
 }
 
@@ -24,8 +34,9 @@ interface SourceFlags {
 }
 
 /** The named files and folders, or else the whole project: its definitions and its hand-written YAML. */
-export async function loadSources(paths: readonly string[], flags: SourceFlags): Promise<Sources> {
-  if (paths.length > 0) return { ...loadPaths(paths), runners: (flags.runner ?? []).map(runnerOf) };
+export async function openSources(paths: readonly string[], flags: SourceFlags): Promise<OpenSources> {
+  if (paths.length > 0)
+    return { definitions: [], files: loadPaths(paths), runners: (flags.runner ?? []).map(runnerOf) };
   const { definitions, runners, outdir } = await loadProject(flags);
   const taken = new Set(definitions.flatMap(({ files }) => Object.values(files).map((file) => join(outdir, file))));
   const files = PIPELINE_FOLDERS.flatMap((folder) => yamlIn(join(outdir, folder)))
@@ -33,8 +44,15 @@ export async function loadSources(paths: readonly string[], flags: SourceFlags):
     .map((file) => relative(process.cwd(), file));
   if (definitions.length + files.length === 0)
     throw new InputError(`${outdir} has no definitions, and no YAML in ${PIPELINE_FOLDERS.join(" or ")}. Name a file.`);
-  const { pipelines, errors } = loadYaml(files);
-  return { pipelines: [...definitions, ...pipelines], errors, runners };
+  return { definitions, files: loadYaml(files), runners };
+}
+
+/** The same, all read. */
+export async function loadSources(paths: readonly string[], flags: SourceFlags): Promise<Sources> {
+  const { definitions, files, runners } = await openSources(paths, flags);
+  const read = [...files];
+  const pipelines = [...definitions, ...read.flatMap(({ pipeline }) => pipeline ?? [])];
+  return { pipelines, errors: read.flatMap(({ errors }) => errors), runners };
 }
 
 /** The project around the current folder, which need not have a config. */

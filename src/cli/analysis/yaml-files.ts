@@ -6,9 +6,9 @@ import type { Pipeline } from "../../model/pipeline";
 import { withRuntimeRestored } from "../../targets/github/restore-runtime";
 import { loadPipelineFile } from "../../targets/read";
 
-export interface Loaded {
-  readonly pipelines: readonly Pipeline[];
-  /** Why the other files could not be read. */
+/** A file's pipeline, or why it cannot be read. */
+export interface YamlFile {
+  readonly pipeline?: Pipeline;
   readonly errors: readonly Problem[];
 }
 
@@ -31,22 +31,21 @@ export function yamlIn(folder: string): string[] {
 }
 
 /** Reads files and folders that a user named. Other kinds of YAML are passed over in a folder, and refused by name. */
-export function loadPaths(paths: readonly string[]): Loaded {
+export function loadPaths(paths: readonly string[]): Iterable<YamlFile> {
   const missing = paths.find((path) => !statSync(path, { throwIfNoEntry: false }));
   if (missing !== undefined) throw new InputError(`There is no file ${missing}.`);
   const files = paths.flatMap((path) => (statSync(path).isDirectory() ? yamlIn(path) : [path]));
   return loadYaml([...new Set(files)], new Set(paths));
 }
 
-export function loadYaml(files: readonly string[], named: ReadonlySet<string> = new Set()): Loaded {
-  const [pipelines, errors] = [[] as Pipeline[], [] as Problem[]];
+/** Each file is read when its turn comes, so a caller need not hold them all. */
+export function* loadYaml(files: readonly string[], named: ReadonlySet<string> = new Set()): Iterable<YamlFile> {
   for (const file of files) {
     const { pipeline, problems, isOtherYaml } = loadPipelineFile(file);
-    if (pipeline)
-      pipelines.push(withRuntimeRestored(pipeline, (path) => readIfThere(join(dirname(file), "../..", path))));
-    else if (!isOtherYaml || named.has(file)) errors.push(...problems.filter(({ severity }) => severity === "error"));
+    const readFromRoot = (path: string): string | undefined => readIfThere(join(dirname(file), "../..", path));
+    if (pipeline) yield { pipeline: withRuntimeRestored(pipeline, readFromRoot), errors: [] };
+    else if (!isOtherYaml || named.has(file)) yield { errors: problems.filter(({ severity }) => severity === "error") };
   }
-  return { pipelines, errors };
 }
 
 export function readIfThere(path: string): string | undefined {

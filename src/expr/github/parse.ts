@@ -1,5 +1,6 @@
 import { Lexer, Parser } from "@actions/expressions";
 import * as ast from "@actions/expressions/ast";
+import { memoize } from "../../common/memoize";
 import { call, compare, type Json, literal, type Node, type Operator, property, ref, template } from "../node";
 import { CONTEXTS } from "./contexts";
 import { toJson } from "./data";
@@ -19,12 +20,12 @@ export function parseGithubAst(source: string): ast.Expr {
   return new Parser(tokens, [...CONTEXTS], WORKFLOW_FUNCTIONS).parse();
 }
 
-/** Reads an expression's source, given without `${{ }}`. */
-export function parseGithub(source: string): Node {
+/** Reads an expression's source, given without `${{ }}`. A repository's workflows repeat the same few. */
+export const parseGithub: (source: string) => Node = memoize((source) => {
   if (source.trim() === "") throw new Error("An expression was expected");
   // GitHub trims any kind of space, though its lexer knows only the plain ones.
   return convert(parseGithubAst(source.trim()));
-}
+});
 
 /** Text at the even places and sources at the odd ones; undefined if one is not closed. A "}}" inside a string closes nothing. */
 export function splitAtExpressions(text: string): string[] | undefined {

@@ -28,7 +28,7 @@ export function validateWorkflow(tree: TreeMap, report: Report, { imported, orig
     new NoOperationTraceWriter(),
   );
   context.state.featureFlags = featureFlags;
-  const unjudged = new Unjudged();
+  const unjudged = new Unjudged(imported);
   const reader = new TreeReader(unjudged.of(tree), context.getFileId("workflow"), imported);
   const root = readTemplate(context, WORKFLOW_ROOT, reader, reader.file);
   // It awaits only to fetch other files, so here it has finished when it returns.

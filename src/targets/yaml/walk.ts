@@ -43,7 +43,7 @@ export class Walk {
 
   constructor(
     private readonly text: string,
-    private readonly events: readonly Event[],
+    private events: readonly Event[],
     private readonly comments: CommentTree,
     private readonly retype: Retype | undefined,
     private readonly warn: (offset: number, message: string) => void,
@@ -57,6 +57,8 @@ export class Walk {
     const tree = this.read(false);
     const second = this.events.slice(this.next).find((event) => startOf(event) >= 0);
     if (second) throw new Unreadable("A second YAML document starts here. Give it a file of its own.", startOf(second));
+    // An origin keeps this object for as long as a finding lives.
+    this.events = [];
     return { tree, offset };
   }
 

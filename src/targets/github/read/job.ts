@@ -1,4 +1,4 @@
-import { compact, isPlainObject, mapValues, nonEmpty } from "../../../common/objects";
+import { compact, isPlainObject, mapValues, merged, nonEmpty } from "../../../common/objects";
 import { type DataMap, isExpression, type Value } from "../../../expr/node";
 import { isHostedLabel } from "../../../model/hosted-labels";
 import type { Container, Lane, WorkflowCall } from "../../../model/lane";
@@ -22,17 +22,21 @@ import {
   splitTag,
 } from "./values";
 
+const PORTABLE = new Set([
+  ..."name needs if strategy permissions concurrency uses with secrets".split(" "),
+  ..."runs-on timeout-minutes continue-on-error container services env outputs steps".split(" "),
+]);
+
 export function readJob(id: string, keys: TreeMap, source: Source): Lane {
-  const { name, needs, if: when, strategy, permissions, concurrency, uses, with: inputs, secrets, ...own } = keys;
-  const { "runs-on": runsOn, "timeout-minutes": timeout, "continue-on-error": mayFail, ...contents } = own;
-  const { container, services, env, outputs, steps, ...rest } = contents;
+  const { name, needs, if: when, strategy, permissions, concurrency, uses, with: inputs, secrets } = keys;
+  const { "runs-on": runsOn, "timeout-minutes": timeout, "continue-on-error": mayFail } = keys;
+  const { container, services, env, outputs, steps } = keys;
   const { matrix, "fail-fast": failFast, "max-parallel": maxParallel } = asMap(strategy);
   const inner = readSteps(steps, ["jobs", id, "steps"], source);
   const { declared, tag } = splitTag(readString(uses) ?? "", source.declared(["jobs", id]));
-  return compact({
-    kind: "lane",
+  return merged(declared, {
+    kind: "lane" as const,
     id,
-    ...declared,
     name: readText(name),
     needs: [...new Set(readStrings(needs))],
     when: readCondition(when),
@@ -58,7 +62,7 @@ export function readJob(id: string, keys: TreeMap, source: Source): Lane {
             with: readValues(inputs),
             secrets: secrets === "inherit" ? secrets : readValues(secrets),
           }),
-    github: readKeys(rest, { strategy, services, env }),
+    github: readKeys(keys, PORTABLE, ["strategy", "services", "env"]),
   });
 }
 

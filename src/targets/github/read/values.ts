@@ -20,7 +20,6 @@ import { isList, type Tree, type TreeMap } from "../../yaml/tree";
 
 const FUNCTIONS = ["startsWith", "endsWith", "toJSON", "fromJSON", "hashFiles"];
 
-// A repository's workflows repeat the same few expressions.
 const parseSource = memoize((source) => inOneSpelling(parseGithub(source)));
 
 export function asMap(tree: Tree | undefined): TreeMap {
@@ -58,11 +57,12 @@ export function readData(tree: Tree | undefined): Data | undefined {
   return tree === null ? null : readValue(tree);
 }
 
-/** The keys that have no portable place in the model, and those of `maps` that one expression gives whole. */
-export function readKeys(rest: TreeMap, maps: TreeMap = {}): DataMap | undefined {
-  const keys = mapValues(rest, readData);
-  for (const key in maps) if (typeof maps[key] === "string") keys[key] = readValue(maps[key]);
-  const snapshot = asMap(rest.snapshot);
+/** The keys that are not `portable`, and those of `maps` that one expression gives whole. */
+export function readKeys(all: TreeMap, portable: ReadonlySet<string>, maps: readonly string[]): DataMap | undefined {
+  const keys: Record<string, Data | undefined> = {};
+  for (const key in all)
+    if (!portable.has(key) || (typeof all[key] === "string" && maps.includes(key))) keys[key] = readData(all[key]);
+  const snapshot = asMap(all.snapshot);
   if (snapshot.if !== undefined) keys.snapshot = { ...(keys.snapshot as DataMap), if: readCondition(snapshot.if) };
   return nonEmpty(keys);
 }

@@ -9,10 +9,12 @@ import { readJob } from "./job";
 import { readTriggers } from "./triggers";
 import { asMap, readConcurrency, readKeys, readString, readValues } from "./values";
 
+const PORTABLE = new Set(["name", "on", "concurrency", "permissions", "env", "jobs"]);
+
 /** A workflow's model, or undefined if GitHub would refuse the file. */
 export function readWorkflow(source: Source, report: Report): PipelineContent | undefined {
   if (!isAccepted(source, report)) return undefined;
-  const { name, on, concurrency, permissions, env, jobs, ...rest } = source.tree as TreeMap;
+  const { name, on, concurrency, permissions, env, jobs } = source.tree as TreeMap;
   const triggers = readTriggers(on, source);
   for (const { event, cron, origin } of triggers)
     if (event === "schedule" && cron === undefined)
@@ -26,7 +28,7 @@ export function readWorkflow(source: Source, report: Report): PipelineContent | 
     permissions: permissions as Permissions | undefined,
     env: readValues(env),
     nodes,
-    github: readKeys(rest, { env }),
+    github: readKeys(source.tree as TreeMap, PORTABLE, ["env"]),
   });
 }
 

@@ -1,0 +1,146 @@
+import { memoize } from "../../common/memoize";
+import { isPlainObject, mapValues } from "../../common/objects";
+import { parseGithub, splitAtExpressions } from "../../expr/github/parse";
+import { someNode } from "../../expr/walk";
+import { isList, type Tree, type TreeMap } from "../yaml/tree";
+
+/** Keys that GitHub's parser judges without a look at their neighbours, and what it sees in each. */
+type Keys = Readonly<Record<string, "text" | "texts" | "condition" | "whole">>;
+
+const COMMON: Keys = { name: "text", if: "condition", env: "texts", with: "texts", "timeout-minutes": "whole" };
+const STEP: Keys = { ...COMMON, "working-directory": "text", shell: "whole", "continue-on-error": "whole" };
+const JOB: Keys = { ...COMMON, outputs: "texts", secrets: "texts", permissions: "whole", strategy: "whole" };
+const WORKFLOW: Keys = { env: "texts", permissions: "whole", concurrency: "whole", defaults: "whole" };
+
+/** What the parser has accepted at each kind of place: values, and the contexts and functions of expressions. */
+const accepted = new Map<string, Set<string>>();
+
+/** Spares GitHub's parser what it has accepted before, which is most of a repository's workflows after the first few. */
+export class Unjudged {
+  private readonly pending: [known: Set<string>, part: string][] = [];
+  private readonly mode: string;
+
+  constructor(isLenient = false) {
+    this.mode = isLenient ? "lenient" : "strict";
+  }
+
+  /** The workflow without those parts. A step that is left out leaves a gap. */
+  of(workflow: TreeMap): TreeMap {
+    const rest = this.entries(workflow, "workflow", WORKFLOW);
+    if (isPlainObject(rest.jobs)) rest.jobs = mapValues(rest.jobs as TreeMap, (job) => this.job(job));
+    return rest;
+  }
+
+  /** For when the parser has found no fault in what `of` left. */
+  accept(): void {
+    for (const [known, part] of this.pending) known.add(part);
+  }
+
+  private job(job: Tree | undefined): Tree | undefined {
+    const kind = kindOf(job, "runs-on", "uses");
+    if (!kind) return job;
+    const rest = this.entries(job as TreeMap, kind === "uses" ? "call" : "job", JOB);
+    if (isList(rest.steps)) rest.steps = rest.steps.map((step) => this.step(step)!);
+    return rest;
+  }
+
+  private step(step: Tree): Tree | undefined {
+    const kind = kindOf(step, "run", "uses");
+    if (!kind) return step;
+    const rest = this.entries(step as TreeMap, kind, STEP);
+    if (!this.knowsText(this.at("step", kind), rest[kind])) return rest;
+    for (const key in rest) if (key !== kind && rest[key] !== undefined) return { ...rest, [kind]: "known" };
+    return undefined;
+  }
+
+  private entries(map: TreeMap, kind: string, keys: Keys): Record<string, Tree | undefined> {
+    const rest = { ...map };
+    for (const key in map) {
+      const value = map[key];
+      if (value === undefined || !Object.hasOwn(keys, key)) continue;
+      const known = this.at(kind, key);
+      const form = keys[key];
+      if (form === "texts" && isPlainObject(value))
+        rest[key] = this.texts(this.at(kind, `${key} value`), value as TreeMap);
+      else if (form === "text" && this.knowsText(known, value)) rest[key] = undefined;
+      else if (form === "condition" && this.knowsCondition(known, value)) rest[key] = undefined;
+      else if (form === "whole" && this.knows(known, JSON.stringify(value))) rest[key] = undefined;
+    }
+    return rest;
+  }
+
+  private texts(known: Set<string>, map: TreeMap): TreeMap | undefined {
+    const names = Object.keys(map);
+    const arePlain =
+      names.every((name) => /^[\w-]+$/.test(name)) &&
+      new Set(names.map((name) => name.toLowerCase())).size === names.length;
+    if (!arePlain || names.length === 0) return map;
+    const unknown = new Set(names.filter((name) => !this.knowsText(known, map[name])));
+    return unknown.size === 0 ? undefined : mapValues(map, (value, name) => (unknown.has(name) ? value : undefined));
+  }
+
+  /** Of a text, the parser reads only the expressions. */
+  private knowsText(known: Set<string>, value: Tree | undefined): boolean {
+    if (typeof value !== "string" || value === "") return this.knows(known, `${JSON.stringify(value)}`);
+    if (!value.includes("${{")) return this.knows(known, "text");
+    const pieces = splitAtExpressions(value);
+    return this.knowsExpressions(
+      known,
+      pieces?.filter((_, place) => place % 2 === 1),
+      "inside",
+    );
+  }
+
+  private knowsCondition(known: Set<string>, value: Tree): boolean {
+    if (typeof value !== "string") return false;
+    const pieces = splitAtExpressions(value);
+    if (pieces?.length === 1) return this.knowsExpressions(known, pieces, "bare");
+    return (
+      pieces?.length === 3 && pieces[0] + pieces[2]! === "" && this.knowsExpressions(known, [pieces[1]!], "inside")
+    );
+  }
+
+  private knowsExpressions(known: Set<string>, sources: readonly string[] | undefined, form: string): boolean {
+    const names = sources?.flatMap(namesIn);
+    if (!names || names.includes(UNCERTAIN)) return false;
+    // Each is asked about, so that each new one is noted.
+    return [form, ...names].filter((name) => !this.knows(known, name)).length === 0;
+  }
+
+  private knows(known: Set<string>, part: string): boolean {
+    if (known.has(part)) return true;
+    this.pending.push([known, part]);
+    return false;
+  }
+
+  private at(kind: string, key: string): Set<string> {
+    const site = `${this.mode} ${kind} ${key}`;
+    return accepted.get(site) ?? accepted.set(site, new Set()).get(site)!;
+  }
+}
+
+const UNCERTAIN = "?";
+
+/** All that can make a well-formed expression wrong in one place and right in another. */
+const namesIn = memoize((source): string[] => {
+  const names: string[] = [];
+  try {
+    const root = parseGithub(source);
+    // The parser takes a lone string for the text itself.
+    if (root.kind === "literal") return [UNCERTAIN];
+    someNode(root, (node) => {
+      if (node.kind === "ref") names.push(`${node.path[0]}.`);
+      if (node.kind === "call") names.push(`${node.name}(${node.args.length})`);
+      return false;
+    });
+  } catch {
+    return [UNCERTAIN];
+  }
+  return names;
+});
+
+/** Which of the two keys a map has. With both or neither, the parser has to see all of it. */
+function kindOf<Key extends string>(tree: Tree | undefined, one: Key, other: Key): Key | undefined {
+  if (!isPlainObject(tree) || (tree[one] === undefined) === (tree[other] === undefined)) return undefined;
+  return tree[one] === undefined ? other : one;
+}
