@@ -34,7 +34,13 @@ export async function buildAll(): Promise<void> {
 async function buildLibrary(): Promise<void> {
   const { metafile } = await build({
     ...shared,
-    entryPoints: { index: "src/index.ts", projen: "src/projen.ts", testing: "src/testing.ts", cli: "src/cli/main.ts" },
+    entryPoints: {
+      index: "src/index.ts",
+      projen: "src/projen.ts",
+      testing: "src/testing.ts",
+      cli: "src/cli/main.ts",
+      "check-thread": "src/cli/analysis/check-thread.ts",
+    },
     outdir: dist,
     splitting: true,
     minifyWhitespace: true,

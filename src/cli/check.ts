@@ -1,8 +1,8 @@
 import { parseFlags } from "../common/command";
 import { counted } from "../common/counted";
 import { InputError } from "../common/errors";
-import type { Problem } from "../common/problem";
 import { findingsIn } from "../synth/analyse";
+import { checkFiles } from "./analysis/check-files";
 import { choiceOf } from "./analysis/flags";
 import { FORMATS, printFindings } from "./analysis/print-findings";
 import { openSources, SOURCE_FLAGS, SOURCE_USAGE } from "./analysis/sources";
@@ -34,17 +34,14 @@ export async function run(args: string[]): Promise<number> {
   const format = choiceOf("--format", values.format, FORMATS);
   const failOn = choiceOf("--fail-on", values["fail-on"], ["warning", "error"]);
   const { definitions, files, runners } = await openSources(positionals, values);
-  const errors: Problem[] = [];
-  const found = definitions.map((pipeline) => findingsIn(pipeline, runners));
-  for (const { pipeline, errors: own } of files) {
-    errors.push(...own);
-    // A workflow file is already what GitHub gets.
-    if (pipeline) found.push(findingsIn(pipeline, runners, pipeline.targets.includes("github") ? pipeline : undefined));
-  }
-  if (positionals.length > 0 && found.length + errors.length === 0)
+  const checked = await checkFiles(files, runners);
+  const pipelines = definitions.length + checked.filter(({ isPipeline }) => isPipeline).length;
+  const findings = [
+    ...definitions.flatMap((pipeline) => findingsIn(pipeline, runners)),
+    ...checked.flatMap((file) => file.findings),
+  ];
+  if (positionals.length > 0 && pipelines + findings.length === 0)
     throw new InputError(`There is no workflow or pipeline in ${positionals.join(", ")}.`);
-
-  const findings = [...errors.map((error) => ({ ...error, rule: "invalid-file", fix: "" })), ...found.flat()];
   process.stdout.write(printFindings(findings, format));
   const grave = findings.filter(({ severity }) => severity === "error").length;
   const tally =
@@ -52,7 +49,7 @@ export async function run(args: string[]): Promise<number> {
       ? `${counted(grave, "error")} and ${counted(findings.length - grave, "warning")}`
       : "Nothing found";
   if (format === "text")
-    process.stderr.write(`${findings.length > 0 ? "\n" : ""}${tally} in ${counted(found.length, "pipeline")}.\n`);
-  if (found.length === 0 && errors.length > 0) return 2;
+    process.stderr.write(`${findings.length > 0 ? "\n" : ""}${tally} in ${counted(pipelines, "pipeline")}.\n`);
+  if (pipelines === 0 && findings.length > 0) return 2;
   return (failOn === "error" ? grave : findings.length) > 0 ? 1 : 0;
 }

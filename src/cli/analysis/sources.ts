@@ -8,11 +8,11 @@ import type { Runner } from "../../model/runner";
 import { hasHeader } from "../../synth/header";
 import { formatProblems } from "../../synth/report";
 import type { Project } from "./definitions";
-import { isYaml, loadPaths, loadYaml, PIPELINE_FOLDERS, readIfThere, type YamlFile, yamlIn } from "./yaml-files";
+import { filesAt, isYaml, loadYaml, PIPELINE_FOLDERS, readIfThere, type YamlFile, yamlIn } from "./yaml-files";
 
 export interface OpenSources {
   readonly definitions: readonly Pipeline[];
-  readonly files: Iterable<YamlFile>;
+  readonly files: readonly YamlFile[];
   readonly runners: readonly Runner[];
 }
 
@@ -35,8 +35,7 @@ interface SourceFlags {
 
 /** The named files and folders, or else the whole project: its definitions and its hand-written YAML. */
 export async function openSources(paths: readonly string[], flags: SourceFlags): Promise<OpenSources> {
-  if (paths.length > 0)
-    return { definitions: [], files: loadPaths(paths), runners: (flags.runner ?? []).map(runnerOf) };
+  if (paths.length > 0) return { definitions: [], files: filesAt(paths), runners: (flags.runner ?? []).map(runnerOf) };
   const { definitions, runners, outdir } = await loadProject(flags);
   const taken = new Set(definitions.flatMap(({ files }) => Object.values(files).map((file) => join(outdir, file))));
   const files = PIPELINE_FOLDERS.flatMap((folder) => yamlIn(join(outdir, folder)))
@@ -44,13 +43,13 @@ export async function openSources(paths: readonly string[], flags: SourceFlags):
     .map((file) => relative(process.cwd(), file));
   if (definitions.length + files.length === 0)
     throw new InputError(`${outdir} has no definitions, and no YAML in ${PIPELINE_FOLDERS.join(" or ")}. Name a file.`);
-  return { definitions, files: loadYaml(files), runners };
+  return { definitions, files: files.map((path) => ({ path, isNamed: false })), runners };
 }
 
 /** The same, all read. */
 export async function loadSources(paths: readonly string[], flags: SourceFlags): Promise<Sources> {
   const { definitions, files, runners } = await openSources(paths, flags);
-  const read = [...files];
+  const read = files.map(loadYaml);
   const pipelines = [...definitions, ...read.flatMap(({ pipeline }) => pipeline ?? [])];
   return { pipelines, errors: read.flatMap(({ errors }) => errors), runners };
 }

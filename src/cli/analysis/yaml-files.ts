@@ -1,15 +1,16 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { InputError } from "../../common/errors";
+import { unique } from "../../common/objects";
 import type { Problem } from "../../common/problem";
 import type { Pipeline } from "../../model/pipeline";
 import { withRuntimeRestored } from "../../targets/github/restore-runtime";
 import { loadPipelineFile } from "../../targets/read";
 
-/** A file's pipeline, or why it cannot be read. */
 export interface YamlFile {
-  readonly pipeline?: Pipeline;
-  readonly errors: readonly Problem[];
+  readonly path: string;
+  /** Another kind of YAML is refused if a user named it, and passed over if it only lay in a folder. */
+  readonly isNamed: boolean;
 }
 
 export const PIPELINE_FOLDERS = [".github/workflows", ".buildkite"];
@@ -30,22 +31,21 @@ export function yamlIn(folder: string): string[] {
     });
 }
 
-/** Reads files and folders that a user named. Other kinds of YAML are passed over in a folder, and refused by name. */
-export function loadPaths(paths: readonly string[]): Iterable<YamlFile> {
+/** The files and folders that a user named, as files. */
+export function filesAt(paths: readonly string[]): YamlFile[] {
   const missing = paths.find((path) => !statSync(path, { throwIfNoEntry: false }));
   if (missing !== undefined) throw new InputError(`There is no file ${missing}.`);
   const files = paths.flatMap((path) => (statSync(path).isDirectory() ? yamlIn(path) : [path]));
-  return loadYaml([...new Set(files)], new Set(paths));
+  const named = new Set(paths);
+  return unique(files).map((path) => ({ path, isNamed: named.has(path) }));
 }
 
-/** Each file is read when its turn comes, so a caller need not hold them all. */
-export function* loadYaml(files: readonly string[], named: ReadonlySet<string> = new Set()): Iterable<YamlFile> {
-  for (const file of files) {
-    const { pipeline, problems, isOtherYaml } = loadPipelineFile(file);
-    const readFromRoot = (path: string): string | undefined => readIfThere(join(dirname(file), "../..", path));
-    if (pipeline) yield { pipeline: withRuntimeRestored(pipeline, readFromRoot), errors: [] };
-    else if (!isOtherYaml || named.has(file)) yield { errors: problems.filter(({ severity }) => severity === "error") };
-  }
+/** A file's pipeline, or why it cannot be read. */
+export function loadYaml({ path, isNamed }: YamlFile): { pipeline?: Pipeline; errors: readonly Problem[] } {
+  const { pipeline, problems, isOtherYaml } = loadPipelineFile(path);
+  const readFromRoot = (file: string): string | undefined => readIfThere(join(dirname(path), "../..", file));
+  if (pipeline) return { pipeline: withRuntimeRestored(pipeline, readFromRoot), errors: [] };
+  return { errors: isOtherYaml && !isNamed ? [] : problems.filter(({ severity }) => severity === "error") };
 }
 
 export function readIfThere(path: string): string | undefined {
