@@ -3,7 +3,6 @@ import { printBuildkite } from "../expr/buildkite/print";
 import { printGithub, printGithubValue } from "../expr/github/print";
 import { isExpression, type Node } from "../expr/node";
 
-
 /** The YAML key of each field of the model that has another name there. */
 const KEYS: Readonly<Record<string, readonly string[] | undefined>> = {
   when: ["if"],

@@ -62,7 +62,8 @@ class Scanner implements Scan {
     while (this.at < this.text.length) {
       const inTest = frame.command.includes("[[") && !frame.command.includes("]]");
       if (this.take(/[ \t]+|\\\n/y) || (inTest && this.take(/&&|\|\||[()\n]/y))) continue;
-      if (this.take(/#/y)) this.plain(/(?=\n)/y, "comment");
+      if (/[\w\0"$./-]/.test(this.text[this.at]!)) openCases += this.commandWord(frame);
+      else if (this.take(/#/y)) this.plain(/(?=\n)/y, "comment");
       else if (this.take(/\(\(/y)) this.nested("arithmetic", "(", ")", 2);
       else if (this.take(/[<>]?\(/y)) this.commands(")");
       else if (this.take(/\)/y)) {
@@ -76,19 +77,24 @@ class Scanner implements Scan {
       else if (this.take(/<</y)) this.heredocStart(frame);
       else if (this.take(/&>>?|[<>][>&|]?/y)) frame.command.push(">");
       else if (this.take(/[;&|]/y)) frame.command = [];
-      else {
-        const word = this.word(frame);
-        if (frame.command.every((earlier) => /^(then|do|else|\{|!)$/.test(earlier)))
-          openCases += Number(word === "case") - Number(word === "esac");
-        frame.command.push(word);
-      }
+      else openCases += this.commandWord(frame);
     }
     this.frames.pop();
   }
 
+  /** Returns 1 if the word opens a `case`, and -1 if it closes one. */
+  private commandWord(frame: Frame): number {
+    const word = this.word(frame);
+    const opens = Number(word === "case") - Number(word === "esac");
+    const isKeyword = opens !== 0 && frame.command.every((earlier) => /^(then|do|else|\{|!)$/.test(earlier));
+    frame.command.push(word);
+    return isKeyword ? opens : 0;
+  }
+
   private word(frame: Frame): string {
     frame.wordStart = this.at;
-    while (this.at < this.text.length && !" \t\n;&|()<>".includes(this.text[this.at]!)) this.unquoted();
+    while (this.at < this.text.length && !" \t\n;&|()<>".includes(this.text[this.at]!))
+      if (!this.take(/[\w./=-]+/y)) this.unquoted();
     return this.text.slice(frame.wordStart, this.at);
   }
 

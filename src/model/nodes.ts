@@ -32,7 +32,12 @@ export interface Group extends BuildkiteNode {
 
 /** Every node in order, each group followed by what it holds. */
 export function allNodes(nodes: readonly PipelineNode[]): PipelineNode[] {
-  return nodes.flatMap((node) => (node.kind === "group" ? [node, ...allNodes(node.nodes)] : [node]));
+  const all: PipelineNode[] = [];
+  for (const node of nodes) {
+    all.push(node);
+    if (node.kind === "group") all.push(...allNodes(node.nodes));
+  }
+  return all;
 }
 
 export function lanesOf(nodes: readonly PipelineNode[]): Lane[] {
@@ -54,19 +59,26 @@ export function mapLanes(nodes: readonly PipelineNode[], change: (lane: Lane) =>
 /** The nodes and steps that exist on one target. */
 export function nodesFor(target: Target, nodes: readonly PipelineNode[]): PipelineNode[] {
   return nodes.filter(isFor(target)).flatMap((node): PipelineNode[] => {
-    if (node.kind === "lane") return [{ ...node, steps: node.steps.filter(isFor(target)) }];
+    if (node.kind === "lane")
+      return [node.steps.every(isFor(target)) ? node : { ...node, steps: node.steps.filter(isFor(target)) }];
     if (node.kind !== "group") return [node];
     const inner = nodesFor(target, node.nodes);
     return inner.length > 0 ? [{ ...node, nodes: inner }] : [];
   });
 }
 
+// Checking and lowering each ask several times, and the answer takes a walk through every step.
+const dependencies = new WeakMap<PipelineNode, readonly string[]>();
+
 /** The ids that a node names in `needs`, then those whose outputs or result it reads. */
-export function dependenciesOf(node: PipelineNode): string[] {
-  const read = refsIn(node.kind === "group" ? node.when : node).flatMap(([context, id]) =>
-    context === "needs" && id !== undefined && id !== "*" ? [id] : [],
-  );
-  return unique([...node.needs, ...read]);
+export function dependenciesOf(node: PipelineNode): readonly string[] {
+  if (!dependencies.has(node)) {
+    const read = refsIn(node.kind === "group" ? node.when : node).filter(
+      ([context, id]) => context === "needs" && id !== undefined && id !== "*",
+    );
+    dependencies.set(node, unique([...node.needs, ...read.map(([, id]) => id!)]));
+  }
+  return dependencies.get(node)!;
 }
 
 /** How a message names a node. */

@@ -11,6 +11,7 @@ import { cacheFolder, CONFIG_FILE } from "./places";
 import { DefinitionError, formatProblems } from "./report";
 import { bundleTypeScript, type Texts } from "./sources/bundle";
 import { sourcePlaces } from "./sources/source-places";
+import { tuneFor } from "./sources/tune";
 
 let loads = 0;
 
@@ -46,6 +47,7 @@ export async function runTypeScript(
   const bundle = join(realpathSync(cacheFolder(root)), `load-${process.pid}-${loads++}.mjs`);
   // The library loads while esbuild works in its own process.
   const [built] = await Promise.all([bundleTypeScript(file, root, bundle, texts), import(builtUrl("index.js"))]);
+  tuneFor(built.code);
   registerBundle(bundle, sourcePlaces(built, root));
   writeFileSync(bundle, built.code);
   try {

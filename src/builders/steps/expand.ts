@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { compact, uniqueBy } from "../../common/objects";
+import { compact, merged, uniqueBy } from "../../common/objects";
 import type { Origin } from "../../common/origin";
 import { allOf } from "../../expr/logic";
 import { call, expression, type Expression } from "../../expr/node";
@@ -90,7 +90,7 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
     const draft = built as Draft;
     return draft.only && !pipeline.targets.includes(draft.only)
       ? []
-      : [{ step: { ...draft, origin: scope.origin }, lineage: [] }];
+      : [{ step: merged(draft, { origin: scope.origin }), lineage: [] }];
   }
 
   const own = steps.flatMap((step) => expandStep(step, undefined));
@@ -112,7 +112,7 @@ function applyOptions(
   const { step } = part;
   const lineage = [...part.lineage, ...definition.lineage];
   if (hasOnlyAName(options) && !definition.values)
-    return part.isHelper ? part : { step: { ...step, ...options }, lineage, traits: part.traits };
+    return part.isHelper ? part : { step: merged(step, options), lineage, traits: part.traits };
   const { when, only, env, timeout, outputs, shell, workingDirectory, retry, ...plain } = options;
   const shared = compact({ only, when: both(is.conditionOf(when), step.when) });
   if (part.isHelper) return { ...part, step: { ...step, ...shared } };

@@ -1,4 +1,4 @@
-import { nonEmpty } from "../../common/objects";
+import { merged, nonEmpty } from "../../common/objects";
 import { Origin } from "../../common/origin";
 import { HOLE } from "../../common/shell-scan";
 import { readBlock } from "../../expr/block";
@@ -87,7 +87,7 @@ export function isScript(value: unknown): value is Script {
 
 /** The finished text of a script, and the variables that it needs. Mistakes are reported at the step's line. */
 export function compile({ $script }: Pick<Script, "$script">, { lane, options, report }: StepContext): CompiledScript {
-  const compiled = compileScript($script, [...lane.env, ...Object.keys(options.env ?? {})]);
+  const compiled = compileScript($script, options.env ? [...lane.env, ...Object.keys(options.env)] : lane.env);
   compiled.errors.forEach((message) => report(message));
   return compiled;
 }
@@ -117,13 +117,13 @@ function buildScript(template: ShellTemplate, closesBelow: boolean, context: Ste
       `sh quotes its values for bash, but this step's shell is "${shell}". Hand them over in env instead.`,
     );
   }
-  return {
+  const draft = {
     kind: "run",
     // Nothing is added to an imported script later, so here it gets the last line break that it shows.
     script: imported && closesBelow ? `${text}\n` : text,
-    // The holes are quoted for bash, whatever the default shell.
-    ...(template.holes.length > 0 && overriding({ shell: context.lane.runDefaults?.shell })),
-    ...(nonEmpty(env) && { env }),
-    ...(!imported && { outputs: [] }),
-  };
+    env: nonEmpty(env),
+    outputs: imported ? undefined : [],
+  } as const;
+  // The holes are quoted for bash, whatever the default shell.
+  return merged(draft, template.holes.length > 0 ? overriding({ shell: context.lane.runDefaults?.shell }) : {});
 }

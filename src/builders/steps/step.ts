@@ -1,4 +1,5 @@
 import type { Duration } from "../../common/duration";
+import { merged } from "../../common/objects";
 import { Origin } from "../../common/origin";
 import type { Node } from "../../expr/node";
 import type { ShellTemplate } from "../../expr/shell/compile";
@@ -156,8 +157,8 @@ export class StepValue<Outputs extends string> implements Step<Outputs> {
     // Nearly every step is named, and on the line that makes it, so this takes no stack trace of its own.
     return new StepValue({
       ...this.$step,
-      options: { ...options, name },
-      lineage: lineage.concat(new Origin(lineage.at(-1))),
+      options: merged(options, { name }),
+      lineage: [...lineage, new Origin(lineage.at(-1))],
     });
   }
 

@@ -44,7 +44,10 @@ export function compileScript({ code, holes }: ShellTemplate, taken: readonly st
       freeName(
         nameFor(value),
         "_",
-        (wanted) => wanted in env || taken.includes(wanted) || new RegExp(`\\b${wanted}\\b`).test(code),
+        (wanted) =>
+          wanted in env ||
+          taken.includes(wanted) ||
+          (code.includes(wanted) && new RegExp(`\\b${wanted}\\b`).test(code)),
       );
     env[name] = value;
     return name;
@@ -117,6 +120,8 @@ function nameFor(value: Value): string {
 }
 
 function isSame(one: Value, other: Value): boolean {
+  if (isExpression(one) && isExpression(other) && one.$node.kind === "ref" && other.$node.kind === "ref")
+    return one.$node.path.join("\0") === other.$node.path.join("\0");
   // Steps differ only by identity, which JSON does not show.
   const readsStep = isExpression(one) && someNode(one.$node, ({ kind }) => kind === "step");
   return one === other || (!readsStep && JSON.stringify(one) === JSON.stringify(other));

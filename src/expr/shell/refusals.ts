@@ -12,6 +12,7 @@ const BY_QUOTING: Partial<Record<Quoting, string>> = {
 const PREFIXES = /^(\w+\+?=.*|if|then|elif|else|while|until|do|time|command|builtin|exec|sudo|env|nohup|[{!])$/s;
 const SHELL = /(^|\/)(ba|da|z|k)?sh$/;
 const INTERPRETER = /(^|\/)((ba|da|z|k)?sh|su|python[\d.]*|node|perl|ruby)$/;
+const HOLE_IN_SUBSCRIPT = new RegExp(`^\\w*\\[[^\\]]*${HOLE}.*\\]\\+?=`, "s");
 const AS_CODE = "where it would be run as code. Hand it over as an argument or in an environment variable";
 
 /** Why no value, not even plain text, can stand here. */
@@ -57,7 +58,7 @@ function refusalBy(command: SimpleCommand, place: number, isUntrusted: boolean):
   const isInput = place < 0 || command[place - 1] === "<<<";
   const args = command.slice(start + 1);
 
-  if (new RegExp(`^\\w*\\[[^\\]]*${HOLE}.*\\]\\+?=`, "s").test(word)) return BY_QUOTING.arithmetic;
+  if (HOLE_IN_SUBSCRIPT.test(word)) return BY_QUOTING.arithmetic;
   if (isInput) return readsProgramFromInput(name, args) ? AS_CODE : undefined;
   if (place < start || start < 0 || command[place - 1] === ">") return undefined;
   if (place === start)

@@ -27,6 +27,7 @@ export function checkReferences(pipeline: Pipeline, report: Report): void {
         );
       else if (
         !pipeline.imported &&
+        text.includes("${{") &&
         /\$\{\{\s*(github|secrets|vars|matrix|needs|steps|inputs|env|runner)\./.test(text)
       ) {
         report(
@@ -68,14 +69,19 @@ export function checkReferences(pipeline: Pipeline, report: Report): void {
       continue;
     }
     const steps = flattenSteps(node.steps);
+    const { inputs } = outer;
     check({ ...withoutComments(node), steps: undefined, heldBack: undefined }, node.origin, subject, {
-      ...outer,
+      inputs,
+      lanes,
       lane: node,
       steps,
     });
-    for (const [place, step] of steps.entries()) {
+    const earlier: Step[] = [];
+    const names = { inputs, lanes, lane: node, steps: earlier };
+    for (const step of steps) {
       checkCondition(step.when, step.origin, "This step", ["secrets"], report);
-      check(withoutComments(step), step.origin, "This step", { ...outer, lane: node, steps: steps.slice(0, place) });
+      check(withoutComments(step), step.origin, "This step", names);
+      earlier.push(step);
     }
   }
 }

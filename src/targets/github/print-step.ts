@@ -1,4 +1,4 @@
-import { nonEmpty } from "../../common/objects";
+import { merged, nonEmpty } from "../../common/objects";
 import type { Value } from "../../expr/node";
 import type { Pipeline } from "../../model/pipeline";
 import type { Step } from "../../model/step";
@@ -9,23 +9,23 @@ import { printCondition, printData, printKeys, withTag } from "./values";
 
 export function printStep(step: Step, pipeline: Pipeline, output: Output): TreeMap {
   const tree = attempt(output.report, step.origin, "This step", () => {
-    const { uses, inputs, ...rest } = printBody(step, pipeline, output);
-    const { with: wholeInputs, env: wholeEnv, ...keys } = printKeys(step.github) ?? {};
-    return {
+    const body = printBody(step, pipeline, output);
+    const keys = printKeys(step.github);
+    const head = {
       name: printData(step.name),
       id: step.id,
       if: printCondition(step.when),
-      uses,
+      uses: body.uses,
       "timeout-minutes": printData(step.timeoutMinutes),
       "continue-on-error": printData(step.continueOnError),
-      ...keys,
-      with: inputs ?? wholeInputs,
-      env: printData(nonEmpty(step.env)) ?? wholeEnv,
-      ...rest,
     };
+    const maps = { with: body.with ?? keys?.with, env: printData(nonEmpty(step.env)) ?? keys?.env };
+    return merged(keys ? { ...head, ...keys, with: undefined, env: undefined } : head, maps, body);
   });
+  const { origin, comment } = step;
   return annotate(tree ?? {}, {
-    ...step,
+    origin,
+    comment,
     comments: withTag(step.comments, step.kind === "action" ? step.tag : undefined),
   });
 }
@@ -42,7 +42,7 @@ function printBody(step: Step, pipeline: Pipeline, output: Output): TreeMap {
         run: printData(lines(step.script)),
       };
     case "action":
-      return { uses: step.uses, inputs: printData(step.with) };
+      return { uses: step.uses, with: printData(step.with) };
     case "runtime": {
       const inputs = {
         args: lines(step.args.join("\n")) || undefined,
@@ -52,7 +52,7 @@ function printBody(step: Step, pipeline: Pipeline, output: Output): TreeMap {
       const isBare = Object.values(inputs).every((input) => input === undefined);
       return {
         uses: `${RUNTIME_ON_RUNNER}/${output.useRuntime(step.command)}`,
-        inputs: isBare ? undefined : printData(inputs),
+        with: isBare ? undefined : printData(inputs),
       };
     }
     case "parallel":

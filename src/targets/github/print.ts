@@ -1,4 +1,4 @@
-import { compact, nonEmpty } from "../../common/objects";
+import { compact, merged, nonEmpty } from "../../common/objects";
 import type { Lane } from "../../model/lane";
 import { matrixData } from "../../model/matrix";
 import { attempt, type Output } from "../output";
@@ -56,9 +56,10 @@ function printJob(lane: Lane, workflow: Workflow, output: Output): TreeMap {
     secrets: printData(lane.call?.secrets),
   }));
   const steps = lane.steps.map((step) => printStep(step, workflow, output));
-  const spaced = steps.some((step) => Object.keys(compact(step)).length > 1);
-  return annotate(
-    { ...head, steps: lane.call ? undefined : annotate(steps, { spaced }) },
-    { ...lane, comments: withTag(lane.comments, lane.call?.tag) },
-  );
+  const spaced = steps.some((step) => Object.keys(step).length > 1);
+  return annotate(merged(head ?? {}, { steps: lane.call ? undefined : annotate(steps, { spaced }) }), {
+    origin: lane.origin,
+    comment: lane.comment,
+    comments: withTag(lane.comments, lane.call?.tag),
+  });
 }

@@ -1,6 +1,7 @@
+import { nonEmpty } from "../../common/objects";
 import type { Comments } from "../../model/declared";
 import { printKey, printScalar } from "./scalar";
-import { entriesOf, isList, notesOf, type Tree, type TreeMap } from "./tree";
+import { isList, notesOf, type Tree, type TreeMap } from "./tree";
 
 const SHORT_WORD = /^[\w./@*-]{1,40}$/;
 
@@ -8,28 +9,42 @@ const SHORT_WORD = /^[\w./@*-]{1,40}$/;
 export function printYaml(tree: TreeMap, header: string): string {
   const { comment, comments = {} } = notesOf(tree) ?? {};
   const lines = [...commentLines(comment === undefined ? header : `${header}\n\n${comment}`, ""), ""];
-  printBlock(tree, {}, "", lines);
+  printBlock(tree, undefined, "", lines);
   if (comments["#"]) lines.push(...gapAfter(lines), ...commentLines(comments["#"], ""));
   return `${lines.join("\n")}\n`.replace(/^"on":/m, "on:");
 }
 
 // The yaml package spells every scalar. Laying the blocks out here is several times as fast as its documents are.
-function printBlock(tree: readonly Tree[] | TreeMap, inherited: Comments, indent: string, lines: string[]): void {
+function printBlock(
+  tree: readonly Tree[] | TreeMap,
+  inherited: Comments | undefined,
+  indent: string,
+  lines: string[],
+): void {
   const notes = notesOf(tree);
   // Without a prototype, since a user's key may be "constructor".
-  const comments: Record<string, string> = Object.assign(Object.create(null), inherited, notes?.comments);
-  const entries = entriesOf(tree);
+  const comments: Record<string, string> | undefined =
+    (inherited ?? notes?.comments) && Object.assign(Object.create(null), inherited, notes?.comments);
   const inner = `${indent}  `;
-  for (const [place, [key, child]] of entries.entries()) {
-    const { before, after, below } = take(comments, key, child);
-    if (place > 0 && notes?.spaced && (isBlock(child) || isBlock(entries[place - 1]![1]) || before !== undefined))
+  let previous: Tree | undefined;
+  for (const key of Object.keys(tree)) {
+    const child = (tree as TreeMap)[key];
+    if (child === undefined) continue;
+    const own = notesOf(child);
+    const { before, after, below } =
+      (comments ?? own?.comment ?? own?.comments) === undefined
+        ? NONE
+        : take(comments ?? Object.create(null), key, child);
+    if (previous !== undefined && notes?.spaced && (isBlock(child) || isBlock(previous) || before !== undefined))
       lines.push(...gapAfter(lines));
+    previous = child;
     if (before !== undefined) lines.push(...commentLines(before, indent));
     const lead = indent + (isList(tree) ? "-" : `${printKey(key)}:`);
     if (!isBlock(child)) {
-      const [first = "", ...rest] = printScalar(child);
-      lines.push([lead, first, ...commentLines(after, "")].filter(Boolean).join(" "));
-      for (const line of rest) lines.push(line && indent + line);
+      const text = printScalar(child);
+      const first = text[0] ? `${lead} ${text[0]}` : lead;
+      lines.push(after ? [first, ...commentLines(after, "")].join(" ") : first);
+      for (const line of text.slice(1)) lines.push(line && indent + line);
     } else if (fitsOneLine(child, below)) {
       lines.push(
         `${lead} ${isList(child) ? `[${child.map((item) => printScalar(item as string)[0]).join(", ")}]` : "{}"}`,
@@ -39,24 +54,28 @@ function printBlock(tree: readonly Tree[] | TreeMap, inherited: Comments, indent
       const start = lines.length;
       printBlock(child, below, inner, lines);
       // An item's first key shares the dash's line, below any comment on that key.
-      const own = start + lines.slice(start).findIndex((line) => !line.startsWith(`${inner}#`));
-      for (let at = start; at <= own; at++)
-        lines[at] = (at < own ? indent : `${lead} `) + lines[at]!.slice(inner.length);
+      let at = start;
+      for (; lines[at]!.startsWith("#", inner.length); at++) lines[at] = indent + lines[at]!.slice(inner.length);
+      lines[at] = `${lead} ${lines[at]!.slice(inner.length)}`;
     } else {
       lines.push(lead);
       printBlock(child, below, inner, lines);
     }
   }
   // A comment whose key is gone still reaches the reader.
-  for (const [path, text] of Object.entries(comments)) if (path !== "#") lines.push(...commentLines(text, indent));
+  for (const path in comments) if (path !== "#") lines.push(...commentLines(comments[path], indent));
 }
 
+interface Taken {
+  readonly before?: string;
+  readonly after?: string;
+  readonly below?: Comments;
+}
+
+const NONE: Taken = {};
+
 /** Removes one child's comments from `comments`. Only a one-line scalar has room for one after it. */
-function take(
-  comments: Record<string, string>,
-  key: string,
-  child: Tree,
-): { before?: string; after?: string; below: Comments } {
+function take(comments: Record<string, string>, key: string, child: Tree): Taken {
   const below: Record<string, string> = {};
   const before = [comments[key], notesOf(child)?.comment];
   let after = comments[`${key}#`] ?? notesOf(child)?.comments?.["#"];
@@ -73,7 +92,7 @@ function take(
     after = undefined;
   }
   const lines = before.filter((text) => text !== undefined);
-  return { before: lines.length > 0 ? lines.join("\n") : undefined, after, below };
+  return { before: lines.length > 0 ? lines.join("\n") : undefined, after, below: nonEmpty(below) };
 }
 
 /** A blank line, unless a block of text has just ended in one: it would become part of that text. */
@@ -81,13 +100,13 @@ function gapAfter(lines: readonly string[]): string[] {
   return lines.at(-1)?.trim() ? [""] : [];
 }
 
-function commentsIn(tree: Tree, inherited: Comments): string[] {
+function commentsIn(tree: Tree, inherited: Comments | undefined): string[] {
   return Object.entries({ ...inherited, ...notesOf(tree)?.comments }).flatMap(([path, text]) =>
     path === "#" ? [] : [text],
   );
 }
 
-function fitsOneLine(tree: readonly Tree[] | TreeMap, inherited: Comments): boolean {
+function fitsOneLine(tree: readonly Tree[] | TreeMap, inherited: Comments | undefined): boolean {
   if (!isList(tree)) return Object.values(tree).every((value) => value === undefined);
   const isShort =
     tree.every((item) => typeof item !== "object" && SHORT_WORD.test(String(item))) && tree.join(", ").length <= 80;

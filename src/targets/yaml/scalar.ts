@@ -1,4 +1,5 @@
 import { Document, Scalar, YAMLSeq } from "yaml";
+import { memoize } from "../../common/memoize";
 
 // Parsers disagree on these when they stand bare: YAML 1.1 takes some for line breaks, and go-yaml refuses others.
 const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
@@ -10,20 +11,24 @@ const SURELY_PLAIN =
 const document = new Document<YAMLSeq<Scalar>>(new YAMLSeq(), { compat: "yaml-1.1" });
 
 /** A value's lines: the one after its key or dash, and then those of a block, indented from that key. */
-export function printScalar(value: string | number | boolean | null): string[] {
+export function printScalar(value: string | number | boolean | null): readonly string[] {
   if (typeof value === "string" && SURELY_PLAIN.test(value)) return [value];
-  const scalar = new Scalar(value);
-  if (typeof value === "string")
-    scalar.type = needsQuotes(value) ? Scalar.QUOTE_DOUBLE : value.includes("\n") ? Scalar.BLOCK_LITERAL : undefined;
-  return spell(scalar).split("\n");
+  if (typeof value === "string") return printText(value);
+  return [typeof value === "boolean" || Number.isSafeInteger(value) ? String(value) : spell(new Scalar(value))];
 }
 
-export function printKey(key: string): string {
+const printText = memoize((text): readonly string[] => {
+  const scalar = new Scalar(text);
+  scalar.type = needsQuotes(text) ? Scalar.QUOTE_DOUBLE : text.includes("\n") ? Scalar.BLOCK_LITERAL : undefined;
+  return spell(scalar).split("\n");
+});
+
+export const printKey: (key: string) => string = memoize((key) =>
   // A key has one line, and at the start of a line three dashes or dots would end the document.
-  return /\n|^(---|\.\.\.)/.test(key)
+  /\n|^(---|\.\.\.)/.test(key)
     ? spell(Object.assign(new Scalar(key), { type: Scalar.QUOTE_DOUBLE }))
-    : printScalar(key)[0]!;
-}
+    : printScalar(key)[0]!,
+);
 
 function needsQuotes(text: string): boolean {
   return text.search(UNPRINTABLE) >= 0 || text === "=" || text === "<<" || /^\s+$|^[ \t]*\n|^\t/.test(text);

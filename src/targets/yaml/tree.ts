@@ -17,7 +17,8 @@ export function annotate<Collection extends object>(
   collection: Collection,
   { origin, comment, comments, spaced }: Notes,
 ): Collection {
-  return Object.assign(collection, { [NOTES]: { origin, comment, comments, spaced } });
+  (collection as { [NOTES]?: Notes })[NOTES] = { origin, comment, comments, spaced };
+  return collection;
 }
 
 export function notesOf(tree: Tree): Notes | undefined {
@@ -26,8 +27,4 @@ export function notesOf(tree: Tree): Notes | undefined {
 
 export function isList(tree: Tree | undefined): tree is readonly Tree[] {
   return Array.isArray(tree);
-}
-
-export function entriesOf(collection: readonly Tree[] | TreeMap): [string, Tree][] {
-  return Object.entries(collection).filter((entry): entry is [string, Tree] => entry[1] !== undefined);
 }
