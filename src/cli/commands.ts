@@ -5,15 +5,21 @@ interface Entry {
   readonly load: () => Promise<Command>;
 }
 
-/** Each command's code loads on demand, so that none pays for another's libraries. */
-export const COMMANDS: Readonly<Record<string, Entry>> = {
+// Each command's code loads on demand, so that none pays for another's libraries.
+
+export const AUTHORING_COMMANDS: Readonly<Record<string, Entry>> = {
   init: { summary: "Set a repository up, with one small pipeline", load: () => import("./init/init") },
+  import: { summary: "Turn existing workflows and pipelines into TypeScript", load: () => import("./import/import") },
   synth: { summary: "Write the workflows, pipelines and runtime", load: () => import("./synth") },
-  projenrc: { summary: "Run .projenrc.ts, as npx projen does", load: () => import("./projenrc") },
+  pin: { summary: "Pin actions to commits, and write typed builders for them", load: () => import("./pin/pin") },
   plan: { summary: "Say what an event would run, where and why", load: () => import("./plan/command") },
   check: { summary: "Find the mistakes that linters miss", load: () => import("./check") },
   diff: { summary: "Say what a change does to CI, for its reviewer", load: () => import("./diff/command") },
   graph: { summary: "Draw a pipeline's lanes in Mermaid", load: () => import("./graph") },
+  projenrc: { summary: "Run .projenrc.ts, as npx projen does", load: () => import("./projenrc") },
+};
+
+export const RUNTIME_COMMANDS: Readonly<Record<string, Entry>> = {
   changes: { summary: "Tell a workflow which path filters match", load: () => import("../runtime/changes/command") },
   matrix: { summary: "Upload a computed matrix to Buildkite", load: () => import("../runtime/matrix/command") },
   gpu: {
@@ -48,6 +54,6 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
     load: () => import("../runtime/rerun/command"),
   },
   cost: { summary: "Report a run's queue times and GPU-minutes", load: () => import("../runtime/cost/command") },
-  pin: { summary: "Pin actions to commits, and write typed builders for them", load: () => import("./pin/pin") },
-  import: { summary: "Turn existing workflows and pipelines into TypeScript", load: () => import("./import/import") },
 };
+
+export const COMMANDS: Readonly<Record<string, Entry>> = { ...AUTHORING_COMMANDS, ...RUNTIME_COMMANDS };

@@ -3,7 +3,7 @@ import { version } from "../../package.json";
 import { runToExit } from "../common/command";
 import { InputError } from "../common/errors";
 import { didYouMean } from "../common/suggest";
-import { COMMANDS } from "./commands";
+import { AUTHORING_COMMANDS, COMMANDS, RUNTIME_COMMANDS } from "./commands";
 
 await runToExit(dispatch, process.argv.slice(2));
 
@@ -25,11 +25,16 @@ function isHelp(arg: string): boolean {
 }
 
 function overview(): string {
-  const rows = Object.entries(COMMANDS).map(([name, { summary }]) => `  ${name.padEnd(10)} ${summary}`);
+  const rows = (commands: typeof COMMANDS): string[] =>
+    Object.entries(commands).map(([name, { summary }]) => `  ${name.padEnd(10)} ${summary}`);
   return [
     "Usage: lanewright COMMAND [options]",
     "",
-    ...rows,
+    "To write and review pipelines:",
+    ...rows(AUTHORING_COMMANDS),
+    "",
+    "What the pipelines call:",
+    ...rows(RUNTIME_COMMANDS),
     "",
     "lanewright COMMAND --help shows its options and an example.",
   ].join("\n");

@@ -5,11 +5,13 @@ import type { Config } from "../builders/config";
 import { ExpectedError, InputError, messageOf } from "../common/errors";
 import { firstUserFrame, Origin, registerBundle } from "../common/origin";
 import { builtUrl } from "../common/package-files";
+import type { Problem } from "../common/problem";
 import { didYouMean } from "../common/suggest";
 
 import { cacheFolder, CONFIG_FILE } from "./places";
 import { DefinitionError, formatProblems } from "./report";
 import { bundleTypeScript, type Texts } from "./sources/bundle";
+import { misusesIn } from "./sources/javascript-logic";
 import { sourcePlaces } from "./sources/source-places";
 import { tuneFor } from "./sources/tune";
 
@@ -48,7 +50,14 @@ export async function runTypeScript(
   // The library loads while esbuild works in its own process.
   const [built] = await Promise.all([bundleTypeScript(file, root, bundle, texts), import(builtUrl("index.js"))]);
   tuneFor(built.code);
-  registerBundle(bundle, sourcePlaces(built, root));
+  const toSource = sourcePlaces(built, root);
+  registerBundle(bundle, toSource);
+  const misuses = misusesIn(built.code, builtUrl("index.js")).map(({ message, ...place }): Problem => ({
+    severity: "error",
+    message,
+    origin: new Origin(toSource({ file: bundle, ...place })),
+  }));
+  if (misuses.length > 0) throw new DefinitionError(formatProblems(misuses, root));
   writeFileSync(bundle, built.code);
   try {
     return await import(pathToFileURL(bundle).href);

@@ -20,6 +20,19 @@ jobs:
 `;
 const FILE = ".github/workflows/ci.yml";
 
+test("many files, which several threads share, give what each gives alone", async () => {
+  const texts = [WORKFLOW, "on: push\njobs: { a: { steps: 1 } }\n", "other: kind\n"];
+  const names = Array.from({ length: 600 }, (_, place) => `many/${String(place).padStart(3, "0")}.yml`);
+  const cwd = scratch(Object.fromEntries(names.map((name, place) => [name, texts[place % 3]])));
+  const check = async (...paths) =>
+    JSON.parse((await lanewright(["check", "--format=json", ...paths], { cwd })).stdout);
+  const alone = [await check(names[0]), await check(names[1]), []];
+  expect([alone[0].length > 0, alone[1][0].rule]).toEqual([true, "invalid-file"]);
+  expect(await check("many")).toEqual(
+    names.flatMap((file, place) => alone[place % 3].map((one) => ({ ...one, file }))),
+  );
+});
+
 const config = (
   laneOptions,
   rest = "",

@@ -1,0 +1,47 @@
+import { expect, test } from "vitest";
+import { A, definition, generated, project, synth } from "../support/definitions";
+
+const HEAD = `import * as lw from "lanewright";
+import { event, github, manual, pr, vars } from "lanewright";
+import { isLabelled, isNightly } from "./conditions";`;
+const CONDITIONS = `import { event, pr } from "lanewright";
+export const isLabelled = pr.hasLabel("gpu");
+export const isNightly = () => event.is("schedule");`;
+const withLines = (lines) =>
+  project({ "ci/conditions.ts": CONDITIONS, "ci/a.ts": definition("a", { top: [HEAD, ...lines].join("\n") }) });
+
+test("JavaScript's logic on an expression is refused at its line, with the method to use", async () => {
+  const mistakes = {
+    'export const a = pr.hasLabel("a") && event.is("push");': "a.and(b)",
+    "export const b = isLabelled || pr.isDraft;": "a.or(b)",
+    "export const c = !isNightly();": "a.not()",
+    'export const d = vars("SIZE") ?? "small";': "a.or(b)",
+    'export const e = github.ref === "refs/heads/main";': "a.is(b)",
+    "export const f = (isQuick) => { if (isQuick && lw.pr.isFork) return 1; };": "when",
+    'export const g = lane("g", { steps: ({ matrix }) => [matrix.gpu ? sh`a` : sh`b`] });': "ifElse",
+    'export const h = !g.outputs.skip.is("yes");': "a.not()",
+    "export const i = manual({}).inputs.quick ? 1 : 2;": "ifElse",
+  };
+  const root = withLines(Object.keys(mistakes));
+  const { exitCode, stderr } = await synth(root);
+  const found = [...stderr.matchAll(/^ci\/a\.ts:(\d+):\d+: error: (.*)/gm)].map(([, line, text]) => [
+    Number(line),
+    text,
+  ]);
+  expect(found).toEqual(Object.values(mistakes).map((fix, place) => [place + 5, expect.stringContaining(fix)]));
+  expect([exitCode, generated(root)]).toEqual([2, {}]);
+});
+
+test("logic on what is known at synth is left alone", async () => {
+  const root = withLines([
+    "export const a = (when) => (when ? when.and(isLabelled) : isLabelled);",
+    "export const b = (isQuick) => isQuick && pr.isDraft;",
+    "export let c = pr.isDraft; c = undefined; export const d = c ?? pr.isFork;",
+    "export const e = ({ matrix }) => (matrix ? 1 : 2);",
+    'export const f = () => (test.id === "test" ? 1 : 2);',
+    "export const g = () => { { const one = pr.isFork; } return [undefined].map((one) => !one); };",
+    "export const h = (pr) => pr && pr.isFork;",
+    'export const i = lane("i", { steps: [{ matrix: 0 }].map(({ matrix }) => matrix && sh`a && b`) });',
+  ]);
+  expect((await synth(root)).stderr).toContain(`wrote ${A}`);
+});
