@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { stringify } from "yaml";
-import { cliPath, printTable, repositoryRoot, timeProcess } from "./measure";
+import { cliPath, inTurns, peakMegabytes, printTable, repositoryRoot, timeProcess } from "./measure";
 
 const lanewright = (...args: string[]): string[] => [process.execPath, cliPath, ...args];
 const tool = (name: string): string => join(repositoryRoot, ".tools/bin", name);
@@ -61,26 +61,49 @@ if (folder !== corpus) {
   mkdirSync(folder);
   for (let count = 0; count < 300; count++) writeFileSync(join(folder, `${count}.yml`), workflow(1 + (count % 10)));
 }
-const files = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => /\.ya?ml$/.test(name));
+const yamlIn = (place: string): string[] =>
+  readdirSync(place, { recursive: true, encoding: "utf8" }).filter((name) => /\.ya?ml$/.test(name));
+const files = yamlIn(folder);
 if (!existsSync(tool("actionlint")))
   throw new Error('actionlint and zizmor are missing. Run "bash scripts/install-engines.sh".');
-const onAll = (command: readonly string[]): number =>
-  timeProcess([...command, ...files], { cwd: folder, runs: 5, ...anyVerdict });
-const ours = onAll(lanewright("check", "--format", "json"));
-const actionlint = onAll([tool("actionlint"), "-shellcheck=", "-pyflakes=", "-oneline"]);
-const zizmor = onAll([tool("zizmor"), "--offline", "--format", "json"]);
-const withShellcheck = timeProcess(
-  [tool("actionlint"), `-shellcheck=${tool("shellcheck")}`, "-pyflakes=", "-oneline", ...files],
-  { cwd: folder, runs: 1, ...anyVerdict },
+const tenfold = join(cwd, "tenfold");
+for (let copy = 0; copy < 10; copy++)
+  for (const name of files) {
+    // Each copy has names of its own in its expressions, so that none is spared work by an earlier one.
+    const text = readFileSync(join(folder, name), "utf8").replace(
+      /\b(inputs|vars|secrets|env|outputs|matrix)\.(?=\w)/g,
+      `$&c${copy}_`,
+    );
+    mkdirSync(dirname(join(tenfold, String(copy), name)), { recursive: true });
+    writeFileSync(join(tenfold, String(copy), name), text);
+  }
+const actionlintWith = (shellcheck: string): string[] => [
+  tool("actionlint"),
+  `-shellcheck=${shellcheck}`,
+  "-pyflakes=",
+  "-oneline",
+];
+printTable(
+  [folder, tenfold].map((place) => {
+    const names = yamlIn(place);
+    const timer = (command: readonly string[]) => () =>
+      timeProcess([...command, ...names], { cwd: place, runs: 1, ...anyVerdict });
+    const [ours, actionlint, zizmor] = inTurns(place === folder ? 11 : 3, [
+      timer(lanewright("check", "--format", "json")),
+      timer(actionlintWith("")),
+      timer([tool("zizmor"), "--offline", "--format", "json"]),
+    ]);
+    return {
+      Workflows: `${names.length} ${folder === corpus ? "public" : "made up"}`,
+      "check, s": ours,
+      "actionlint, s": actionlint,
+      "zizmor, s": zizmor,
+      "The two over check": (actionlint + zizmor) / ours,
+      "actionlint with shellcheck, s": timer(actionlintWith(tool("shellcheck")))(),
+      "Peak MB of check": Math.round(
+        peakMegabytes([...lanewright("check", "--format", "json"), ...names], { cwd: place }),
+      ),
+    };
+  }),
 );
-printTable([
-  {
-    Workflows: `${files.length} ${folder === corpus ? "public" : "made up"}`,
-    "check, s": ours,
-    "actionlint, s": actionlint,
-    "zizmor, s": zizmor,
-    "The two over check": (actionlint + zizmor) / ours,
-    "actionlint with shellcheck, s": withShellcheck,
-  },
-]);
 rmSync(cwd, { recursive: true });

@@ -34,6 +34,15 @@ export function timeProcess(
   return median(seconds);
 }
 
+/** The median of each timer. They take turns, so that a busy moment on the machine falls on all of them. */
+export function inTurns<const Timers extends readonly (() => number)[]>(
+  rounds: number,
+  timers: Timers,
+): { [Place in keyof Timers]: number } {
+  const times = Array.from({ length: rounds }, () => timers.map((timer) => timer()));
+  return timers.map((_, place) => median(times.map((round) => round[place]!))) as { [Place in keyof Timers]: number };
+}
+
 /** Peak resident megabytes of one run, as GNU time (Debian's `time`) reports it. */
 export function peakMegabytes(command: readonly string[], options: SpawnSyncOptions = {}): number {
   const result = spawnSync("/usr/bin/time", ["-f", "%M", ...command], { env: fairEnv, maxBuffer: 2 ** 30, ...options });

@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "no
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { interfacesOf } from "./interfaces";
-import { median, peakMegabytes, printTable, repositoryRoot, timeProcess } from "./measure";
+import { inTurns, peakMegabytes, printTable, repositoryRoot, timeProcess } from "./measure";
 
 // The original is not part of this repository: it is utils/ci_priority.py of SemiAnalysisAI/InferenceX.
 const original = process.env.CI_PRIORITY_PY ?? resolve(repositoryRoot, "../shared/reference/ci_priority.py");
@@ -36,11 +36,17 @@ if (!existsSync(original)) console.log("Set CI_PRIORITY_PY to the original scrip
 
 const rows = Object.entries({ 100: 41, 10_000: 9, 100_000: 3 }).flatMap(([jobs, rounds]) => {
   writeFileSync(input, JSON.stringify(Array.from({ length: Number(jobs) }, (_, index) => jobAt(index))));
-  // The programs take turns, so that a busy moment on the machine falls on all of them.
-  const times = Array.from({ length: rounds }, () => programs.map(([, command]) => timeProcess(command, { runs: 1 })));
+  const times = inTurns(
+    rounds,
+    programs.map(
+      ([, command]) =>
+        () =>
+          timeProcess(command, { runs: 1 }),
+    ),
+  );
   const results = programs.map(([name, command], index) => ({
     name,
-    seconds: median(times.map((round) => round[index]!)),
+    seconds: times[index]!,
     megabytes: peakMegabytes(command),
   }));
   const baseline = results.find(({ name }) => name === "original");

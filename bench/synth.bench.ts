@@ -1,10 +1,10 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { devDependencies } from "../package.json";
-import { fairEnv, median, peakMegabytes, printTable, repositoryRoot, timeProcess } from "./measure";
+import { fairEnv, inTurns, median, peakMegabytes, printTable, repositoryRoot, timeProcess } from "./measure";
 import { gagen, ghaTs, ours, projenPeer, type Tool } from "./synth-sources";
 
 // Each tool is installed as its users would install it. The peers' folders are kept between runs, since projen's takes a minute.
@@ -36,24 +36,35 @@ function write(root: string, files: Record<string, string>): void {
 
 let edits = 0;
 
-/** Lays out `count` workflows, runs the tool once to fill its caches, and returns a timer for runs after one edit. */
-function prepare(cwd: string, tool: Tool, count: number, warmUp: string): (command: string) => number {
+interface Run {
+  /** How many workflows are edited before it. */
+  readonly edited: number;
+  readonly isCold?: boolean;
+}
+
+/** Lays out `count` workflows, runs the tool once to fill its caches, and returns a maker of timers. */
+function prepare(cwd: string, tool: Tool, count: number, warmUp: string): (command: string, run: Run) => () => number {
+  const sources = (length: number, edit: number): Record<string, string> =>
+    Object.fromEntries(Array.from({ length }, (_, index) => [`ci/w${index}.ts`, tool.source(index, edit)]));
   shell(cwd, "rm -f ci/*.ts");
   if (tool === ghaTs || tool === gagen) shell(cwd, "rm -rf .github && mkdir -p .github/workflows");
-  write(cwd, {
-    ...tool.entries(count),
-    ...Object.fromEntries([...Array(count).keys()].map((index) => [`ci/w${index}.ts`, tool.source(index, 0)])),
-  });
+  write(cwd, { ...tool.entries(count), ...sources(count, 0) });
   shell(cwd, warmUp);
   const made = readdirSync(join(cwd, ".github/workflows")).filter((file) => /^w\d+\.yml$/.test(file)).length;
   if (made !== count) throw new Error(`${cwd} has ${made} workflows, not ${count}.`);
-  return (command) =>
-    timeProcess(command.split(" "), {
-      cwd,
-      env,
-      runs: count < 500 ? 5 : 3,
-      before: () => write(cwd, { "ci/w0.ts": tool.source(0, ++edits) }),
-    });
+  return (command, { edited, isCold }) =>
+    () => {
+      write(cwd, sources(edited, ++edits));
+      if (isCold) rmSync(join(cwd, "node_modules/.cache"), { recursive: true, force: true });
+      const seconds = timeProcess(command.split(" "), {
+        cwd,
+        env: { ...env, TSX_DISABLE_CACHE: isCold ? "1" : undefined },
+        runs: 1,
+      });
+      if (edited > 0 && !readFileSync(join(cwd, ".github/workflows/w0.yml"), "utf8").includes(`EDIT=${edits}`))
+        throw new Error(`${command} did not write the edit in ${cwd}.`);
+      return seconds;
+    };
 }
 
 async function watchMilliseconds(cwd: string): Promise<number> {
@@ -82,7 +93,10 @@ const pinned = (...names: (keyof typeof devDependencies)[]): string =>
 rmSync(own, { recursive: true, force: true });
 shell(
   own,
-  `echo {} > package.json && npm install ${pinned("projen")} "./$(npm pack --silent --ignore-scripts '${repositoryRoot}' | tail -n 1)" && npx lanewright init`,
+  `echo {} > package.json && npm install ${pinned("projen")} "./$(npm pack --silent --ignore-scripts '${repositoryRoot}' | tail -n 1)"`,
+);
+console.log(
+  `init takes ${timeProcess(["node_modules/.bin/lanewright", "init"], { cwd: own, env, runs: 1 }).toFixed(2)} s.`,
 );
 if (!existsSync(join(projen, "node_modules")))
   shell(projen, `npx --yes ${pinned("projen")} new typescript --name peer --package-manager npm --no-git`);
@@ -92,49 +106,49 @@ for (const folder of [light, other])
     `git init -q && echo '{"type":"module"}' > package.json && npm install ${pinned("@jlarky/gha-ts", "gagen", "tsx", "yaml")}`,
   );
 
-const rows = [];
+const [SYNTH, TSX] = ["node_modules/.bin/lanewright synth", "node_modules/.bin/tsx main.ts"];
+const rows: Record<string, string | number>[] = [];
 for (const count of SIZES) {
-  const [SYNTH, TSX] = ["node_modules/.bin/lanewright synth", "node_modules/.bin/tsx main.ts"];
-  const timeOurs = prepare(own, ours, count, "npx projen");
-  const [viaProjen, projenDefault] = [
-    timeOurs("npx projen"),
-    prepare(projen, projenPeer, count, "npx projen")("npx projen"),
-  ];
-  const [synth, byGhaTs, byGagen] = [
-    timeOurs(SYNTH),
-    prepare(light, ghaTs, count, TSX)(TSX),
-    prepare(other, gagen, count, TSX)(TSX),
-  ];
-  const forget = (): void => rmSync(join(own, "node_modules/.cache"), { recursive: true, force: true });
-  const coldCheck = timeProcess([...SYNTH.split(" "), "--check"], { cwd: own, env, before: forget });
-  const fastest = Math.min(byGhaTs, byGagen);
-  const peerAndLint = fastest + timeProcess([actionlint, "-shellcheck=", "-pyflakes="], { cwd: light, env });
-  const megabytes = Math.round(peakMegabytes(SYNTH.split(" "), { cwd: own, env }));
-  rows.push(
-    {
+  const rounds = count < 500 ? 9 : 5;
+  const add = (work: string, seconds: number, peer: string, peerSeconds: number): void =>
+    void rows.push({
       Workflows: count,
-      Work: "`npx projen` after one edit",
-      "Ours, s": viaProjen,
-      Peer: "projen's TypeScript project",
-      "Peer, s": projenDefault,
-      "Times as fast": projenDefault / viaProjen,
-    },
-    {
-      Workflows: count,
-      Work: "`synth` after one edit",
-      "Ours, s": synth,
-      Peer: `faster of gha-ts (${byGhaTs.toFixed(2)}) and gagen (${byGagen.toFixed(2)})`,
-      "Peer, s": fastest,
-      "Times as fast": fastest / synth,
-    },
-    {
-      Workflows: count,
-      Work: `\`synth --check\`, no cache (${megabytes} MB to write)`,
-      "Ours, s": coldCheck,
-      Peer: "that peer, then actionlint",
-      "Peer, s": peerAndLint,
-      "Times as fast": peerAndLint / coldCheck,
-    },
+      Work: work,
+      "Ours, s": seconds,
+      Peer: peer,
+      "Peer, s": peerSeconds,
+      "Times as fast": peerSeconds / seconds,
+    });
+  const timeOurs = prepare(own, ours, count, `npx projen && ${SYNTH}`);
+  const timeProjen = prepare(projen, projenPeer, count, "npx projen");
+  const [timeGhaTs, timeGagen] = [prepare(light, ghaTs, count, TSX), prepare(other, gagen, count, TSX)];
+  const beside = (command: string, run: Run): [ours: number, peer: string, peerSeconds: number] => {
+    const [seconds, byGhaTs, byGagen] = inTurns(rounds, [
+      timeOurs(command, run),
+      timeGhaTs(TSX, run),
+      timeGagen(TSX, run),
+    ]);
+    return [
+      seconds,
+      `faster of gha-ts (${byGhaTs.toFixed(2)}) and gagen (${byGagen.toFixed(2)})`,
+      Math.min(byGhaTs, byGagen),
+    ];
+  };
+
+  const [viaProjen, projenDefault] = inTurns(3, [
+    timeOurs("npx projen", { edited: 1 }),
+    timeProjen("npx projen", { edited: 1 }),
+  ]);
+  add("`npx projen` after one edit", viaProjen, "projen's TypeScript project", projenDefault);
+  const afterOneEdit = beside(SYNTH, { edited: 1 });
+  add("`synth` after one edit", ...afterOneEdit);
+  if (count > 1) add("`synth` after every file is edited", ...beside(SYNTH, { edited: count }));
+  const lint = timeProcess([actionlint, "-shellcheck=", "-pyflakes="], { cwd: light, env });
+  const [coldCheck, coldPeer, coldPeerSeconds] = beside(`${SYNTH} --check`, { edited: 0, isCold: true });
+  add("`synth --check` with no cache", coldCheck, `${coldPeer} with no cache, then actionlint`, coldPeerSeconds + lint);
+  add("The same", coldCheck, "that peer with tsx's cache, then actionlint", afterOneEdit[2] + lint);
+  console.log(
+    `A synth of ${count} with no cache takes ${Math.round(peakMegabytes(SYNTH.split(" "), { cwd: own, env }))} MB.`,
   );
   if (count !== 50) continue;
   const typeCheck = timeProcess([join(repositoryRoot, "node_modules/.bin/tsc"), "--project", "ci"], { cwd: own, env });
