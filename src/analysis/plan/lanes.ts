@@ -1,4 +1,5 @@
 import { GITHUB_LIMITS } from "../../common/limits";
+import { mapValues } from "../../common/objects";
 import { entryOf } from "../../expr/github/operators";
 import { checksStatus } from "../../expr/logic";
 import { type Node, nodeOf, pathOf } from "../../expr/node";
@@ -8,6 +9,7 @@ import { cellsOf } from "../cells";
 import { allTrue, anyTrue, decide, resolve, type Truth } from "../evaluate/explore";
 import { descend, type Facts, type Resolver, unknownAt } from "../evaluate/facts";
 import { type Evaluated, flag, isUnknown, oneOf, show, Unknown } from "../evaluate/unknown";
+import { inOrder } from "./in-order";
 import { phraseFor } from "./phrases";
 import type { PlanOptions } from "./types";
 import { dependsOn, judge, RUNS, skipped, together, type Verdict } from "./verdict";
@@ -19,6 +21,7 @@ export interface Outcome extends Verdict {
   /** Whether it and all before it succeeded, and whether any of them failed. */
   readonly chain: { readonly succeeded: Truth; readonly failed: Truth };
   readonly facts: Facts;
+  readonly outputs?: Readonly<Record<string, Evaluated>>;
 }
 
 export interface Circumstances extends Pick<PlanOptions, "results" | "outputs"> {
@@ -35,7 +38,11 @@ export interface Circumstances extends Pick<PlanOptions, "results" | "outputs"> 
 export class LaneOutcomes {
   private readonly byId: ReadonlyMap<string, Lane>;
   private readonly mayBeCancelled: boolean;
-  private readonly done = new Map<string, Outcome>();
+  private readonly outcomeOf = inOrder<string, Outcome>({
+    needsOf: (id) => this.laneOf(id)?.needs.map((need) => this.laneOf(need)?.id ?? need) ?? [],
+    meanwhile: (id) => this.conclude(id, dependsOn("a lane that needs it"), [], this.given.facts),
+    work: (id) => this.work(id, this.laneOf(id)),
+  });
 
   constructor(
     lanes: readonly Lane[],
@@ -46,13 +53,11 @@ export class LaneOutcomes {
   }
 
   of(id: string): Outcome {
-    const key = id.toLowerCase();
-    if (!this.done.has(key)) {
-      // Stands in meanwhile, so that a cycle ends.
-      this.done.set(key, this.conclude(id, dependsOn("a lane that needs it"), [], this.given.facts));
-      this.done.set(key, this.work(id, this.byId.get(key)));
-    }
-    return this.done.get(key)!;
+    return this.outcomeOf(this.laneOf(id)?.id ?? id);
+  }
+
+  private laneOf(id: string): Lane | undefined {
+    return this.byId.get(id.toLowerCase());
   }
 
   private work(id: string, lane: Lane | undefined): Outcome {
@@ -75,12 +80,12 @@ export class LaneOutcomes {
       uploaded,
       lane ? byCells(lane, facts) : RUNS,
     );
-    return this.conclude(id, verdict, this.given.uploaded ? [] : before, facts);
+    return { ...this.conclude(id, verdict, this.given.uploaded ? [] : before, facts), outputs: outputsOf(lane, facts) };
   }
 
   private conclude(id: string, verdict: Verdict, before: readonly Outcome[], facts: Facts): Outcome {
     const supposed = entryOf(this.given.results, id);
-    const tolerance = this.byId.get(id.toLowerCase())?.continueOnError ?? false;
+    const tolerance = this.laneOf(id)?.continueOnError ?? false;
     const tolerated = decide(nodeOf(tolerance), facts).truth;
     const failure = tolerated === undefined ? ["success", "failure"] : [tolerated ? "success" : "failure"];
     const ends = supposed === "failure" ? failure : [supposed ?? "success"];
@@ -135,20 +140,20 @@ export class LaneOutcomes {
   }
 
   private output(id: string, name: string, path: readonly string[]): Evaluated {
-    const { runs, facts } = this.of(id);
+    const { runs, outputs } = this.of(id);
     if (runs === false) return "";
-    const value = entryOf(entryOf(this.given.outputs, id), name) ?? this.declaredOutput(id, name, facts);
+    const declared = outputs && (entryOf(outputs, name) ?? "");
+    const known = declared === undefined || isUnknown(declared) ? undefined : show(declared);
+    const value = entryOf(entryOf(this.given.outputs, id), name) ?? known;
     if (value === undefined) return unknownAt(path);
     return runs ? value : oneOf(path.join("."), [value, ""]);
   }
+}
 
-  /** An output that does not come from a step is known before the lane runs. */
-  private declaredOutput(id: string, name: string, facts: Facts): string | undefined {
-    const lane = this.byId.get(id.toLowerCase());
-    if (!lane || lane.call || lane.matrix) return undefined;
-    const value = resolve(entryOf(lane.outputs, name) ?? "", facts);
-    return isUnknown(value) ? undefined : show(value);
-  }
+/** An output that does not come from a step is known before the lane runs. */
+function outputsOf(lane: Lane | undefined, facts: Facts): Outcome["outputs"] {
+  if (!lane || lane.call || lane.matrix) return undefined;
+  return mapValues(lane.outputs ?? {}, (value) => resolve(value, facts));
 }
 
 /** A definition's computed matrix skips the lane if it is empty. GitHub fails any other that has no cell, or too many. */

@@ -3,6 +3,7 @@ import { allTrue, anyTrue, type Truth } from "../evaluate/explore";
 import type { Facts } from "../evaluate/facts";
 import { type Dependency, isBarrier, type StepOrder } from "../step-order";
 import { isOn } from "../step-work";
+import { inOrder } from "./in-order";
 import { byBranches, byChanges, bySkip } from "./step-filters";
 import type { PlanOptions } from "./types";
 import { dependsOn, judge, RUNS, skipped, together, type Verdict } from "./verdict";
@@ -33,22 +34,25 @@ export interface Build extends Pick<PlanOptions, "changed" | "results"> {
   readonly selected?: (key: string) => Verdict;
 }
 
+const UNDECIDED: StepOutcome = { ...dependsOn("a step that needs it"), uploaded: RUNS, fails: undefined };
+
 /** Works out which of Buildkite's own steps run. A step that is left out counts as passed. */
 export class StepOutcomes {
-  private readonly done = new Map<PipelineNode, StepOutcome>();
+  readonly of = inOrder<PipelineNode, StepOutcome>({
+    needsOf: (node) => [...this.needsOf(node).map((need) => need.node), ...(node.kind === "group" ? node.nodes : [])],
+    meanwhile: () => UNDECIDED,
+    work: (node) => (node.kind === "lane" ? UNDECIDED : this.work(node)),
+  });
 
   constructor(
     private readonly order: StepOrder,
     private readonly build: Build,
   ) {}
 
-  of(node: PipelineNode): StepOutcome {
-    if (!this.done.has(node)) {
-      // Stands in meanwhile, so that a cycle ends.
-      this.done.set(node, { ...dependsOn("a step that needs it"), uploaded: RUNS, fails: undefined });
-      if (node.kind !== "lane") this.done.set(node, this.work(node));
-    }
-    return this.done.get(node)!;
+  /** Its own and its group's. */
+  private needsOf(node: PipelineNode): Dependency[] {
+    const group = this.order.groupOf(node);
+    return (group ? [node, group] : [node]).flatMap((one) => this.order.dependenciesOf(one));
   }
 
   private work(node: BuildkiteStep | Group): StepOutcome {
@@ -60,9 +64,7 @@ export class StepOutcomes {
       this.build.selected?.(id) ?? RUNS,
     );
     const self = group ? [node, group] : [node];
-    const before = self
-      .flatMap((one) => this.order.dependenciesOf(one))
-      .map((need) => this.seenFrom(node, need, uploaded.runs));
+    const before = this.needsOf(node).map((need) => this.seenFrom(node, need, uploaded.runs));
     const inner = node.kind === "group" ? node.nodes.map((member) => this.of(member)) : [];
     const supposed = this.build.results?.[(node.kind !== "group" && node.lane) || id];
     const isManual = (node.kind === "block" || node.kind === "input") && supposed === undefined;

@@ -1,0 +1,28 @@
+interface Recipe<Key, Value> {
+  /** All that `work` will ask for. */
+  needsOf(key: Key): readonly Key[];
+  /** Stands in until `work` has ended, so that a cycle ends. */
+  meanwhile(key: Key): Value;
+  work(key: Key): Value;
+}
+
+/** Works out each value once, after those that it needs. It keeps a stack of its own, since a chain can outgrow the engine's. */
+export function inOrder<Key, Value>({ needsOf, meanwhile, work }: Recipe<Key, Value>): (key: Key) => Value {
+  const known = new Map<Key, Value>();
+  const begin = (key: Key): { key: Key; needs: Key[] } => {
+    known.set(key, meanwhile(key));
+    return { key, needs: needsOf(key).toReversed() };
+  };
+  return (wanted) => {
+    const open = known.has(wanted) ? [] : [begin(wanted)];
+    while (open.length > 0) {
+      const { key, needs } = open.at(-1)!;
+      const need = needs.pop();
+      if (need === undefined) {
+        known.set(key, work(key));
+        open.pop();
+      } else if (!known.has(need)) open.push(begin(need));
+    }
+    return known.get(wanted)!;
+  };
+}

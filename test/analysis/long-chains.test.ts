@@ -1,0 +1,25 @@
+import { expect, test } from "vitest";
+import { planOf, read, workflow, x } from "./support";
+
+const LENGTH = 3000;
+const lastFirst = (make) => Array.from({ length: LENGTH }, (_, at) => make(LENGTH - 1 - at));
+
+test("a long chain of jobs, written last first, hands an output from end to end", () => {
+  const job = (n) => {
+    const before = `needs.j${n - 1}.outputs.go`;
+    return { needs: `j${n - 1}`, if: `${before} == 'yes'`, outputs: { go: x(before) } };
+  };
+  const jobs = Object.fromEntries(lastFirst((n) => [`j${n}`, n === 0 ? { outputs: { go: "yes" } } : job(n)]));
+  expect(planOf(workflow("push", jobs), { event: "push" }).running).toHaveLength(LENGTH);
+});
+
+test("a failure passes down a long chain of Buildkite steps, written last first", () => {
+  const steps = lastFirst((n) => ({ key: `j${n}`, command: "make", depends_on: n === 0 ? [] : `j${n - 1}` }));
+  const plan = planOf(read(JSON.stringify({ steps })), { event: "push", results: { j1: "failure" } });
+  expect(plan.running).toEqual(["j1", "j0"]);
+});
+
+test("a long cycle of Buildkite steps ends", () => {
+  const steps = lastFirst((n) => ({ key: `j${n}`, command: "make", depends_on: `j${(n + 1) % LENGTH}` }));
+  expect(planOf(read(JSON.stringify({ steps })), { event: "push" }).running).toEqual([]);
+});
