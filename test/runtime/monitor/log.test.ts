@@ -219,3 +219,18 @@ test.each([
   ["an evaluation on training data", lines((n) => `Evaluating train split, step ${n} loss nan`, [1, 2, 3])],
   ["nested JSON", lines((n) => `{"step": ${n}, "val": {"loss": NaN}, "loss": 2}`, [1, 2, 3])],
 ])("NaN in %s is no divergence", (_, text) => expect(read(text).state).toBe("running"));
+
+describe.each(["\u00a0", "\u202f", "\u2009"])("the space %j", (space) => {
+  test.each(Object.keys(expected))("does for a plain one in %s", (name) => {
+    expect(read(sample(name).replaceAll(" ", space))).toEqual(expected[name]);
+  });
+
+  test.each([
+    undefined,
+    String.raw`step (?<step>\d+) loss: (?<loss>\S+)`,
+    `step (?<step>\\d+) loss:${space}(?<loss>\\S+)`,
+  ])("hides no NaN, with the pattern %s", (pattern) => {
+    const log = lines((step) => `step ${step} loss:${space}${step > 2 ? "nan" : 2}`, [1, 2, 3, 4, 5, 6]);
+    expect(read(log, { pattern })).toMatchObject({ step: 6, state: "diverged" });
+  });
+});

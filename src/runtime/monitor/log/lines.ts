@@ -1,5 +1,5 @@
 /** Of a longer line, the first and the last this many bytes are read. */
-const KEPT = 4096;
+export const KEPT = 4096;
 
 /**
  * Cuts bytes into lines at \n and at the \r of a progress bar, in bounded memory and alike for every chunking.
@@ -29,6 +29,13 @@ export class LineSplitter {
 
 export function readable(line: string): string {
   return Buffer.from(line, "latin1").toString();
+}
+
+/** No-break, thin and other typographic spaces, as the bytes of their UTF-8. */
+const ODD_SPACE = /\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]/g;
+
+export function withPlainSpaces(line: string): string {
+  return line.includes("\xc2") || line.includes("\x80") ? line.replace(ODD_SPACE, " ") : line;
 }
 
 function shorten(line: string): string {

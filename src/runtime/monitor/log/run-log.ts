@@ -1,7 +1,7 @@
 import { type Bar, readBar } from "./bar";
 import { Counter, positionOf } from "./counter";
 import { FAULT_PATTERNS, Faults } from "./faults";
-import { LineSplitter } from "./lines";
+import { LineSplitter, withPlainSpaces } from "./lines";
 import { Losses } from "./losses";
 import { count, type Mark, type Reader, type Report } from "./reader";
 import { deepspeed } from "./readers/deepspeed";
@@ -71,7 +71,7 @@ export class RunLog {
 
   /** One for each stream, so that their lines do not mix. */
   input(): LineSplitter {
-    return new LineSplitter((line) => this.read(line));
+    return new LineSplitter((line) => this.read(withPlainSpaces(line)));
   }
 
   /** Reads a bar that is drawn and whose line has not ended. Reading it again when it ends changes nothing. */

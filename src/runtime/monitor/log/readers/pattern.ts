@@ -1,12 +1,13 @@
 import { InputError, messageOf } from "../../../../common/errors";
-import { readable } from "../lines";
+import { readable, withPlainSpaces } from "../lines";
 import { count, figure, type Reader } from "../reader";
 
 const GROUPS = ["step", "total", "epoch", "loss", "gradNorm"];
 
 /** The user's own format: a regular expression with named groups. */
 export function patternReader(source: string): Reader {
-  const pattern = compilePattern(source);
+  // Lines come with plain spaces, and a pattern may be pasted from a log.
+  const pattern = compilePattern(readable(withPlainSpaces(Buffer.from(source).toString("latin1"))));
   return {
     report(line) {
       const groups = pattern.exec(readable(line))?.groups;
