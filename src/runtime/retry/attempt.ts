@@ -2,13 +2,12 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { constants } from "node:os";
 import type { Readable, Writable } from "node:stream";
-import { stripVTControlCharacters } from "node:util";
 import { ExpectedError, messageOf } from "../../common/errors";
 import { systemClock } from "../host/clock";
 import { spawnScript } from "../host/spawn";
-import { LineSplitter, readable } from "../monitor/log/lines";
 import { findProcess } from "../monitor/process/table";
 import { ProcessTree } from "../monitor/process/tree";
+import { OutputSearch } from "./search";
 
 export interface Ending {
   readonly exitCode: number;
@@ -23,7 +22,6 @@ export interface Attempt {
   clearAway(): Promise<number[]>;
 }
 
-const NOT_PLAIN = /[^\t -~]/;
 const DRAIN_MS = 1000;
 const GRACE_MS = 5000;
 const KILL_WAIT_MS = 30_000;
@@ -42,15 +40,10 @@ export function startAttempt(
   });
   const tree = new ProcessTree(child.pid === undefined ? undefined : findProcess(child.pid), mark);
   let matched: RegExp | undefined;
-  const look = (line: string): void => {
-    if (matched) return;
-    // Most lines are plain ASCII, and cleaning one costs more than searching it.
-    const text = NOT_PLAIN.test(line) ? stripVTControlCharacters(readable(line)) : line;
-    matched = patterns.find((pattern) => pattern.test(text));
-  };
+  const search = (): OutputSearch => new OutputSearch(patterns, (pattern) => (matched ??= pattern));
 
   async function end(): Promise<Ending> {
-    const relays = [relay(stdout, process.stdout, look), relay(stderr, process.stderr, look)];
+    const relays = [relay(stdout, process.stdout, search()), relay(stderr, process.stderr, search())];
     const [code, signal] = (await once(child, "exit").catch((error: unknown) => {
       throw new ExpectedError(`Cannot start ${command[0]}: ${messageOf(error)}`);
     })) as [number | null, NodeJS.Signals];
@@ -64,18 +57,17 @@ export function startAttempt(
   };
 }
 
-/** Copies a stream and shows each line to `look`. The function returned waits for the rest, once the command has ended. */
-function relay(from: Readable | null, to: Writable, look: (line: string) => void): () => Promise<void> {
+/** Copies a stream and shows it to `search`. The function returned waits for the rest, once the command has ended. */
+function relay(from: Readable | null, to: Writable, search: OutputSearch): () => Promise<void> {
   if (!from) return async () => {};
-  const lines = new LineSplitter(look);
   const closed = new AbortController();
-  from.on("data", (chunk: Buffer) => lines.write(chunk)).on("close", () => closed.abort());
+  from.on("data", (chunk: Buffer) => search.write(chunk)).on("close", () => closed.abort());
   from.pipe(to, { end: false });
   return async () => {
     // A process left in the background can hold the pipe open for ever, but a slow reader must lose nothing.
     do await systemClock.sleep(DRAIN_MS, closed.signal);
     while (!closed.signal.aborted && from.isPaused() && to.writableNeedDrain);
     from.destroy();
-    lines.end();
+    search.end();
   };
 }
