@@ -59,7 +59,7 @@ function runtimeCommands(): string[] {
 }
 
 async function buildRuntime(name: string): Promise<void> {
-  const contents = `import { start } from "./start"; import { run } from "./${name}/command"; await start(run);`;
+  const contents = `import { start } from "./start"; import { run, usage } from "./${name}/command"; await start({ run, usage });`;
   const { metafile } = await build({
     ...shared,
     stdin: { contents, resolveDir: join(root, "src/runtime") },

@@ -5,8 +5,7 @@ interface Entry {
   readonly load: () => Promise<Command>;
 }
 
-// Each command's code loads on demand, so that none pays for another's libraries.
-
+/** Each command's code loads on demand, so that none pays for another's libraries. */
 export const AUTHORING_COMMANDS: Readonly<Record<string, Entry>> = {
   init: { summary: "Set a repository up, with one small pipeline", load: () => import("./init/init") },
   import: { summary: "Turn existing workflows and pipelines into TypeScript", load: () => import("./import/import") },
@@ -19,41 +18,19 @@ export const AUTHORING_COMMANDS: Readonly<Record<string, Entry>> = {
   projenrc: { summary: "Run .projenrc.ts, as npx projen does", load: () => import("./projenrc") },
 };
 
-export const RUNTIME_COMMANDS: Readonly<Record<string, Entry>> = {
-  changes: { summary: "Tell a workflow which path filters match", load: () => import("../runtime/changes/command") },
-  matrix: { summary: "Upload a computed matrix to Buildkite", load: () => import("../runtime/matrix/command") },
-  gpu: {
-    summary: "Prove that this runner's GPUs are there, healthy and free",
-    load: () => import("../runtime/gpu/command"),
-  },
-  priority: { summary: "Score a matrix of jobs by a policy", load: () => import("../runtime/priority/command") },
-  monitor: {
-    summary: "Supervise a training run, and resume it when it fails",
-    load: () => import("../runtime/monitor/command"),
-  },
-  gate: {
-    summary: "Run a release gate on a scheduler or on this machine",
-    load: () => import("../runtime/gate/command"),
-  },
-  commands: {
-    summary: "Carry out a pull request comment such as /ci run",
-    load: () => import("../runtime/commands/command"),
-  },
-  select: {
-    summary: "Choose and upload the lanes of a Buildkite build",
-    load: () => import("../runtime/select/command"),
-  },
-  runners: {
-    summary: "Dispatch queued jobs by score, or ask which runners are online",
-    load: () => import("../runtime/runners/command"),
-  },
-  sweep: { summary: "Plan a benchmark sweep, or gather its results", load: () => import("../runtime/sweep/command") },
-  retry: { summary: "Run a command again after a named failure", load: () => import("../runtime/retry/command") },
-  rerun: {
-    summary: "Run a workflow's lanes again after a lost runner",
-    load: () => import("../runtime/rerun/command"),
-  },
-  cost: { summary: "Report a run's queue times and GPU-minutes", load: () => import("../runtime/cost/command") },
+/** Summaries of the commands that run as the very bundles that synth vendors. */
+export const RUNTIME_COMMANDS: Readonly<Record<string, string>> = {
+  changes: "Tell a workflow which path filters match",
+  matrix: "Upload a computed matrix to Buildkite",
+  gpu: "Prove that this runner's GPUs are there, healthy and free",
+  priority: "Score a matrix of jobs by a policy",
+  monitor: "Supervise a training run, and resume it when it fails",
+  gate: "Run a release gate on a scheduler or on this machine",
+  commands: "Carry out a pull request comment such as /ci run",
+  select: "Choose and upload the lanes of a Buildkite build",
+  runners: "Dispatch queued jobs by score, or ask which runners are online",
+  sweep: "Plan a benchmark sweep, or gather its results",
+  retry: "Run a command again after a named failure",
+  rerun: "Run a workflow's lanes again after a lost runner",
+  cost: "Report a run's queue times and GPU-minutes",
 };
-
-export const COMMANDS: Readonly<Record<string, Entry>> = { ...AUTHORING_COMMANDS, ...RUNTIME_COMMANDS };

@@ -1,43 +1,48 @@
 #!/usr/bin/env node
 import { version } from "../../package.json";
-import { runToExit } from "../common/command";
+import { isHelp, runOrHelp, runToExit } from "../common/command";
 import { InputError } from "../common/errors";
+import { mapValues } from "../common/objects";
+import { builtPath, builtUrl } from "../common/package-files";
 import { didYouMean } from "../common/suggest";
-import { AUTHORING_COMMANDS, COMMANDS, RUNTIME_COMMANDS } from "./commands";
+import { AUTHORING_COMMANDS, RUNTIME_COMMANDS } from "./commands";
 
-await runToExit(dispatch, process.argv.slice(2));
+const [first, second] = process.argv.slice(2);
+const [name, ...args] = first === "help" && second !== undefined ? [second, "--help"] : process.argv.slice(2);
 
-async function dispatch([name, ...args]: string[]): Promise<number> {
+if (name !== undefined && Object.hasOwn(RUNTIME_COMMANDS, name)) {
+  const bundle = `runtime/${name}/index.mjs`;
+  process.argv = [process.execPath, builtPath(bundle), ...args];
+  await import(builtUrl(bundle));
+} else await runToExit(dispatch);
+
+async function dispatch(): Promise<number> {
   if (name === undefined) throw new InputError(`Name a command.\n\n${overview()}`);
   if (name === "--version") return print(version);
-  if (name === "help" && args[0] !== undefined) return dispatch([args[0], "--help"]);
   if (name === "help" || isHelp(name)) return print(overview());
-  const entry = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
-  if (!entry) throw new InputError(`Unknown command "${name}".${didYouMean(name, Object.keys(COMMANDS))}`);
-  const command = await entry.load();
-  // What follows "--" belongs to the user's own program.
-  const ownArgs = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
-  return ownArgs.some(isHelp) ? print(command.usage.trim()) : command.run(args);
-}
-
-function isHelp(arg: string): boolean {
-  return arg === "--help" || arg === "-h";
+  if (!Object.hasOwn(AUTHORING_COMMANDS, name)) {
+    const names = Object.keys({ ...AUTHORING_COMMANDS, ...RUNTIME_COMMANDS });
+    throw new InputError(`Unknown command "${name}".${didYouMean(name, names)}`);
+  }
+  return runOrHelp(await AUTHORING_COMMANDS[name]!.load(), args);
 }
 
 function overview(): string {
-  const rows = (commands: typeof COMMANDS): string[] =>
-    Object.entries(commands).map(([name, { summary }]) => `  ${name.padEnd(10)} ${summary}`);
   return [
     "Usage: lanewright COMMAND [options]",
     "",
     "To write and review pipelines:",
-    ...rows(AUTHORING_COMMANDS),
+    ...rows(mapValues(AUTHORING_COMMANDS, ({ summary }) => summary)),
     "",
     "What the pipelines call:",
     ...rows(RUNTIME_COMMANDS),
     "",
     "lanewright COMMAND --help shows its options and an example.",
   ].join("\n");
+}
+
+function rows(summaries: Readonly<Record<string, string>>): string[] {
+  return Object.entries(summaries).map(([command, summary]) => `  ${command.padEnd(10)} ${summary}`);
 }
 
 function print(text: string): number {

@@ -10,14 +10,26 @@ export interface Command {
   readonly run: (args: string[]) => Promise<number>;
 }
 
-/** Runs a command as this process's whole job. */
-export async function runToExit(run: Command["run"], args: string[]): Promise<void> {
+export function isHelp(arg: string): boolean {
+  return arg === "--help" || arg === "-h";
+}
+
+export async function runOrHelp({ run, usage }: Command, args: string[]): Promise<number> {
+  // What follows "--" belongs to the user's own program.
+  const ownArgs = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
+  if (!ownArgs.some(isHelp)) return run(args);
+  process.stdout.write(`${usage.trim()}\n`);
+  return 0;
+}
+
+/** Runs `work`, which gives the exit status, as this process's whole job. */
+export async function runToExit(work: () => Promise<number>): Promise<void> {
   // A reader such as `head` may leave early.
   process.stdout.on("error", (error) => {
     if (codeOf(error) !== "EPIPE") throw error;
   });
   try {
-    process.exitCode = await run(args);
+    process.exitCode = await work();
   } catch (error) {
     if (!(error instanceof ExpectedError)) throw error;
     process.stderr.write(`lanewright: ${error.message}\n`);

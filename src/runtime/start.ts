@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
-import { type Command, runToExit } from "../common/command";
+import { type Command, runOrHelp, runToExit } from "../common/command";
 
 /** The entry of a vendored bundle, run by `node` with arguments or by GitHub as a local action with inputs. */
-export async function start(run: Command["run"]): Promise<void> {
-  await runToExit(run, process.argv.length > 2 ? process.argv.slice(2) : takeActionInputs());
+export async function start(command: Command): Promise<void> {
+  await runToExit(() => runOrHelp(command, process.argv.length > 2 ? process.argv.slice(2) : takeActionInputs()));
 }
 
 function takeActionInputs(): string[] {

@@ -1,11 +1,14 @@
 import { expect, test } from "vitest";
-import { COMMANDS } from "../../src/cli/commands";
+import { AUTHORING_COMMANDS, RUNTIME_COMMANDS } from "../../src/cli/commands";
 import { lanewright } from "../support/cli";
 
-test.each(Object.keys(COMMANDS))("lanewright %s --help has an example", async (name) => {
-  const { exitCode, stdout } = await lanewright([name, "--help"]);
-  expect([exitCode, stdout]).toEqual([0, expect.stringMatching(new RegExp(`Examples?:[^]*lanewright ${name}`))]);
-});
+test.each(Object.keys({ ...AUTHORING_COMMANDS, ...RUNTIME_COMMANDS }))(
+  "lanewright %s --help has an example",
+  async (name) => {
+    const { exitCode, stdout } = await lanewright([name, "--help"]);
+    expect([exitCode, stdout]).toEqual([0, expect.stringMatching(new RegExp(`Examples?:[^]*lanewright ${name}`))]);
+  },
+);
 
 test("a misspelt command or flag exits 2 and names the nearest", async () => {
   expect(await lanewright(["snyth"])).toMatchObject({

@@ -1,6 +1,8 @@
+import { getWorkflowSchema } from "@actions/workflow-parser/workflows/workflow-schema";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { Origin } from "../../src/common/origin";
+import { workflowSchema } from "../../src/targets/github/schema";
 import { Unjudged } from "../../src/targets/github/unjudged";
 import { validateWorkflow } from "../../src/targets/github/validate";
 import { annotate } from "../../src/targets/yaml/tree";
@@ -33,6 +35,10 @@ function faultsOf(tree, imported) {
   validateWorkflow(annotate({ on: "push", ...tree }, { origin }), (_, message) => faults.push(message), { imported });
   return faults;
 }
+
+test("the schema is the one that GitHub's own loader makes", () => {
+  expect(workflowSchema()).toEqual(getWorkflowSchema());
+});
 
 test("what the parser has accepted elsewhere never hides a fault, or makes one", () => {
   const verdicts = { accepted: 0, refused: 0 };

@@ -5,10 +5,10 @@ import { TemplateContext, TemplateValidationErrors } from "@actions/workflow-par
 import { readTemplate } from "@actions/workflow-parser/templates/template-reader";
 
 import { WORKFLOW_ROOT } from "@actions/workflow-parser/workflows/workflow-constants";
-import { getWorkflowSchema } from "@actions/workflow-parser/workflows/workflow-schema";
 import type { Origin } from "../../common/origin";
 import type { Report } from "../../common/problem";
 import type { TreeMap } from "../yaml/tree";
+import { workflowSchema } from "./schema";
 import { pathTo, TreeReader } from "./tree-reader";
 import { Unjudged } from "./unjudged";
 
@@ -22,11 +22,7 @@ interface Reading {
 
 /** Puts a workflow through GitHub's own parser. Handing it the tree is three times as fast as handing it the text. */
 export function validateWorkflow(tree: TreeMap, report: Report, { imported, originAt }: Reading = {}): void {
-  const context = new TemplateContext(
-    new TemplateValidationErrors(),
-    getWorkflowSchema(),
-    new NoOperationTraceWriter(),
-  );
+  const context = new TemplateContext(new TemplateValidationErrors(), workflowSchema(), new NoOperationTraceWriter());
   context.state.featureFlags = featureFlags;
   const unjudged = new Unjudged(imported);
   const reader = new TreeReader(unjudged.of(tree), context.getFileId("workflow"), imported);

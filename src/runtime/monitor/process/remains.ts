@@ -39,12 +39,7 @@ export async function endAll(
  * shell so that it costs no memory meanwhile. Returns the function that dismisses it.
  */
 export function postGuardian(remains: Remains): () => void {
-  const self = [
-    process.execPath,
-    ...process.execArgv,
-    process.argv[1]!,
-    ...(process.argv[2] === "monitor" ? ["monitor"] : []),
-  ];
+  const self = [process.execPath, ...process.execArgv, process.argv[1]!];
   const args = ["-c", 'read -r _ || exec "$@"', "lanewright-guardian", ...self, `--reap=${JSON.stringify(remains)}`];
   const guardian = spawn("/bin/sh", args, { detached: true, stdio: ["pipe", "ignore", "ignore"] });
   for (const emitter of [guardian, guardian.stdin]) emitter.on("error", () => {});

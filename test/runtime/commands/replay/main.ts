@@ -22,7 +22,8 @@ const scenarioFile = z
   )
   .min(1);
 
-await runToExit(async ([file, ...extra]) => {
+await runToExit(async () => {
+  const [file, ...extra] = process.argv.slice(2);
   if (!file || extra.length > 0) throw new InputError("Usage: npm run scenarios -- FILE");
   // npm runs scripts from the package's root.
   const read = validate(scenarioFile, readJson(resolve(process.env.INIT_CWD ?? "", file), "the scenarios"));
@@ -46,4 +47,4 @@ await runToExit(async ([file, ...extra]) => {
   }
   console.log(`${read.value.length - failed} passed, ${failed} failed`);
   return failed > 0 ? 1 : 0;
-}, process.argv.slice(2));
+});
