@@ -1,3 +1,4 @@
+import { lane, pipeline, pr, pullRequest, runner, sh } from "lanewright";
 import { describe, expect, test } from "vitest";
 import { findingsIn } from "../../src/synth/analyse";
 import { found, read, workflow, x } from "./support";
@@ -320,4 +321,12 @@ describe("waivers", () => {
       expect(given({ key })).toEqual(["6 missing-timeout", "9 missing-timeout", "6 faulty-waiver"]);
     },
   );
+});
+
+test("label-needs-trigger spells out the types for an imported definition, which adds none by itself", () => {
+  const gpu = lane("gpu", { runsOn: runner.hosted("ubuntu-24.04"), when: pr.hasLabel("gpu"), steps: [sh`make`] });
+  const { model } = pipeline("ci", { imported: true, on: [pullRequest()], lanes: [gpu] });
+  expect(findingsIn(model, []).map(({ fix }) => fix)).toEqual([
+    'Give the pull request trigger types: ["opened", "synchronize", "reopened", "labeled"].',
+  ]);
 });

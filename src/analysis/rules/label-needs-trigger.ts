@@ -17,6 +17,7 @@ export const labelNeedsTrigger: Rule<"label-needs-trigger"> = {
     );
     // A workflow for closing alone, such as a backport, wants the label as it then is.
     if (types.includes("labeled") || !types.some((type) => type === "opened" || type === "synchronize")) return;
+    const wanted = [...types, "labeled"].map((type) => (subject.isYaml ? type : `"${type}"`));
     for (const lane of jobs) {
       const tests = lane.when ? labelTests(lane.when.$node) : [];
       if (tests.length === 0) continue;
@@ -28,8 +29,8 @@ export const labelNeedsTrigger: Rule<"label-needs-trigger"> = {
         within: [lane],
         key: ["if"],
         message: `Lane "${lane.id}" waits for ${names.length > 0 ? `the label ${listed(names, "or")}` : "a label"}, but adding a label starts no run, so nothing happens until the next push.`,
-        fix: subject.isYaml
-          ? `Give the pull request trigger types: [${[...types, "labeled"].join(", ")}].`
+        fix: subject.declared.imported
+          ? `Give the pull request trigger types: [${wanted.join(", ")}].`
           : 'Add "labeled" to the types of the pull request trigger, or leave types out.',
       };
     }
