@@ -48,7 +48,7 @@ export function written(value: unknown): string {
   } catch {
     return sourceOf(value.$node)
       .replace(/^"(.*)"$/s, "$1")
-      .replaceAll("\\n", "\n");
+      .replace(/\\(["\\n])/g, (_, sign: string) => (sign === "n" ? "\n" : sign));
   }
 }
 

@@ -198,6 +198,11 @@ export default defineConfig({ pipelines: [pipeline("ci", { on: [pullRequest()], 
   expect(stdout).toContain("`train`: `paths` gains `b/**`.");
 });
 
+test("graph shows the quotes and backslashes of a label that holds a variable", async () => {
+  const cwd = scratch({ "p.yml": JSON.stringify({ steps: [{ label: 'Test "$OS" in C:\\new', command: "a" }] }) });
+  expect((await lanewright(["graph", "p.yml"], { cwd })).stdout).toContain('"Test #34;#36;OS#34; in C:#92;new"');
+});
+
 test("graph keeps a label's text from being read as Mermaid", async () => {
   const cwd = scratch({
     "p.yml": JSON.stringify({
