@@ -2,9 +2,10 @@ import { Origin } from "../../common/origin";
 import type { Report } from "../../common/problem";
 import type { Declared } from "../../model/declared";
 import { CommentTree, type Path } from "./comments";
-import { Syntax, Unreadable } from "./syntax";
+import { topKeys, Unreadable } from "./events";
+import { Syntax } from "./syntax";
 import type { Tree } from "./tree";
-import { type Retype, topKeys, Walk } from "./walk";
+import { type Retype, Walk } from "./walk";
 
 /** A YAML file as plain data, with aliases and merge keys expanded. */
 export interface Source {
@@ -39,7 +40,7 @@ export function readSource(
     comments.finish();
     const originAt = (path: Path): Origin =>
       new Origin(
-        () => ({ file, ...syntax.positionOf(walk.offsetAt(tree, path) ?? start) }),
+        () => ({ file, ...syntax.positionOf(walk.offsets.at(tree, path) ?? start) }),
         (keys) => originAt([...path, ...keys]),
       );
     return {

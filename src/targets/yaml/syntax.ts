@@ -1,19 +1,8 @@
-import { EVENT_ID, type Event, parseEvents, YAMLException } from "js-yaml";
+import type { Event } from "js-yaml";
 import type { Comment } from "./comments";
-import { TOO_DEEP, TOO_LARGE, YAML_LIMITS } from "./limits";
-
-/** Ends the reading of a file, at an offset into its text. */
-export class Unreadable extends Error {
-  constructor(
-    message: string,
-    readonly offset: number,
-  ) {
-    super(message);
-  }
-}
-
-// A first line of a block of text is left alone, since it sets the block's indentation.
-const CLOSING_BRACKET = /^(?= *[\]}])(?<![|>][-+\d]* *\n+) */gm;
+import { scalarTest, Unreadable } from "./events";
+import { parseLaxly } from "./lax";
+import { TOO_LARGE, YAML_LIMITS } from "./limits";
 
 /** A text as the parser's events. Their offsets are into `text`, which has the lines of the given one. */
 export class Syntax {
@@ -27,12 +16,10 @@ export class Syntax {
   events(): Event[] {
     if (Buffer.byteLength(this.text) > YAML_LIMITS.bytes) throw new Unreadable(TOO_LARGE, 0);
     if (this.text.includes("\0")) throw new Unreadable("The file is not UTF-8 text. Save it as UTF-8.", 0);
-    try {
-      return this.parse();
-    } catch (error) {
-      if (!(error instanceof Unreadable) || !/[\]}]/.test(this.text[error.offset] ?? "")) throw error;
-      return this.parseWithBracketsIndented();
-    }
+    const { text, outcome } = parseLaxly(this.text);
+    this.text = text;
+    if (outcome instanceof Unreadable) throw outcome;
+    return outcome;
   }
 
   positionOf(offset: number): { line: number; column: number } {
@@ -59,49 +46,4 @@ export class Syntax {
     }
     return comments;
   }
-
-  private parse(): Event[] {
-    try {
-      return parseEvents(this.text, { maxDepth: YAML_LIMITS.depth * 2 });
-    } catch (error) {
-      if (!(error instanceof YAMLException)) throw error;
-      const message = error.reason.includes("maxDepth")
-        ? TOO_DEEP
-        : `This is not valid YAML: ${inPlainWords(error.reason)}.`;
-      throw new Unreadable(message, error.mark?.position ?? 0);
-    }
-  }
-
-  /** GitHub and Buildkite let a closing bracket stand right below its key, and YAML wants it one further in. */
-  private parseWithBracketsIndented(): Event[] {
-    const given = this.text;
-    this.text = given.replace(CLOSING_BRACKET, "$& ");
-    // That also moved the lines of scripts which start with a bracket, and shows which those are.
-    const isInScalar = scalarTest(this.parse());
-    let added = 0;
-    this.text = given.replace(CLOSING_BRACKET, (indent: string, offset: number) =>
-      isInScalar(offset + indent.length + ++added) ? indent : `${indent} `,
-    );
-    return this.parse();
-  }
-}
-
-/** Offsets have to be asked about in rising order. */
-function scalarTest(events: readonly Event[]): (offset: number) => boolean {
-  let next = 0;
-  return (offset) => {
-    for (; next < events.length; next++) {
-      const event = events[next]!;
-      if (event.type === EVENT_ID.SCALAR && event.valueEnd > offset) return event.valueStart <= offset;
-    }
-    return false;
-  };
-}
-
-function inPlainWords(reason: string): string {
-  if (reason === "deficient indentation")
-    return "a bracket or a quote above is not closed, or this line needs more indentation";
-  return reason.startsWith("bad indentation")
-    ? `${reason}. Line it up with its neighbours, and put quotes around a value that holds ": " or starts with a symbol`
-    : reason;
 }

@@ -10,9 +10,10 @@ import {
   type SequenceEvent,
 } from "js-yaml";
 import { isPlainObject, toList } from "../../common/objects";
-import type { CommentTree, Path } from "./comments";
+import type { CommentTree } from "./comments";
+import { startOf, Unreadable } from "./events";
 import { TOO_DEEP, TOO_MANY, YAML_LIMITS } from "./limits";
-import { Unreadable } from "./syntax";
+import { Offsets } from "./offsets";
 import type { Tree, TreeMap } from "./tree";
 
 /** Gives a plain number's value where a platform's parser differs from YAML 1.2. */
@@ -31,8 +32,7 @@ type NodeEvent = Exclude<Event, { type: typeof EVENT_ID.DOCUMENT | typeof EVENT_
 export class Walk {
   readonly repeats: { key: string; offset: number }[] = [];
   readonly merges: number[] = [];
-  /** For a list, where each item stands. For a map, each key and then where it stands. */
-  private readonly offsets = new Map<object, (string | number)[]>();
+  readonly offsets = new Offsets();
   private readonly anchors = new Map<string, Anchored>();
   private readonly path: (string | number)[] = [];
   private next = 0;
@@ -62,23 +62,6 @@ export class Walk {
     return { tree, offset };
   }
 
-  offsetAt(root: Tree, path: Path): number | undefined {
-    let offset: number | undefined;
-    let tree: Tree | undefined = root;
-    for (const key of path) {
-      if (typeof tree !== "object" || tree === null) break;
-      offset = this.offsetIn(tree, key) ?? offset;
-      tree = (tree as TreeMap)[key];
-    }
-    return offset;
-  }
-
-  private offsetIn(collection: object, key: string | number): number | undefined {
-    const offsets = this.offsets.get(collection)!;
-    const place = Array.isArray(collection) ? Number(key) : offsets.lastIndexOf(String(key)) + 1 || -1;
-    return offsets[place] as number | undefined;
-  }
-
   /** An empty value has no place of its own, and takes that of what came before. */
   private peekOffset(): number {
     return (this.offset = Math.max(this.offset, startOf(this.events[this.next]!)));
@@ -101,7 +84,11 @@ export class Walk {
 
   private alias(name: string, offset: number): Tree {
     const anchored = this.anchors.get(name);
-    if (!anchored) throw new Unreadable(`No anchor &${name} ends before this alias. Define it further up.`, offset);
+    if (!anchored)
+      throw new Unreadable(
+        `No anchor &${name} ends before this alias. Define it further up, or quote a value that starts with *.`,
+        offset,
+      );
     this.count(anchored.values, anchored.characters, this.path.length + anchored.height, offset);
     return anchored.tree;
   }
@@ -109,7 +96,7 @@ export class Walk {
   private node(event: ScalarEvent | MappingEvent | SequenceEvent, offset: number, inFlow: boolean): Tree {
     const tag = event.tagStart < 0 ? undefined : this.text.slice(event.tagStart, event.tagEnd);
     if (tag !== undefined && !/^!(!(str|int|float|bool|null|map|seq))?$/.test(tag))
-      throw new Unreadable(`Pipelines have no YAML tag ${tag}. Remove it, or quote the value.`, offset);
+      throw new Unreadable(`Pipelines have no YAML tag ${tag}. Remove it, or quote the value.`, event.tagStart);
     const isScalar = event.type === EVENT_ID.SCALAR;
     this.count(1, isScalar ? event.valueEnd - event.valueStart : 0, this.path.length, offset);
     if (isScalar) return this.scalar(event, tag, offset);
@@ -137,39 +124,45 @@ export class Walk {
       offsets.push(this.peekOffset());
       list.push(this.entry(list.length, this.offset, inFlow));
     }
-    this.offsets.set(list, offsets);
+    this.offsets.noteList(list, offsets);
     return list;
   }
 
   private map(inFlow: boolean): Tree {
     const map: Record<string, Tree | undefined> = {};
-    const offsets: (string | number)[] = [];
+    const offsets = new Map<string, number>();
     let merged: Set<string> | undefined;
     while (!this.closes()) {
       const offset = this.peekOffset();
       const isPlain = (this.events[this.next] as ScalarEvent).style === SCALAR_STYLE.PLAIN;
       const key = this.key(offset);
       if (key === "<<" && isPlain) {
-        this.merges.push(offset);
-        for (const other of toList(this.read(inFlow))) {
-          if (!isPlainObject(other)) throw new Unreadable("<< takes a map or a list of maps.", offset);
-          const places = this.offsets.get(other)!;
-          for (let at = 0; at < places.length; at += 2) {
-            const inner = places[at] as string;
-            if (Object.hasOwn(map, inner)) continue;
-            setKey(map, inner, other[inner] as Tree);
-            offsets.push(inner, places[at + 1]!);
-            (merged ??= new Set()).add(inner);
+        merged ??= new Set();
+        for (const other of this.mergedMaps(offset, inFlow))
+          for (const [inner, innerOffset] of this.offsets.ofKeys(other)) {
+            if (offsets.has(inner)) continue;
+            setKey(map, inner, other[inner]!);
+            offsets.set(inner, innerOffset);
+            merged.add(inner);
           }
-        }
-        continue;
+      } else {
+        if (offsets.has(key) && !merged?.delete(key)) this.repeats.push({ key, offset });
+        setKey(map, key, this.entry(key, offset, inFlow));
+        offsets.set(key, offset);
       }
-      if (Object.hasOwn(map, key) && !merged?.delete(key)) this.repeats.push({ key, offset });
-      setKey(map, key, this.entry(key, offset, inFlow));
-      offsets.push(key, offset);
     }
-    this.offsets.set(map, offsets);
+    this.offsets.noteMap(map, offsets);
     return map;
+  }
+
+  /** The value of a `<<`. */
+  private mergedMaps(offset: number, inFlow: boolean): readonly TreeMap[] {
+    this.merges.push(offset);
+    // It leaves no key behind, so its comments go to the map that it is in.
+    if (this.path.length > 0) this.comments.pass(this.path, offset, inFlow);
+    const maps = toList(this.read(inFlow));
+    if (!maps.every(isPlainObject)) throw new Unreadable("<< takes a map or a list of maps.", offset);
+    return maps as readonly TreeMap[];
   }
 
   private key(offset: number): string {
@@ -204,29 +197,6 @@ export class Walk {
     if (this.values > YAML_LIMITS.values || this.characters > YAML_LIMITS.characters)
       throw new Unreadable(TOO_MANY, offset);
   }
-}
-
-/** The keys of the document's map, which tell whose parser to follow before anything is read. */
-export function topKeys(text: string, events: readonly Event[]): string[] {
-  const keys: string[] = [];
-  if (events[1]?.type !== EVENT_ID.MAPPING) return keys;
-  for (let at = 2, depth = 0, nodes = 0; depth >= 0; at++) {
-    const event = events[at]!;
-    if (depth === 0 && nodes++ % 2 === 0 && event.type === EVENT_ID.SCALAR) keys.push(getScalarValue(text, event));
-    if (event.type === EVENT_ID.POP) depth--;
-    else if ("start" in event) depth++;
-  }
-  return keys;
-}
-
-/** Negative for what takes no room. */
-function startOf(event: Event): number {
-  if (event.type === EVENT_ID.SCALAR) {
-    const isQuoted = event.style === SCALAR_STYLE.SINGLE_QUOTED || event.style === SCALAR_STYLE.DOUBLE_QUOTED;
-    return event.valueStart - (isQuoted ? 1 : 0);
-  }
-  if (event.type === EVENT_ID.ALIAS) return event.anchorStart - 1;
-  return event.type === EVENT_ID.MAPPING || event.type === EVENT_ID.SEQUENCE ? event.start : -1;
 }
 
 function setKey(map: Record<string, Tree | undefined>, key: string, value: Tree): void {

@@ -18,3 +18,35 @@ test('a "#" inside a value is no comment', () => {
   const source = read('a: "one # no" # yes\nb: | # header\n  # script\n  x#y\n# above\nc: x#no\n');
   expect(source.declared([]).comments).toEqual({ "a#": "yes", "b#": "header", c: "above" });
 });
+
+// Each result is what libyaml gives, of which Buildkite's parser is a port.
+test.each([
+  ["a:\n  b: [\n  one,\n  two\n  ]\n", { a: { b: ["one", "two"] } }],
+  ["a:\n  - b: {\n      c: 1\n}\n", { a: [{ b: { c: 1 } }] }],
+  ['a:\n  if: "one &&\n  two"\nb: |\n  }\n', { a: { if: "one && two" }, b: "}\n" }],
+  ["a: [\n\tone\n]\n", { a: ["one"] }],
+  ["a: [\n  1\n]\nrun: | # why\n  }\n  more\n", { a: [1], run: "}\nmore\n" }],
+])("%j is read, though a line in it stands too far left for YAML", (text, tree) => {
+  expect(read(text).tree).toEqual(tree);
+});
+
+test.each([
+  ['a: "one\nb: 2\nc: "three"\n', 2, "a quote above is not closed"],
+  ["a: [one\nb: 2\nc: 3\n", 2, "a bracket or a quote above"],
+  ["a: [\n  1\n]\nb: 1\nc: d: e\n", 5, "put quotes around"],
+  ["a: 1\nb:\n  - 1\n  - !cancelled()\n", 4, "quote the value"],
+  ['a: 1\nb: "\\d"\n', 2, "use single quotes"],
+  ['a: 1\nb: "\x1b"\n', 2, "control character"],
+  ["```yaml\na: 1\n```\n", 1, "Markdown fence"],
+  ["# top\nname:\u00a0CI\non: push\n", 2, "non-breaking space"],
+  ["steps:\n  - label:\u00a0one\n    key: one\n", 2, "non-breaking space"],
+])("the mistake in %j is reported at its line", (text, line, words) => {
+  const found = [];
+  readSource("a.yml", text, (origin, message) => found.push([origin.locate().line, message]));
+  expect(found).toEqual([[line, expect.stringContaining(words)]]);
+});
+
+test("a comment on a merge key stays with its map", () => {
+  const source = read("a: &a\n  b: 1\nc:\n  d: 1\n  <<: *a # shared\ne: 1\n");
+  expect(source.declared([]).comments).toEqual({ "c#": "shared" });
+});
