@@ -10,7 +10,14 @@ import { annotate } from "../../src/targets/yaml/tree";
 const origin = new Origin({ file: "a.yml", line: 1, column: 1 });
 const sources = ["github.sha", "secrets.A", "steps.a.outcome", "matrix.a", "env.A", "always()", "success(1)"];
 const odd = ["hashFiles('a')", "hashFiles()", "nothing.a", "github.", "'text'", "''", "1", "insert", "a[0", ""];
-const source = fc.constantFrom(...sources, ...odd);
+const inner = [
+  "format('{0}', env.A)",
+  "format('{1}', env.A)",
+  "format('{0}', secrets.A)",
+  "github[secrets.A]",
+  "SECRETS['A']",
+];
+const source = fc.constantFrom(...sources, ...odd, ...inner);
 const text = fc.oneof(
   fc.constantFrom("text", "", null, 1, true, [], { a: "b" }, "${{ open"),
   source,
@@ -55,3 +62,11 @@ test("what the parser has accepted elsewhere never hides a fault, or makes one",
   fc.assert(property, { seed: 9, numRuns: 10_000 });
   expect(Math.min(verdicts.accepted, verdicts.refused)).toBeGreaterThan(1000);
 });
+
+test.each([`${"!".repeat(48)}github.sha`, `github.sha == '${"x".repeat(20_980)}'`])(
+  "a condition that only success() takes past a limit is refused after a short one was accepted (%#)",
+  (condition) => {
+    expect(faultsOf(PLACES.job({ if: "github.sha" }))).toEqual([]);
+    expect(faultsOf(PLACES.job({ if: condition }))).toEqual([expect.stringMatching(/Exceeded ?max/i)]);
+  },
+);

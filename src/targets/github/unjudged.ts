@@ -12,6 +12,9 @@ const STEP: Keys = { ...COMMON, "working-directory": "text", shell: "whole", "co
 const JOB: Keys = { ...COMMON, outputs: "texts", secrets: "texts", permissions: "whole", strategy: "whole" };
 const WORKFLOW: Keys = { env: "texts", permissions: "whole", concurrency: "whole", defaults: "whole" };
 
+/** In place of the names in an expression that only the parser can judge. */
+const UNCERTAIN = "?";
+
 /** What the parser has accepted at each kind of place: values, and the contexts and functions of expressions. */
 const accepted = new Map<string, Set<string>>();
 
@@ -92,7 +95,7 @@ export class Unjudged {
   }
 
   private knowsCondition(known: Set<string>, value: Tree): boolean {
-    if (typeof value !== "string") return false;
+    if (typeof value !== "string" || mayBeNearLimits(value)) return false;
     const pieces = splitAtExpressions(value);
     if (pieces?.length === 1) return this.knowsExpressions(known, pieces, "bare");
     return (
@@ -119,8 +122,6 @@ export class Unjudged {
   }
 }
 
-const UNCERTAIN = "?";
-
 /** All that can make a well-formed expression wrong in one place and right in another. */
 const namesIn = memoize((source): string[] => {
   const names: string[] = [];
@@ -138,6 +139,11 @@ const namesIn = memoize((source): string[] => {
   }
   return names;
 });
+
+/** The parser puts a condition inside `success() && (…)`, which can take it past 21,000 characters or 50 levels. */
+function mayBeNearLimits(condition: string): boolean {
+  return condition.length > 20_000 || condition.split(/[!([.=<>&|]/).length > 40;
+}
 
 /** Which of the two keys a map has. With both or neither, the parser has to see all of it. */
 function kindOf<Key extends string>(tree: Tree | undefined, one: Key, other: Key): Key | undefined {
