@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { misusesIn } from "../../src/synth/sources/javascript-logic";
 import { A, definition, generated, project, synth } from "../support/definitions";
 
 const HEAD = `import * as lw from "lanewright";
@@ -21,6 +22,13 @@ test("JavaScript's logic on an expression is refused at its line, with the metho
     'export const g = lane("g", { steps: ({ matrix }) => [matrix.gpu ? sh`a` : sh`b`] });': "ifElse",
     'export const h = !g.outputs.skip.is("yes");': "a.not()",
     "export const i = manual({}).inputs.quick ? 1 : 2;": "ifElse",
+    'export const j = "push" !== event.name;': "a.isNot(b)",
+    "export const k = pr.number >= 100;": "a.isAtLeast(b)",
+    'export const l = ["push", "schedule"].includes(event.name);': "a.isOneOf",
+    'export const m = () => { switch (event.name) { case "push": return 1; } };': "ifElse",
+    "const { isDraft } = pr; export const n = !isDraft;": "a.not()",
+    'function isMain() { return github.ref.is("main"); } export const o = isMain() || pr.isFork;': "a.or(b)",
+    'export const p = lane("p", { steps: ({ matrix: { gpu } }) => [gpu && sh`a`] });': "a.and(b)",
   };
   const root = withLines(Object.keys(mistakes));
   const { exitCode, stderr } = await synth(root);
@@ -32,6 +40,13 @@ test("JavaScript's logic on an expression is refused at its line, with the metho
   expect([exitCode, generated(root)]).toEqual([2, {}]);
 });
 
+test.each(["pr.number > 1", "pr.number < 1", '["a"].includes(pr.title)'])(
+  "%s is seen in a bundle with no other logic",
+  (use) => {
+    expect(misusesIn(`import { pr } from "library";\n// a.ts\nvar a = ${use};`, "library")).toHaveLength(1);
+  },
+);
+
 test("logic on what is known at synth is left alone", async () => {
   const root = withLines([
     "export const a = (when) => (when ? when.and(isLabelled) : isLabelled);",
@@ -40,6 +55,11 @@ test("logic on what is known at synth is left alone", async () => {
     "export const e = ({ matrix }) => (matrix ? 1 : 2);",
     'export const f = () => (test.id === "test" ? 1 : 2);',
     "export const g = () => { { const one = pr.isFork; } return [undefined].map((one) => !one); };",
+    "export const j = (isQuick) => (isQuick && pr.isDraft) || undefined;",
+    'export const k = () => lw.buildkite.block("Go", { key: "go" }).id === "go";',
+    "export let l = pr.isDraft; [l] = [undefined]; export const m = !l;",
+    'export const n = !github.hasOwnProperty("a") || [pr.isDraft].includes(pr.isDraft);',
+    "export const o = (size) => { switch (size) { case 1: const one = pr.isFork; } return [0].map((one) => !one); };",
     "export const h = (pr) => pr && pr.isFork;",
     'export const i = lane("i", { steps: [{ matrix: 0 }].map(({ matrix }) => matrix && sh`a && b`) });',
   ]);

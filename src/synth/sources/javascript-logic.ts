@@ -1,5 +1,6 @@
-import { type AnyNode, getLineInfo, type Identifier, type Program } from "acorn";
-import { childrenOf, nameOf, parseJavaScript } from "./syntax";
+import { type AnyNode, getLineInfo, type Program } from "acorn";
+import { bind, bindLibrary, kindOf, type Scope, scopeInside } from "./kinds";
+import { childrenOf, nameOf, namesIn, parseJavaScript } from "./syntax";
 
 /** JavaScript's own logic, applied to something that has a value only in CI. Its place is in the bundle. */
 export interface Misuse {
@@ -8,17 +9,6 @@ export interface Misuse {
   readonly message: string;
 }
 
-/** What a piece of code is certain to give: an expression, another of the library's values, or the library itself. */
-type Kind = "expression" | "built" | "library" | undefined;
-type Scope = Record<string, Kind>;
-
-const GIVES_EXPRESSIONS = new Set([
-  ..."github job strategy vars secrets env pr event buildkite".split(" "),
-  ..."text ifElse all any constant always success failure cancelled".split(" "),
-  ..."fromJSON toJSON join format hashFiles rawExpression".split(" "),
-]);
-const HOLDS_EXPRESSIONS = new Set(["outputs", "inputs", "result", "outcome", "conclusion"]);
-
 const FIXES: Readonly<Record<string, string>> = {
   "&&": "Write a.and(b).",
   "||": "Write a.or(b).",
@@ -26,12 +16,21 @@ const FIXES: Readonly<Record<string, string>> = {
   "!": "Write a.not().",
   "?:": "Write ifElse(test, a, b).",
   if: "Put the condition in when, or write ifElse(test, a, b).",
+  switch: "Write ifElse(a.is(b), c, d).",
+  includes: "Write a.isOneOf(b, c).",
+  "==": "Write a.is(b).",
   "===": "Write a.is(b).",
+  "!=": "Write a.isNot(b).",
   "!==": "Write a.isNot(b).",
+  "<": "Write a.isLessThan(b).",
+  "<=": "Write a.isAtMost(b).",
+  ">": "Write a.isMoreThan(b).",
+  ">=": "Write a.isAtLeast(b).",
 };
 
 // Strings are matched so that what is in them is not, and "|| (_" is how esbuild spells a template.
-const STRING_OR_LOGIC = /"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(&&|\|\|(?! \(_)|\?|!|\bif \(|==)/g;
+const STRING_OR_LOGIC =
+  /"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(&&|\|\|(?! \(_)|\?|!|\b(?:if|switch) \(|==|<|>(?<!=>)|\]\.includes\()/g;
 
 /**
  * To JavaScript an expression is an object, so `a && b` is just `b` and `!a` is false, and no value can tell that it
@@ -43,69 +42,79 @@ export function misusesIn(code: string, libraryUrl: string): Misuse[] {
   const reassigned = reassignedIn(program);
   const misuses: Misuse[] = [];
 
-  function refuse(operand: AnyNode, operator: string, scope: Scope): void {
-    if (kindOf(operand, scope) !== "expression") return;
-    const { line, column } = getLineInfo(code, operand.start);
-    const message = `JavaScript's ${operator} runs at synth, before this expression has a value. ${FIXES[operator]}`;
-    misuses.push({ line, column: column + 1, message });
-  }
-
-  /** In `a && b`, `a` is tested in any case, and `b` if the whole is. */
-  function refuseTest(test: AnyNode, operator: string, scope: Scope): void {
-    if (test.type === "LogicalExpression") refuseTest(test.right, operator, scope);
-    else refuse(test, operator, scope);
-  }
-
   function visit(node: AnyNode, outer: Scope, isOption: boolean): void {
-    const scope: Scope = "params" in node || node.type === "BlockStatement" ? Object.create(outer) : outer;
-    if (node.type === "LogicalExpression") refuseTest(node.left, node.operator, scope);
-    if (node.type === "UnaryExpression" && node.operator === "!") refuseTest(node.argument, "!", scope);
-    if (node.type === "ConditionalExpression") refuseTest(node.test, "?:", scope);
-    if (node.type === "IfStatement") refuseTest(node.test, "if", scope);
-    if (node.type === "BinaryExpression" && /^[!=]==?$/.test(node.operator) && isPlainLiteral(node.right))
-      refuse(node.left, node.operator.padEnd(3, "="), scope);
-    if (node.type === "ImportDeclaration" && node.source.value === libraryUrl)
-      for (const one of node.specifiers)
-        scope[one.local.name] =
-          one.type === "ImportSpecifier" ? kindOfExport((one.imported as Identifier).name) : "library";
+    const scope = scopeInside(node, outer);
+    const [operator, tested] = testIn(node, scope) ?? [];
+    if (operator && tested && kindOf(tested, scope) === "expression") {
+      const { line, column } = getLineInfo(code, tested.start);
+      const message = `JavaScript's ${operator} runs at synth, before this expression has a value. ${FIXES[operator]}`;
+      misuses.push({ line, column: column + 1, message });
+    }
+    if (node.type === "ImportDeclaration" && node.source.value === libraryUrl) bindLibrary(node, scope);
     // An option that is a function gets { matrix }.
     if (isOption && "params" in node && node.params[0]?.type === "ObjectPattern")
       for (const one of node.params[0].properties)
-        if (one.type === "Property" && nameOf(one) === "matrix" && one.value.type === "Identifier")
-          scope[one.value.name] = "expression";
+        if (one.type === "Property" && nameOf(one) === "matrix") bind(one.value, "expression", scope);
 
-    const holdsOptions =
-      node.type === "CallExpression"
-        ? kindOf(node.callee, scope) === "built"
-        : isOption && (node.type === "ObjectExpression" || node.type === "Property");
+    const isBuilder = node.type === "CallExpression" && kindOf(node.callee, scope) === "built";
+    const holdsOptions = isOption && (node.type === "ObjectExpression" || node.type === "Property");
     for (const child of childrenOf(node))
-      visit(child, scope, holdsOptions && (node.type !== "CallExpression" || child.type === "ObjectExpression"));
-    if (node.type === "VariableDeclarator" && node.id.type === "Identifier")
-      scope[node.id.name] = node.init && !reassigned.has(node.id.name) ? kindOf(node.init, scope) : undefined;
+      visit(child, scope, holdsOptions || (isBuilder && child.type === "ObjectExpression"));
+
+    if (node.type === "VariableDeclarator") declare(node.id, node.init, scope);
+    if (node.type === "FunctionDeclaration" && node.id) declare(node.id, node, outer);
+  }
+
+  function declare(pattern: AnyNode, value: AnyNode | null | undefined, scope: Scope): void {
+    const isSettled = value && !namesIn(pattern).some((name) => reassigned.has(name));
+    bind(pattern, isSettled ? kindOf(value, scope) : undefined, scope);
   }
 
   visit(program, Object.create(null), false);
   return misuses;
 }
 
-function kindOf(node: AnyNode, scope: Scope): Kind {
-  if (node.type === "Identifier") return scope[node.name];
-  if (node.type === "CallExpression") return kindOf(node.callee, scope);
-  // Calling it gives what its body does.
-  if (node.type === "ArrowFunctionExpression") return kindOf(node.body, scope);
-  if (node.type !== "MemberExpression") return undefined;
-  const [owner, name = ""] = [kindOf(node.object, scope), nameOf(node)];
-  if (owner === "library") return kindOfExport(name);
-  if (name.startsWith("$") || (owner === "built" && name === "model")) return undefined;
-  return owner === "built" && HOLDS_EXPRESSIONS.has(name) ? "expression" : owner;
+/** The operator of a node that tests something, and the part of it that must not be an expression. */
+function testIn(node: AnyNode, scope: Scope): [operator: string, tested: AnyNode | undefined] | undefined {
+  const isExpression = (part: AnyNode): boolean => kindOf(part, scope) === "expression";
+  switch (node.type) {
+    case "LogicalExpression": {
+      // As in `(isQuick && pr.isDraft) || undefined`, where the test is of isQuick.
+      const isChoice = node.operator !== "&&" && node.left.type === "LogicalExpression" && node.left.operator === "&&";
+      return isChoice && !isExpression(node.right) ? undefined : [node.operator, lastOperand(node.left)];
+    }
+    case "UnaryExpression":
+      return node.operator === "!" ? ["!", lastOperand(node.argument)] : undefined;
+    case "ConditionalExpression":
+      return ["?:", lastOperand(node.test)];
+    case "IfStatement":
+      return ["if", lastOperand(node.test)];
+    case "SwitchStatement":
+      return ["switch", node.discriminant];
+    case "BinaryExpression": {
+      const { operator, left, right } = node;
+      if (/^[<>]=?$/.test(operator)) return [operator, [left, right].find(isExpression)];
+      // Anything else may be an expression too, and then this asks whether they are the same one.
+      const isCertain = /^[!=]==?$/.test(operator) && [left, right].some(isPlainLiteral);
+      return isCertain ? [operator, isPlainLiteral(left) ? right : left] : undefined;
+    }
+    case "CallExpression": {
+      const list = node.callee.type === "MemberExpression" && nameOf(node.callee) === "includes" && node.callee.object;
+      const isCertain = list && list.type === "ArrayExpression" && list.elements.every(isPlainLiteral);
+      return isCertain ? ["includes", node.arguments[0]] : undefined;
+    }
+    default:
+      return undefined;
+  }
 }
 
-function kindOfExport(name: string): Kind {
-  return GIVES_EXPRESSIONS.has(name) ? "expression" : "built";
+/** In `a && b`, `a` is tested in any case, and `b` if the whole is. */
+function lastOperand(test: AnyNode): AnyNode {
+  return test.type === "LogicalExpression" ? lastOperand(test.right) : test;
 }
 
-function isPlainLiteral(node: AnyNode): boolean {
-  return node.type === "Literal" && node.value !== null;
+function isPlainLiteral(node: AnyNode | null): boolean {
+  return node?.type === "Literal" && node.value !== null;
 }
 
 function hasLogic(code: string): boolean {
@@ -118,7 +127,8 @@ function hasLogic(code: string): boolean {
 function reassignedIn(program: Program): Set<string> {
   const names = new Set<string>();
   const collect = (node: AnyNode): void => {
-    if (node.type === "AssignmentExpression" && node.left.type === "Identifier") names.add(node.left.name);
+    if (node.type === "AssignmentExpression" && node.left.type !== "MemberExpression")
+      for (const name of namesIn(node.left)) names.add(name);
     childrenOf(node).forEach(collect);
   };
   collect(program);

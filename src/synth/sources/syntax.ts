@@ -1,4 +1,4 @@
-import { type AnyNode, type Identifier, parse, type Program } from "acorn";
+import { type AnyNode, parse, type Program } from "acorn";
 
 export function parseJavaScript(code: string): Program {
   return parse(code, { ecmaVersion: "latest", sourceType: "module" });
@@ -31,9 +31,22 @@ export function nameOf(node: AnyNode): string | undefined {
   return !node.computed && key.type === "Identifier" ? key.name : undefined;
 }
 
-/** The `a` of `a.b().c`. */
-export function rootOf(node: AnyNode): Identifier | undefined {
-  if (node.type === "MemberExpression") return rootOf(node.object);
-  if (node.type === "CallExpression") return rootOf(node.callee);
-  return node.type === "Identifier" ? node : undefined;
+/** The variables that a pattern binds or assigns. */
+export function namesIn(pattern: AnyNode | null | undefined): string[] {
+  if (!pattern) return [];
+  if (pattern.type === "Identifier") return [pattern.name];
+  if (pattern.type === "AssignmentPattern") return namesIn(pattern.left);
+  if (pattern.type === "Property") return namesIn(pattern.value);
+  return childrenOf(pattern).flatMap(namesIn);
+}
+
+/** Every variable that a file names outside its imports. */
+export function namesUsedIn(program: Program, except?: ReadonlySet<AnyNode>): Set<string> {
+  const used = new Set<string>();
+  const collect = (node: AnyNode): void => {
+    if (node.type === "Identifier" && !except?.has(node)) used.add(node.name);
+    if (node.type !== "ImportDeclaration") childrenOf(node).forEach(collect);
+  };
+  collect(program);
+  return used;
 }
