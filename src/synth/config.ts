@@ -10,9 +10,13 @@ import type { Runner } from "../model/runner";
 
 import { CONFIG_FILE } from "./places";
 
+/** The pipelines of one entry of `pipelines`. A model is built each time that it is read, so a caller holds one at a time. */
+export type Entry = readonly { readonly model: Pipeline }[];
+
+const built = is.builtBy("model", "what pipeline() returns");
 const schema = optionsOf<Config>(
   {
-    pipelines: z.array(is.builtBy("model", "what pipeline() returns")),
+    pipelines: z.array(z.union([built, z.array(built)])),
     runners: z.array(is.builtBy("orElse", "a runner")),
     outdir: is.name,
   },
@@ -25,11 +29,9 @@ export function modelsOf(config: Config): Pipeline[] {
     .map(({ model }) => model);
 }
 
-/** The pipelines of each entry. A model is built each time that it is read, so a caller that goes through these holds one at a time. */
-export function pipelinesOf(config: Config): (readonly { readonly model: Pipeline }[])[] {
+export function pipelinesOf(config: Config): Entry[] {
   const mistakes: string[] = [];
-  const flat = Array.isArray(config?.pipelines) ? { ...config, pipelines: config.pipelines.flat() } : config;
-  checkOptions(schema, flat, "The config", (message) => mistakes.push(message));
+  checkOptions(schema, config, "The config", (message) => mistakes.push(message));
   if (mistakes.length > 0)
     throw new InputError(
       `${mistakes.join("\n")}\n${CONFIG_FILE} should end in: export default defineConfig({ pipelines: [...] })`,

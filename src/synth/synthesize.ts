@@ -4,16 +4,17 @@ import { hasErrors, type Problem, type Report, reportInto } from "../common/prob
 import type { Lane } from "../model/lane";
 import { lanesOf } from "../model/nodes";
 import type { Pipeline } from "../model/pipeline";
-import { readLock } from "../pins/lock";
-import { ACTIONLINT_CONFIGS, actionlintConfig, type LintFacts } from "./actionlint";
+import type { Runner } from "../model/runner";
+import { type Lock, readLock } from "../pins/lock";
 import { digest, Store } from "./cache";
-import { pipelinesOf, runnersOf } from "./config";
+import { type Entry, pipelinesOf, runnersOf } from "./config";
 import { applyChanges, type Change, readExisting, staleFiles } from "./disk";
 import { FilePlan } from "./file-plan";
-import { hasHeader, headerFor } from "./header";
+import { headerFor } from "./header";
+import type { Made } from "./made";
 import { renderPipeline } from "./render";
-import { vendoredFiles } from "./vendor";
-import { actionsIn, refuseReverts, WRITTEN_ACTIONS, writtenActionsText } from "./written-actions";
+import { planSharedFiles } from "./shared-files";
+import { actionsIn, refuseReverts } from "./written-actions";
 
 export interface SynthOptions {
   /** The project's root. Headers name sources from here. */
@@ -22,8 +23,6 @@ export interface SynthOptions {
   readonly check?: boolean;
   /** The caller has seen to whatever a bot has moved in the workflows. */
   readonly bumpsAreTaken?: boolean;
-  /** What stands in for entries of the config's `pipelines` that were not run, by their places. */
-  readonly spared?: ReadonlyMap<number, readonly Made[]>;
 }
 
 export interface SynthResult {
@@ -35,121 +34,131 @@ export interface SynthResult {
   readonly outdir: string;
   /** For each entry of `pipelines`, what can stand in for it, if anything can. Empty when there is an error. */
   readonly made: readonly (readonly Made[] | undefined)[];
-  /** Nothing was done, because a spared entry has to run after all. */
-  readonly needsSpared?: boolean;
-}
-
-/** What one pipeline made. It holds no file's text, so it can spare work but never supply a byte. */
-export interface Made {
-  readonly name: string;
-  /** A digest of its model. */
-  readonly key: string;
-  /** A digest of what it took from outside the pipeline: the pins and the declared runners. */
-  readonly setting: string;
-  readonly digests: Readonly<Record<string, string>>;
-  readonly actions: readonly (readonly [workflow: string, uses: readonly string[]])[];
-  readonly runtime: readonly string[];
-  readonly lint: LintFacts;
-  readonly findings: number;
 }
 
 /** The one function behind `npx projen` and `lanewright synth`. On any error it changes no file. */
-export function synthesize(config: Config, { root, check, bumpsAreTaken, spared }: SynthOptions): SynthResult {
-  const entries = pipelinesOf(config);
-  const runners = runnersOf(config);
-  const outdir = resolve(root, config.outdir ?? ".");
-  const problems: Problem[] = [];
-  const report = reportInto(problems);
-  const cache = new Store<Made>(root, `models-${digest(outdir)}`);
-  const lock = readLock(root);
-  const setting = digest(JSON.stringify([lock, runners]));
-  const plan = new FilePlan(outdir, report);
-  const all: Made[] = [];
-  const callers: Lane[] = [];
-  let oldFindings = 0;
+export function synthesize(config: Config, options: SynthOptions): SynthResult {
+  const synthesis = new Synthesis(config, options);
+  for (const entry of synthesis.entries) synthesis.add(entry);
+  return synthesis.finish();
+}
 
-  const stillHolds = (made: Made): boolean =>
-    made.setting === setting &&
-    Object.entries(made.digests).every(([path, wanted]) => digest(readExisting(outdir, path) ?? "") === wanted);
+/** Takes the entries of a config's `pipelines` in their order, and touches no file before `finish`. */
+export class Synthesis {
+  readonly entries: readonly Entry[];
+  private readonly runners: readonly Runner[];
+  private readonly lock: Lock;
+  private readonly setting: string;
+  private readonly outdir: string;
+  private readonly cache: Store<Made>;
+  private readonly plan: FilePlan;
+  private readonly problems: Problem[] = [];
+  private readonly report = reportInto(this.problems);
+  private readonly all: Made[] = [];
+  private readonly standIns: (readonly Made[] | undefined)[] = [];
+  private readonly callers: Lane[] = [];
+  private oldFindings = 0;
 
-  function takeOver(made: Made, pipeline?: Pipeline): void {
-    for (const path of Object.keys(made.digests)) plan.claim(path, pipeline ?? made);
-    oldFindings += made.findings;
-    cache.keep(made.key, made);
-    all.push(made);
+  constructor(
+    config: Config,
+    private readonly options: SynthOptions,
+  ) {
+    this.entries = pipelinesOf(config);
+    this.runners = runnersOf(config);
+    this.lock = readLock(options.root);
+    this.setting = digest(JSON.stringify([this.lock, this.runners]));
+    this.outdir = resolve(options.root, config.outdir ?? ".");
+    this.cache = new Store(options.root, `models-${digest(this.outdir)}`);
+    this.plan = new FilePlan(this.outdir, this.report);
   }
 
-  /** Returns what it made, unless that has a problem, which has to be shown again. */
-  function render(pipeline: Pipeline, header: string, key: string): Made | undefined {
-    const { files, problems: found, findings, runtime, lint } = renderPipeline(pipeline, header, runners, lock);
-    const changed = [...files].filter(([path, text]) => plan.write(path, text, pipeline));
-    problems.push(...found);
-    // Warnings that nothing has changed about would bury those about the edit.
-    if (changed.length > 0 || hasErrors(findings)) problems.push(...findings);
-    else oldFindings += findings.length;
-    const digests = Object.fromEntries([...files].map(([path, text]) => [path, digest(text)]));
-    const actions = actionsIn(files);
-    const made = { name: pipeline.name, key, setting, digests, actions, runtime, lint, findings: findings.length };
-    all.push(made);
-    if (found.length > 0) return undefined;
-    cache.keep(key, made);
-    return made;
+  /** Whether the pins, the runners and its files on the disk are as they were. */
+  stillHolds({ setting, digests }: Made): boolean {
+    return (
+      setting === this.setting &&
+      Object.entries(digests).every(([path, wanted]) => digest(readExisting(this.outdir, path) ?? "") === wanted)
+    );
+  }
+
+  /** Whether an earlier entry makes one of its files. */
+  clashesWith({ digests }: Made): boolean {
+    return Object.keys(digests).some((path) => this.plan.isClaimed(path));
+  }
+
+  add(entry: Entry): void {
+    const made = entry.map(({ model }) => this.make(model));
+    this.standIns.push(made.every((one) => one !== undefined) ? made : undefined);
+  }
+
+  /** In place of an entry that was not run. All of it has to hold still, and to clash with nothing. */
+  addSpared(made: readonly Made[]): void {
+    for (const one of made) this.takeOver(one);
+    this.standIns.push(made);
+  }
+
+  finish(): SynthResult {
+    const { plan, outdir, problems, report, oldFindings } = this;
+    planSharedFiles(plan, this.all, outdir);
+    if (!this.options.bumpsAreTaken) refuseReverts(plan.changes, outdir, report);
+    if (!hasErrors(problems)) refuseMissingCallees(this.callers, plan.paths, report);
+    if (hasErrors(problems)) return { problems, oldFindings: 0, changes: [], outdir, made: [] };
+
+    const changes = [...plan.changes, ...staleFiles(outdir, plan.paths)];
+    if (!this.options.check) {
+      applyChanges(outdir, changes);
+      this.cache.save();
+    }
+    return { problems, oldFindings, changes, outdir, made: this.standIns };
   }
 
   /** Returns what can stand in for the pipeline's definition. */
-  function make(pipeline: Pipeline): Made | undefined {
-    const header = headerFor(sourceOf(pipeline, root));
-    const key = check && cache.isEmpty ? "" : digest(header + JSON.stringify(pipeline));
-    let made = cache.get(key);
-    if (made && stillHolds(made)) takeOver(made, pipeline);
-    else made = render(pipeline, header, key);
+  private make(pipeline: Pipeline): Made | undefined {
+    const header = headerFor(sourceOf(pipeline, this.options.root));
+    // A check saves nothing, so with nothing stored a key would be for nothing.
+    const key = this.options.check && this.cache.isEmpty ? "" : digest(header + JSON.stringify(pipeline));
+    let made = this.cache.get(key);
+    if (made && this.stillHolds(made)) this.takeOver(made, pipeline);
+    else made = this.render(pipeline, header, key);
     const calling = lanesOf(pipeline.nodes).filter(({ call }) => call?.asksAbout);
-    callers.push(...calling);
+    this.callers.push(...calling);
     return calling.length > 0 || pipeline.readsFiles ? undefined : made;
   }
 
-  const nothingDone = { problems, oldFindings: 0, changes: [], outdir, made: [] };
-  if (![...(spared?.values() ?? [])].flat().every(stillHolds)) return { ...nothingDone, needsSpared: true };
-  const made: (readonly Made[] | undefined)[] = [];
-  for (const [place, pipelines] of entries.entries()) {
-    const standIns = spared?.get(place);
-    // Only its definition has a line for the error.
-    if (standIns?.some(({ digests }) => Object.keys(digests).some((path) => plan.isClaimed(path))))
-      return { ...nothingDone, needsSpared: true };
-    for (const one of standIns ?? []) takeOver(one);
-    const fresh = pipelines.map(({ model }) => make(model));
-    made.push(standIns ?? (fresh.every((one) => one !== undefined) ? fresh : undefined));
+  private takeOver(made: Made, pipeline?: Pipeline): void {
+    for (const path of Object.keys(made.digests)) this.plan.claim(path, pipeline ?? made);
+    this.oldFindings += made.findings;
+    this.cache.keep(made.key, made);
+    this.all.push(made);
   }
 
-  planSharedFiles(plan, all, outdir);
-  if (!bumpsAreTaken) refuseReverts(plan.changes, outdir, report);
-  if (!hasErrors(problems)) refuseMissingCallees(callers, plan.paths, report);
-  if (hasErrors(problems)) return nothingDone;
-
-  const changes = [...plan.changes, ...staleFiles(outdir, plan.paths)];
-  if (!check) {
-    applyChanges(outdir, changes);
-    cache.save();
+  /** Returns what it made, unless that has a problem, which has to be shown again. */
+  private render(pipeline: Pipeline, header: string, key: string): Made | undefined {
+    const { files, problems, findings, runtime, lint } = renderPipeline(pipeline, header, this.runners, this.lock);
+    const changed = [...files].filter(([path, text]) => this.plan.write(path, text, pipeline));
+    this.problems.push(...problems);
+    // Warnings that nothing has changed about would bury those about the edit.
+    if (changed.length > 0 || hasErrors(findings)) this.problems.push(...findings);
+    else this.oldFindings += findings.length;
+    const made: Made = {
+      name: pipeline.name,
+      key,
+      setting: this.setting,
+      digests: Object.fromEntries([...files].map(([path, text]) => [path, digest(text)])),
+      actions: actionsIn(files),
+      runtime,
+      lint,
+      findings: findings.length,
+    };
+    this.all.push(made);
+    if (problems.length > 0) return undefined;
+    this.cache.keep(key, made);
+    return made;
   }
-  return { problems, oldFindings, changes, outdir, made };
 }
 
 export function sourceOf({ origin }: Pipeline, root: string): string | undefined {
   const file = origin.locate()?.file;
   return file && relative(root, file).replaceAll(sep, "/");
-}
-
-/** The runtime, actionlint's config and the record of actions, to which every pipeline adds. */
-function planSharedFiles(plan: FilePlan, all: readonly Made[], outdir: string): void {
-  for (const name of new Set(all.flatMap(({ runtime }) => runtime)))
-    for (const [path, text] of vendoredFiles(name)) plan.write(path, text);
-  const lintConfig = actionlintConfig(all.map(({ lint }) => lint));
-  const hasOwnLintConfig = ACTIONLINT_CONFIGS.some(
-    (path) => !hasHeader(readExisting(outdir, path) ?? headerFor(undefined)),
-  );
-  if (lintConfig !== undefined && !hasOwnLintConfig) plan.write(ACTIONLINT_CONFIGS[0], lintConfig);
-  const written = writtenActionsText(new Map(all.flatMap(({ actions }) => actions)));
-  if (written !== undefined) plan.write(WRITTEN_ACTIONS, written);
 }
 
 function refuseMissingCallees(callers: readonly Lane[], written: ReadonlySet<string>, report: Report): void {

@@ -14,7 +14,7 @@ export function warnOfUnlisted(root: string, loaded: Texts): void {
     const text = readFileSync(path, "utf8");
     if (/^export default /m.test(text) && /from ["']lanewright["']/.test(text))
       process.stderr.write(
-        `ci/${entry.name}: warning: ${CONFIG_FILE} does not import this file, so nothing is written for it. Add it to pipelines there.\n`,
+        `ci/${entry.name}: warning: ${CONFIG_FILE} does not use this file, so nothing is written for it. Add it to pipelines there.\n`,
       );
   }
 }

@@ -119,6 +119,30 @@ describe("the cache never changes a result", () => {
     expect((await afterChange(root, spoil)).stderr).toBe("Every file is up to date.");
   });
 
+  test("with a definition that is imported and not listed", async () => {
+    const root = project({ "lanewright.config.ts": configFor("a", "b").replace(", p1]", "]") });
+    expect((await synth(root)).stderr).toMatch(/^ci\/b\.ts: warning/m);
+    const { stderr } = await synth(root, ["--check"]);
+    rmSync(join(root, CACHE), { recursive: true });
+    expect((await synth(root, ["--check"])).stderr).toBe(stderr);
+  });
+
+  test("when an entry behind those that were not run is no pipeline", async () => {
+    const root = project();
+    const spoil = () => writeFiles(root, { "ci/b.ts": "export default 1;" });
+    expect((await afterChange(root, spoil)).stderr).toContain("pipelines.1 must be what pipeline() returns");
+  });
+
+  test("when a helper's folder has the name of a file", async () => {
+    const root = project({
+      "ci.ts": "export {};",
+      "ci/index.ts": 'export const tool = "first";',
+      "ci/a.ts": withHelper("a").replace("./helper", "."),
+    });
+    const edit = () => writeFiles(root, { "ci/index.ts": 'export const tool = "second";' });
+    expect((await afterChange(root, edit)).files[A]).toContain("echo second");
+  });
+
   test("after an upgrade", async () => {
     const root = project();
     await synth(root);

@@ -1,10 +1,13 @@
 import { expect, test } from "vitest";
 import { conductOf } from "../../src/synth/reuse/conduct";
-import { asJavaScript } from "../../src/synth/reuse/survey";
+import { asJavaScript } from "../../src/synth/reuse/facts";
 import { parseJavaScript } from "../../src/synth/sources/syntax";
 
 const CASES = {
   pure: [
+    'import { plan } from "./other"; export const when = plan.outputs.push.is("true").or(plan.outputs.keys);',
+    'export enum Size { Small = "small", Large = 2 } enum Own { One }',
+    'import { sizes } from "./other"; for (const [at] of sizes.entries()) [...sizes.keys()].sort(); Object.values(sizes).sort();',
     'import { docker, sh } from "lanewright"; export default [docker.push(sh`a ${1}`)];',
     'export * from "./other"; export const sizes = Object.entries({ a: 1 }).map(([key, value]) => key + value);',
     "export const list = []; for (const size of [1, 2]) list.push(size);",
@@ -20,7 +23,7 @@ const CASES = {
     "export const pick = Math.random();",
     "export const here = import.meta.url;",
     "export const text = (1000).toLocaleString();",
-    'console.log("hello");',
+    "export const here = __dirname;",
   ],
   writes: [
     "let count = 0; export const next = () => count++;",
@@ -30,7 +33,12 @@ const CASES = {
     'import { labels } from "./other"; const own = labels; own.push("a");',
     'import { labels } from "./other"; let own = []; own = labels; own.push("a");',
     'import { labels } from "./other"; const own = { labels }; own.labels.sort();',
-    'import { labels } from "./other"; const { pop } = labels;',
+    'import { labels } from "./other"; const { constructor } = labels;',
+    'import { seen } from "./other"; ["a"].forEach(seen.add, seen);',
+    'import { labels } from "./other"; const { pop } = labels; pop.call(labels);',
+    'import { labels } from "./other"; labels?.pop();',
+    'import { labels } from "./other"; export const all = ((own) => { own[0] = "a"; })(labels || {});',
+    'console.log("hello");',
     'import { labels } from "./other"; labels["re" + "verse"]();',
     'import { defaults } from "./other"; [defaults.timeout] = ["5m"];',
     'import { defaults } from "./other"; delete defaults.timeout;',

@@ -120,7 +120,7 @@ test("a definition may have a BOM and CRLF, await, and read files beside itself"
 
 test("a definition that the config does not list is pointed out", async () => {
   const { exitCode, stderr } = await synth(project({ "ci/c.ts": definition("c"), "ci/tool.ts": "export default 1;" }));
-  expect([exitCode, stderr.match(/^.*warning.*does not import/gm)]).toEqual([0, [expect.stringMatching(/^ci\/c\.ts/)]]);
+  expect([exitCode, stderr.match(/^.*warning.*does not use/gm)]).toEqual([0, [expect.stringMatching(/^ci\/c\.ts/)]]);
 });
 
 test("a finding is shown when its pipeline changes, and only counted afterwards", async () => {

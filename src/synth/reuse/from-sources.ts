@@ -2,41 +2,45 @@ import { existsSync, realpathSync } from "node:fs";
 import type { Config } from "../../builders/config";
 import { Store } from "../cache";
 import { loadConfig } from "../load";
+import type { Made } from "../made";
 import type { Texts } from "../sources/bundle";
-import { type Made, synthesize, type SynthOptions, type SynthResult } from "../synthesize";
+import { Synthesis, synthesize, type SynthOptions, type SynthResult } from "../synthesize";
+import { asJavaScript, type SourceFacts } from "./facts";
 import { type Listed, Listing } from "./listing";
-import { asJavaScript, type SourceFacts, Survey } from "./survey";
-
-interface Keyed extends Listed {
-  readonly key: string;
-}
+import { Survey } from "./survey";
 
 /**
  * Synthesizes the config in `file`, without running a definition that is certain to make the files that are there.
- * `texts` gets every source file, also after an error.
+ * `texts` gets every source file that is in use, also after an error.
  */
 export async function synthesizeSources(file: string, options: SynthOptions, texts: Texts): Promise<SynthResult> {
   const { root, check } = options;
-  const facts = new Store<SourceFacts>(root, "sources");
+  const runAll = async (): Promise<SynthResult> => synthesize(await loadConfig(file, root, texts), options);
   const results = new Store<readonly Made[]>(root, "definitions");
   // A check saves nothing, so with nothing stored a survey would be for nothing.
-  const entry = (check && results.isEmpty) || !existsSync(file) ? undefined : realpathSync(file);
-  const survey = entry && (await Survey.of(entry, root, texts, facts));
-  const listing = survey && new Listing(await asJavaScript(entry, texts.get(entry)!, "inline"));
-  const keyed = (listing ? listing.entries : []).flatMap((listed): Keyed[] => {
-    const key = survey && survey.keyOf(listed.specifier);
+  if ((check && results.isEmpty) || !existsSync(file)) return runAll();
+
+  const entry = realpathSync(file);
+  const facts = new Store<SourceFacts>(root, "sources");
+  const survey = await Survey.of(entry, root, facts);
+  if (!survey) return runAll();
+  // What runs has to be the text that the keys are of, even if a file is saved meanwhile.
+  for (const [path, text] of survey.textsInUse()) texts.set(path, text);
+  const config = texts.get(entry)!;
+  const listing = new Listing(await asJavaScript(entry, config, "inline"));
+  const keyed = listing.entries.flatMap((listed): (Listed & { key: string })[] => {
+    const key = survey.keyOf(listed.specifier);
     return key ? [{ ...listed, key: `${key}:${listed.exportName}` }] : [];
   });
 
-  const withSpared = async (spared: readonly Keyed[]): Promise<SynthResult | undefined> => {
-    if (!entry || !listing || spared.length === 0) return undefined;
-    const config = await loadConfig(file, root, new Map(texts).set(entry, listing.without(spared)));
-    const made = new Map(spared.map(({ place, key }) => [place, results.get(key)!]));
-    const pipelines: Config["pipelines"] = config.pipelines.map((listed, place) => (made.has(place) ? [] : listed));
-    return synthesize({ ...config, pipelines }, { ...options, spared: made });
-  };
-  const quick = await withSpared(keyed.filter(({ key }) => results.get(key)));
-  const result = quick && !quick.needsSpared ? quick : synthesize(await loadConfig(file, root, texts), options);
+  let result: SynthResult | undefined;
+  const spared = keyed.filter(({ key }) => results.get(key));
+  if (spared.length > 0) {
+    texts.set(entry, listing.without(spared));
+    const rest = await loadConfig(file, root, texts).finally(() => texts.set(entry, config));
+    result = synthesizeSparing(rest, new Map(spared.map(({ place, key }) => [place, results.get(key)!])), options);
+  }
+  result ??= await runAll();
 
   if (!check && result.made.length > 0) {
     for (const { place, key } of keyed) {
@@ -47,4 +51,23 @@ export async function synthesizeSources(file: string, options: SynthOptions, tex
     facts.save();
   }
   return result;
+}
+
+/** `spared` stands in for entries of `pipelines`, by their places. Undefined, with nothing done, if one has to run after all. */
+function synthesizeSparing(
+  config: Config,
+  spared: ReadonlyMap<number, readonly Made[]>,
+  options: SynthOptions,
+): SynthResult | undefined {
+  const pipelines = config.pipelines.map((entry, place) => (spared.has(place) ? [] : entry));
+  const synthesis = new Synthesis({ ...config, pipelines }, options);
+  if (![...spared.values()].flat().every((made) => synthesis.stillHolds(made))) return undefined;
+  for (const [place, entry] of synthesis.entries.entries()) {
+    const made = spared.get(place);
+    // Only its definition has a line for the error.
+    if (made?.some((one) => synthesis.clashesWith(one))) return undefined;
+    if (made) synthesis.addSpared(made);
+    else synthesis.add(entry);
+  }
+  return synthesis.finish();
 }

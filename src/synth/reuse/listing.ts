@@ -1,5 +1,5 @@
 import type { AnyNode, Identifier, ImportDeclaration, Program } from "acorn";
-import { childrenOf, nameOf, parseJavaScript } from "../sources/syntax";
+import { nameOf, namesUsedIn, parseJavaScript } from "../sources/syntax";
 
 /** An entry of the config's `pipelines` that is nothing but an imported name. */
 export interface Listed {
@@ -28,16 +28,11 @@ export class Listing {
 
   /** The config with 0 for these entries, and without the imports that only they need. Nothing moves, so its source map holds. */
   without(entries: readonly Listed[]): string {
-    const elements = new Set<AnyNode>(entries.map(({ element }) => element));
-    const used = new Set<string>();
-    const collect = (node: AnyNode): void => {
-      if (node.type === "Identifier" && !elements.has(node)) used.add(node.name);
-      if (node.type !== "ImportDeclaration") childrenOf(node).forEach(collect);
-    };
-    collect(this.program);
+    const used = namesUsedIn(this.program, new Set(entries.map(({ element }) => element)));
     const characters = this.code.split("");
     for (const { element, declaration } of entries) {
-      characters.fill(" ", element.start, element.end)[element.start] = "0";
+      characters.fill(" ", element.start, element.end);
+      characters[element.start] = "0";
       if (declaration.specifiers.some(({ local }) => used.has(local.name))) continue;
       for (let at = declaration.start; at < declaration.end; at++) if (characters[at] !== "\n") characters[at] = " ";
     }
