@@ -48,25 +48,56 @@ describe("a lane's own container", () => {
     expect([failed, log.match(/^uses .*/m)?.[0]], log).toEqual([[], `uses ${used}`]);
   });
 
-  test.each(assignments)("on GitHub, with %j, uses GPUs %s", async (assigned, used) => {
+  async function onGithub(assigned, host) {
     const job = workflowOf([train.with({ gpuCheck: false })]).jobs.train;
     // A step is a `docker exec`, which has the variables that the container was created with.
     const handed = job.container.options.match(/(?<=--env )\w+/g).map((name) => [name, assigned[name]]);
     const env = {
-      ...gpuStandIn("nvidia").env,
+      ...gpuStandIn("nvidia", host).env,
       ...Object.fromEntries(handed),
       GITHUB_ENV: join(scratch({ env: "" }), "env"),
     };
-    let printed;
+    let last;
     for (const { run } of job.steps) {
       const exported = readFileSync(env.GITHUB_ENV, "utf8")
         .split("\n")
         .filter(Boolean)
         .map((line) => line.split("="));
-      printed = (await bash(run, { ...env, ...Object.fromEntries(exported) })).stdout;
+      last = await bash(run, { ...env, ...Object.fromEntries(exported) });
+      if (last.failed) break;
     }
-    expect(printed).toBe(`uses ${used}`);
+    return last;
+  }
+
+  test.each(assignments)("on GitHub, with %j, uses GPUs %s", async (assigned, used) => {
+    expect((await onGithub(assigned)).stdout).toBe(`uses ${used}`);
   });
+
+  describe.each(["void", "/var/run/nvidia-container-devices"])(
+    "on a runner in a container whose list is %s",
+    (list) => {
+      const hidden = { NVIDIA_VISIBLE_DEVICES: list };
+      const refusal = "sees 4 GPUs, and cannot tell which 2 are this runner's";
+
+      test.each([{}, { CUDA_VISIBLE_DEVICES: "0,1" }])("stops if the daemon has more GPUs, with %j", async (own) => {
+        const { failed, stderr } = await onGithub({ ...hidden, ...own }, gpuHosts.healthy(4));
+        expect([failed, stderr]).toEqual([true, expect.stringContaining(refusal)]);
+      });
+
+      test("stops on Buildkite too", async () => {
+        const { env } = gpuStandIn("nvidia", gpuHosts.healthy(4));
+        const root = projectWith(pipelineOf([train.with({ gpuCheck: false })]));
+        const { failed, log } = await runBuild(root, ".buildkite/ci.yml", {}, { env: { ...env, ...hidden } });
+        expect([failed, log]).toEqual([["train"], expect.stringContaining(refusal)]);
+      });
+
+      test("goes on if the daemon has only the runner's GPUs, or UUIDs name them", async () => {
+        expect((await onGithub(hidden, gpuHosts.healthy(2))).stdout).toBe("uses all");
+        const named = await onGithub({ ...hidden, CUDA_VISIBLE_DEVICES: "GPU-a,GPU-b" }, gpuHosts.healthy(4));
+        expect(named.stdout).toBe("uses GPU-a,GPU-b");
+      });
+    },
+  );
 
   test("that names its GPUs itself is left alone", () => {
     const container = { image: "python:3", options: "--gpus device=1" };

@@ -3,7 +3,7 @@ import type { Lane } from "../../model/lane";
 import { type Gpu, gpuOf } from "../../model/runner";
 import type { LaneOptions } from "../lane-options";
 import { runtimeDraft } from "../steps/runtime";
-import { lines, type Script, sh } from "../steps/sh";
+import { lines, type Script, script, sh } from "../steps/sh";
 import { defineStep, type Step } from "../steps/step";
 
 type GpuCheck = Exclude<LaneOptions["gpuCheck"], false>;
@@ -13,7 +13,10 @@ export function gpuProof(lane: Lane, options: LaneOptions["gpuCheck"]): Step[] {
   const gpu = gpuOf(lane.routes);
   if (!gpu) return [];
   const seesEveryGpu = gpu.vendor === "nvidia" && lane.container !== undefined && !picksOwnGpus(lane.container);
-  return [...(seesEveryGpu ? [keepToAssignedGpus()] : []), ...(options === false ? [] : [check(lane, gpu, options)])];
+  return [
+    ...(seesEveryGpu ? [keepToAssignedGpus(lane)] : []),
+    ...(options === false ? [] : [check(lane, gpu, options)]),
+  ];
 }
 
 function check({ routes }: Lane, gpu: Gpu, { wait, maxUsedMib }: GpuCheck = {}): Step {
@@ -26,14 +29,28 @@ function check({ routes }: Lane, gpu: Gpu, { wait, maxUsedMib }: GpuCheck = {}):
   return defineStep((context) => runtimeDraft({ command: "gpu", name: "Prove the GPUs", args }, context));
 }
 
-/** The service starts a lane's container with all of the host's GPUs, so CUDA has to apply the runner's list, in nvidia-smi's order. */
-function keepToAssignedGpus(): Step {
+/**
+ * The service starts a lane's container with all of the host's GPUs, so CUDA has to apply the runner's list, in nvidia-smi's order.
+ * A runner in a container may have "void" or a path for a list, and then its numbers are not the host's either.
+ */
+function keepToAssignedGpus({ routes }: Lane): Step {
+  const own = script(String(Math.max(...routes.map(({ runner }) => runner.gpu?.count ?? 0))));
   const applying = (read: Script): Script =>
     lines([
       read,
       sh`
         case $assigned in
-          '' | all | void | /*) ;;
+          '' | all) ;;
+          void | /*)
+            case \${CUDA_VISIBLE_DEVICES:-} in
+              GPU-* | MIG-*) seen=0 ;;
+              *) seen=$(nvidia-smi --query-gpu=uuid --format=csv,noheader,nounits | wc -l) ;;
+            esac
+            if [ "$seen" -gt ${own} ]; then
+              echo "The lane's container sees $seen GPUs, and cannot tell which ${own} are this runner's. Start the runner with their UUIDs in CUDA_VISIBLE_DEVICES, or use docker.run." >&2
+              exit 1
+            fi
+            ;;
           *) printf '%s\n' "CUDA_VISIBLE_DEVICES=$assigned" CUDA_DEVICE_ORDER=PCI_BUS_ID >> "$GITHUB_ENV" ;;
         esac
       `,
