@@ -2,14 +2,11 @@ import { join, resolve } from "node:path";
 
 import { parseFlags } from "../common/command";
 import { ExpectedError, InputError } from "../common/errors";
-import { CONFIG_FILE } from "../synth/places";
 import type { Change } from "../synth/disk";
-import { findRoot } from "../synth/load";
-import { announce } from "../synth/report";
-import { synthesizeSources } from "../synth/reuse/from-sources";
+import { CONFIG_FILE, findRoot } from "../synth/places";
 import type { Texts } from "../synth/sources/bundle";
+import { esbuild } from "../synth/sources/esbuild";
 import { warnOfUnlisted } from "../synth/unlisted";
-import { watchSources } from "../synth/watch";
 
 export const usage = `
 Usage: lanewright synth [--check | --watch] [--config FILE]
@@ -34,6 +31,12 @@ export async function run(args: string[]): Promise<number> {
   const file = values.config === undefined ? join(root, CONFIG_FILE) : resolve(values.config);
   // Definitions that read a file then find it from the root, as under projen.
   process.chdir(root);
+  // Its process starts while the rest of this program loads.
+  esbuild();
+  const [{ synthesizeSources }, { announce }] = await Promise.all([
+    import("../synth/reuse/from-sources"),
+    import("../synth/report"),
+  ]);
 
   const once = async (texts: Texts): Promise<number> => {
     const result = await synthesizeSources(file, { root, check: values.check }, texts);
@@ -47,6 +50,7 @@ export async function run(args: string[]): Promise<number> {
     );
   };
   if (!values.watch) return once(new Map());
+  const { watchSources } = await import("../synth/watch");
   return watchSources(async () => {
     const texts: Texts = new Map();
     await once(texts).catch((error: unknown) => {

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Config } from "../builders/config";
 import { ExpectedError, InputError, messageOf } from "../common/errors";
@@ -8,7 +8,7 @@ import { builtUrl } from "../common/package-files";
 import type { Problem } from "../common/problem";
 import { didYouMean } from "../common/suggest";
 
-import { cacheFolder, CONFIG_FILE } from "./places";
+import { cacheFolder } from "./places";
 import { DefinitionError, formatProblems } from "./report";
 import { bundleTypeScript, type Texts } from "./sources/bundle";
 import { misusesIn } from "./sources/javascript-logic";
@@ -16,17 +16,6 @@ import { sourcePlaces } from "./sources/source-places";
 import { tuneFor } from "./sources/tune";
 
 let loads = 0;
-
-/** The nearest folder at or above `start` that has a config. */
-export function findRoot(start: string): string {
-  for (let folder = start; ; folder = dirname(folder)) {
-    if (existsSync(join(folder, CONFIG_FILE))) return folder;
-    if (folder === dirname(folder))
-      throw new InputError(
-        `There is no ${CONFIG_FILE} in ${start} or above it. Run "npx lanewright init" to make one.`,
-      );
-  }
-}
 
 export async function loadConfig(file: string, root: string, texts?: Texts): Promise<Config> {
   const { default: config } = await runTypeScript(file, root, texts);
