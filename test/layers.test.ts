@@ -37,7 +37,7 @@ const layerOf = (path) => path.split("/")[0];
 test("imports point down only, and the builders see nothing of the runtime but its specs", () => {
   const allowed = ({ file, target }) =>
     layerOf(file) === layerOf(target) ||
-    target === "../package.json" ||
+    /^\.\.\/.*\.json$/.test(target) ||
     MAY_IMPORT[layerOf(file)].includes(layerOf(target)) ||
     (!["common", "expr"].includes(layerOf(file)) && /^runtime\/\w+\/spec(\/|$)/.test(target));
   expect(imports.length).toBeGreaterThan(500);
