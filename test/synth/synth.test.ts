@@ -118,6 +118,13 @@ test("a definition may have a BOM and CRLF, await, and read files beside itself"
   expect(read(root, A)).toContain("run: |\n          echo beside\n          make\n");
 });
 
+test("a function keeps its name when another file has one of the same", async () => {
+  const naming = (name) => definition(name, { top: "const build = () => {};", command: "make ${build.name}" });
+  const root = project({ "ci/a.ts": naming("a"), "ci/b.ts": naming("b") });
+  await synth(root);
+  expect(read(root, ".github/workflows/b.yml")).toContain("run: make build\n");
+});
+
 test("a definition that the config does not list is pointed out", async () => {
   const { exitCode, stderr } = await synth(project({ "ci/c.ts": definition("c"), "ci/tool.ts": "export default 1;" }));
   expect([exitCode, stderr.match(/^.*warning.*does not use/gm)]).toEqual([0, [expect.stringMatching(/^ci\/c\.ts/)]]);

@@ -47,6 +47,8 @@ export async function bundleTypeScript(file: string, root: string, outfile: stri
       sourcemap: "external",
       sourcesContent: false,
       treeShaking: false,
+      // Bundling renames what two files both declare, and a definition may name a lane after a function.
+      keepNames: true,
       legalComments: "none",
       // V8 keeps a script's tagged templates in a list that it searches, which takes seconds in one large bundle.
       supported: { "template-literal": false },

@@ -1,4 +1,4 @@
-import { type AnyNode, getLineInfo, type Program } from "acorn";
+import { type AnyNode, getLineInfo, type Identifier, type Program } from "acorn";
 import { bind, bindLibrary, kindOf, type Scope, scopeInside } from "./kinds";
 import { childrenOf, nameOf, namesIn, parseJavaScript } from "./syntax";
 
@@ -39,6 +39,7 @@ const STRING_OR_LOGIC =
 export function misusesIn(code: string, libraryUrl: string): Misuse[] {
   if (!hasLogic(code)) return [];
   const program = parseJavaScript(code);
+  dropNaming(program);
   const reassigned = reassignedIn(program);
   const misuses: Misuse[] = [];
 
@@ -121,6 +122,13 @@ function hasLogic(code: string): boolean {
   // esbuild's own helpers stand above the first file's comment.
   for (const [, logic] of code.slice(code.indexOf("\n// ")).matchAll(STRING_OR_LOGIC)) if (logic) return true;
   return false;
+}
+
+/** esbuild keeps a function's name by writing `__name(function, "name")`. This puts the function back. */
+function dropNaming(node: AnyNode): void {
+  childrenOf(node).forEach(dropNaming);
+  if (node.type !== "CallExpression" || (node.callee as Identifier).name !== "__name") return;
+  Object.assign(node, { callee: undefined, arguments: undefined }, node.arguments[0]);
 }
 
 /** In a bundle, a top-level `const` and `let` are both `var`. */
