@@ -1,27 +1,11 @@
 import { createHash } from "node:crypto";
-import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { build, type BuildOptions } from "esbuild";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
 import { execa } from "execa";
-import { requiredBuiltins } from "./builtins";
+import { buildLibrary } from "./library";
 import { licenceNotices } from "./notices";
-
-const root = resolve(import.meta.dirname, "../..");
-const dist = join(root, "dist");
-
-const shared = {
-  absWorkingDir: root,
-  bundle: true,
-  format: "esm",
-  platform: "node",
-  target: "node20",
-  metafile: true,
-  legalComments: "none",
-  logLevel: "warning",
-  plugins: [requiredBuiltins],
-  // Bundled CommonJS packages still call require() for Node.js's own modules.
-  banner: { js: 'import{createRequire as __cr}from"node:module";const require=__cr(import.meta.url);' },
-} satisfies BuildOptions;
+import { dist, root, shared } from "./shared";
 
 /** Writes dist/: the library with its command line, one bundle for each runtime command, and the types. */
 export async function buildAll(): Promise<void> {
@@ -29,27 +13,6 @@ export async function buildAll(): Promise<void> {
   await Promise.all([buildLibrary(), ...runtimeCommands().map(buildRuntime), buildTypes()]);
   cpSync(join(root, "src/runtime/buildkite"), join(dist, "runtime/buildkite"), { recursive: true });
   writeBuildId();
-}
-
-async function buildLibrary(): Promise<void> {
-  const { metafile } = await build({
-    ...shared,
-    entryPoints: {
-      index: "src/index.ts",
-      projen: "src/projen.ts",
-      testing: "src/testing.ts",
-      cli: "src/cli/main.ts",
-      "check-thread": "src/cli/analysis/check-thread.ts",
-    },
-    outdir: dist,
-    splitting: true,
-    minifyWhitespace: true,
-    minifySyntax: true,
-    lineLimit: 200,
-    external: ["esbuild", "prettier", "ts-morph", "projen"],
-  });
-  writeFileSync(join(dist, "NOTICES.txt"), licenceNotices(root, metafile));
-  chmodSync(join(dist, "cli.js"), 0o755);
 }
 
 function runtimeCommands(): string[] {

@@ -1,51 +1,16 @@
 #!/usr/bin/env node
-import { version } from "../../package.json";
-import { isHelp, runOrHelp, runToExit } from "../common/command";
-import { InputError } from "../common/errors";
-import { mapValues } from "../common/objects";
 import { builtPath, builtUrl } from "../common/package-files";
-import { didYouMean } from "../common/suggest";
-import { AUTHORING_COMMANDS, RUNTIME_COMMANDS } from "./commands";
+import { RUNTIME_COMMANDS } from "./runtime-commands";
 
-const [first, second] = process.argv.slice(2);
-const [name, ...args] = first === "help" && second !== undefined ? [second, "--help"] : process.argv.slice(2);
+const given = process.argv.slice(2);
+const [name = "", ...args] = given[0] === "help" && given[1] !== undefined ? [given[1], "--help"] : given;
 
-if (name !== undefined && Object.hasOwn(RUNTIME_COMMANDS, name)) {
+// Neither kind of command loads the other's code.
+if (Object.hasOwn(RUNTIME_COMMANDS, name)) {
   const bundle = `runtime/${name}/index.mjs`;
   process.argv = [process.execPath, builtPath(bundle), ...args];
   await import(builtUrl(bundle));
-} else await runToExit(dispatch);
-
-async function dispatch(): Promise<number> {
-  if (name === undefined) throw new InputError(`Name a command.\n\n${overview()}`);
-  if (name === "--version") return print(version);
-  if (name === "help" || isHelp(name)) return print(overview());
-  if (!Object.hasOwn(AUTHORING_COMMANDS, name)) {
-    const names = Object.keys({ ...AUTHORING_COMMANDS, ...RUNTIME_COMMANDS });
-    throw new InputError(`Unknown command "${name}".${didYouMean(name, names)}`);
-  }
-  return runOrHelp(await AUTHORING_COMMANDS[name]!.load(), args);
-}
-
-function overview(): string {
-  return [
-    "Usage: lanewright COMMAND [options]",
-    "",
-    "To write and review pipelines:",
-    ...rows(mapValues(AUTHORING_COMMANDS, ({ summary }) => summary)),
-    "",
-    "What the pipelines call:",
-    ...rows(RUNTIME_COMMANDS),
-    "",
-    "lanewright COMMAND --help shows its options and an example.",
-  ].join("\n");
-}
-
-function rows(summaries: Readonly<Record<string, string>>): string[] {
-  return Object.entries(summaries).map(([command, summary]) => `  ${command.padEnd(10)} ${summary}`);
-}
-
-function print(text: string): number {
-  process.stdout.write(`${text}\n`);
-  return 0;
+} else {
+  const { runAuthoring }: typeof import("./authoring") = await import(builtUrl("authoring.js"));
+  await runAuthoring(name, args);
 }

@@ -1,5 +1,6 @@
 import { dirname, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { LIBRARY_IN_STACKS } from "./package-files";
 
 /** A position in a file; lines and columns count from 1. */
 export interface Place {
@@ -61,7 +62,8 @@ export function firstUserFrame(stack: string): Place | undefined {
     const place = { file, line: Number(line), column: Number(column) };
     const toSource = bundles.get(file);
     if (toSource) return toSource(place);
-    if (!file.startsWith(ownFolder) && !/^node:|[\\/]node_modules[\\/]/.test(file)) return place;
+    if (file !== LIBRARY_IN_STACKS && !file.startsWith(ownFolder) && !/^node:|[\\/]node_modules[\\/]/.test(file))
+      return place;
   }
   return undefined;
 }

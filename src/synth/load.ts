@@ -3,6 +3,7 @@ import { join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Config } from "../builders/config";
 import { ExpectedError, InputError, messageOf } from "../common/errors";
+import { importModule } from "../common/import-module";
 import { firstUserFrame, Origin, registerBundle } from "../common/origin";
 import { builtUrl } from "../common/package-files";
 import type { Problem } from "../common/problem";
@@ -37,7 +38,7 @@ export async function runTypeScript(
   mkdirSync(cacheFolder(root), { recursive: true });
   const bundle = join(realpathSync(cacheFolder(root)), `load-${process.pid}-${loads++}.mjs`);
   // The library loads while esbuild works in its own process.
-  const [built] = await Promise.all([bundleTypeScript(file, root, bundle, texts), import(builtUrl("index.js"))]);
+  const [built] = await Promise.all([bundleTypeScript(file, root, bundle, texts), importModule(builtUrl("index.js"))]);
   tuneFor(built.code);
   const toSource = sourcePlaces(built, root);
   registerBundle(bundle, toSource);
@@ -49,7 +50,7 @@ export async function runTypeScript(
   if (misuses.length > 0) throw new DefinitionError(formatProblems(misuses, root));
   writeFileSync(bundle, built.code);
   try {
-    return await import(pathToFileURL(bundle).href);
+    return await importModule(pathToFileURL(bundle).href);
   } catch (error) {
     throw await asUsersError(error, file, root);
   } finally {
@@ -70,7 +71,7 @@ async function asUsersError(error: unknown, entry: string, root: string): Promis
     /^The requested module '(file:.*index\.js)' does not provide an export named '(.*)'/.exec(messageOf(error)) ?? [];
   const message =
     module && name
-      ? `"lanewright" has no export "${name}".${didYouMean(name, Object.keys(await import(module)))}`
+      ? `"lanewright" has no export "${name}".${didYouMean(name, Object.keys(await importModule(module)))}`
       : messageOf(error).replace(/ imported from \S+load-[\d-]+\.mjs/, "");
   return new DefinitionError(formatProblems([{ severity: "error", message, origin: new Origin(place) }], root));
 }

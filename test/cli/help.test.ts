@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { AUTHORING_COMMANDS, RUNTIME_COMMANDS } from "../../src/cli/commands";
+import { AUTHORING_COMMANDS } from "../../src/cli/commands";
+import { RUNTIME_COMMANDS } from "../../src/cli/runtime-commands";
 import { lanewright } from "../support/cli";
 
 test.each(Object.keys({ ...AUTHORING_COMMANDS, ...RUNTIME_COMMANDS }))(

@@ -1,8 +1,8 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { cliPath, writeFiles } from "../support/cli";
+import { cliPath, repositoryRoot, scratch, writeFiles } from "../support/cli";
 import { A, definition, generated, project, read, synth } from "../support/definitions";
 import { configFor } from "../support/user-repository";
 
@@ -116,6 +116,16 @@ test("a definition may have a BOM and CRLF, await, and read files beside itself"
   });
   await synth(root);
   expect(read(root, A)).toContain("run: |\n          echo beside\n          make\n");
+});
+
+test("the built package works the same from another folder", async () => {
+  const [root, moved] = [project(), scratch({ "package.json": '{ "type": "module" }' })];
+  await synth(root);
+  rmSync(join(root, "node_modules/.cache"), { recursive: true });
+  cpSync(join(repositoryRoot, "dist"), join(moved, "dist"), { recursive: true });
+  symlinkSync(join(repositoryRoot, "node_modules"), join(moved, "node_modules"));
+  const { stderr } = await execa(process.execPath, [join(moved, "dist/cli.js"), "synth", "--check"], { cwd: root });
+  expect(stderr).toBe("Every file is up to date.");
 });
 
 test("a function keeps its name when another file has one of the same", async () => {

@@ -1,5 +1,4 @@
 import { availableParallelism } from "node:os";
-import { setFlagsFromString } from "node:v8";
 import { Worker } from "node:worker_threads";
 import type { Finding } from "../../analysis/check";
 import { Origin, type Place } from "../../common/origin";
@@ -18,6 +17,7 @@ export interface Checked {
 export interface Share {
   readonly files: readonly YamlFile[];
   readonly runners: readonly Runner[];
+  readonly isBrief: boolean;
   readonly taken: Int32Array;
 }
 
@@ -30,9 +30,9 @@ const FILES_TO_OPTIMISE_FOR = 1000;
 
 /** Checks YAML files, on several threads if there are many. The results are in the files' order. */
 export async function checkFiles(files: readonly YamlFile[], runners: readonly Runner[]): Promise<Checked[]> {
-  const share = { files, runners, taken: new Int32Array(new SharedArrayBuffer(4)) };
   const threads = Math.min(availableParallelism(), Math.floor(files.length / FILES_PER_THREAD));
-  if (threads > 1 && files.length / threads < FILES_TO_OPTIMISE_FOR) setFlagsFromString("--no-opt");
+  const isBrief = files.length / threads < FILES_TO_OPTIMISE_FOR;
+  const share = { files, runners, isBrief, taken: new Int32Array(new SharedArrayBuffer(4)) };
   const others = Array.from({ length: threads - 1 }, () => inThread(share));
   const sent = [checkShare(share), ...(await Promise.all(others))].flat();
   return sent

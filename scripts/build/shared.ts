@@ -1,0 +1,20 @@
+import { join, resolve } from "node:path";
+import type { BuildOptions } from "esbuild";
+import { requiredBuiltins } from "./builtins";
+
+export const root = resolve(import.meta.dirname, "../..");
+export const dist = join(root, "dist");
+
+export const shared = {
+  absWorkingDir: root,
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  metafile: true,
+  legalComments: "none",
+  logLevel: "warning",
+  plugins: [requiredBuiltins],
+  // Bundled CommonJS packages still call require() for Node.js's own modules.
+  banner: { js: 'import{createRequire as __cr}from"node:module";const require=__cr(import.meta.url);' },
+} satisfies BuildOptions;
