@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { devDependencies } from "../package.json";
-import { fairEnv, inTurns, median, peakMegabytes, printTable, repositoryRoot, timeProcess } from "./measure";
+import { fairEnv, inTurns, median, printTable, repositoryRoot, timeProcess } from "./measure";
 import { gagen, ghaTs, ours, projenPeer, type Tool } from "./synth-sources";
 
 // Each tool is installed as its users would install it. The peers' folders are kept between runs, since projen's takes a minute.
@@ -82,6 +82,23 @@ async function watchMilliseconds(cwd: string): Promise<number> {
   return Math.round(median(times));
 }
 
+/** The most that a synth and the esbuild that it starts hold together, sampled every few milliseconds. */
+async function synthMegabytes(cwd: string): Promise<number> {
+  const synth = spawn("node_modules/.bin/lanewright", ["synth"], { cwd, env, stdio: "ignore" });
+  let peak = 0;
+  while (synth.exitCode === null) {
+    const sizes = spawnSync("ps", ["-o", "rss=", "--pid", `${synth.pid}`, "--ppid", `${synth.pid}`], {
+      encoding: "utf8",
+    });
+    peak = Math.max(
+      peak,
+      sizes.stdout.split("\n").reduce((sum, size) => sum + Number(size), 0),
+    );
+    await new Promise((resolve) => setTimeout(resolve, 1));
+  }
+  return Math.round(peak / 1024);
+}
+
 const [own, projen, light, other] = ["lanewright", "projen", "gha-ts", "gagen"].map((name) => join(home, name)) as [
   string,
   string,
@@ -147,9 +164,7 @@ for (const count of SIZES) {
   const [coldCheck, coldPeer, coldPeerSeconds] = beside(`${SYNTH} --check`, { edited: 0, isCold: true });
   add("`synth --check` with no cache", coldCheck, `${coldPeer} with no cache, then actionlint`, coldPeerSeconds + lint);
   add("The same", coldCheck, "that peer with tsx's cache, then actionlint", afterOneEdit[2] + lint);
-  console.log(
-    `A synth of ${count} with no cache takes ${Math.round(peakMegabytes(SYNTH.split(" "), { cwd: own, env }))} MB.`,
-  );
+  console.log(`A synth of ${count} with no cache takes ${await synthMegabytes(own)} MB.`);
   if (count !== 50) continue;
   const typeCheck = timeProcess([join(repositoryRoot, "node_modules/.bin/tsc"), "--project", "ci"], { cwd: own, env });
   console.log(

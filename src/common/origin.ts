@@ -13,20 +13,32 @@ export interface Place {
 const ownFolder = dirname(fileURLToPath(import.meta.url)).replace(/[\\/]common$/, "") + sep;
 // Enough to get from any builder to its caller. Each further frame costs time and memory for every step.
 const FRAMES = 5;
-const bundles = new Map<string, (place: Place) => Place | undefined>();
+const bundles = new Map<string, BundlePlaces>();
+
+/** The way from a bundle of the user's files back to their TypeScript. */
+export interface BundlePlaces {
+  readonly toSource: (place: Place) => Place | undefined;
+  /** The same for a template, by the number in its mark. */
+  readonly ofTemplate: (number: number) => Place | undefined;
+}
+
+/** The key under which a bundle's template holds the bundle's path and its own number. */
+export const TEMPLATE_MARK: unique symbol = Symbol.for("lanewright.template");
+
+type Locate = () => Place | undefined;
 
 /** Where a node was declared. Its fields are private, so it changes neither a model's JSON nor its equality. */
 export class Origin {
   // V8 formats a stack only when it is read, so an origin that no message needs costs little.
   readonly #trace: { stack?: string };
   readonly #below: ((keys: readonly string[]) => Origin) | undefined;
-  #place: Place | (() => Place) | undefined;
+  #place: Place | Locate | undefined;
 
   /**
    * Without a place, the user's line that led to this call. A function is asked for the place once that is needed.
    * Given another origin, its place under a new identity.
    */
-  constructor(place?: Place | (() => Place) | Origin, below?: (keys: readonly string[]) => Origin) {
+  constructor(place?: Place | Locate | Origin, below?: (keys: readonly string[]) => Origin) {
     this.#below = below;
     this.#trace = place instanceof Origin ? place.#trace : {};
     if (place) this.#place = place instanceof Origin ? place.#place : place;
@@ -49,9 +61,15 @@ export class Origin {
   }
 }
 
-/** Teaches origins the way from a bundle of the user's files back to their TypeScript. */
-export function registerBundle(file: string, toSource: (place: Place) => Place | undefined): void {
-  bundles.set(file, toSource);
+export function registerBundle(file: string, places: BundlePlaces): void {
+  bundles.set(file, places);
+}
+
+/** For an origin. Undefined for a template that is in no bundle of the user's files. */
+export function placeOfTemplate(strings: TemplateStringsArray): Locate | undefined {
+  const mark = (strings as { [TEMPLATE_MARK]?: { file: string; number: number } })[TEMPLATE_MARK];
+  const bundle = mark && bundles.get(mark.file);
+  return bundle && (() => bundle.ofTemplate(mark.number));
 }
 
 export function firstUserFrame(stack: string): Place | undefined {
@@ -60,8 +78,8 @@ export function firstUserFrame(stack: string): Place | undefined {
   )) {
     const file = location.startsWith("file:") ? fileURLToPath(location) : location;
     const place = { file, line: Number(line), column: Number(column) };
-    const toSource = bundles.get(file);
-    if (toSource) return toSource(place);
+    const bundle = bundles.get(file);
+    if (bundle) return bundle.toSource(place);
     if (file !== LIBRARY_IN_STACKS && !file.startsWith(ownFolder) && !/^node:|[\\/]node_modules[\\/]/.test(file))
       return place;
   }

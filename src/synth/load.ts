@@ -12,9 +12,11 @@ import { didYouMean } from "../common/suggest";
 import { cacheFolder } from "./places";
 import { DefinitionError, formatProblems } from "./report";
 import { bundleTypeScript, type Texts } from "./sources/bundle";
+import { stopEsbuild } from "./sources/esbuild";
 import { misusesIn } from "./sources/javascript-logic";
+import { markTemplates, tagBefore } from "./sources/mark-templates";
 import { sourcePlaces } from "./sources/source-places";
-import { tuneFor } from "./sources/tune";
+import { LARGE_BUNDLE, tuneFor } from "./sources/tune";
 
 let loads = 0;
 
@@ -40,15 +42,20 @@ export async function runTypeScript(
   // The library loads while esbuild works in its own process.
   const [built] = await Promise.all([bundleTypeScript(file, root, bundle, texts), importModule(builtUrl("index.js"))]);
   tuneFor(built.code);
-  const toSource = sourcePlaces(built, root);
-  registerBundle(bundle, toSource);
-  const misuses = misusesIn(built.code, builtUrl("index.js")).map(({ message, ...place }): Problem => ({
+  if (built.code.length >= LARGE_BUNDLE) await stopEsbuild();
+  const { toSource, atOffset } = sourcePlaces(built, root);
+  const marked = markTemplates(built.code, bundle, texts);
+  registerBundle(bundle, {
+    toSource,
+    ofTemplate: (number) => atOffset(tagBefore(built.code, marked.offsets[number]!)),
+  });
+  const misuses = misusesIn(built.code, builtUrl("index.js")).map(({ message, offset }): Problem => ({
     severity: "error",
     message,
-    origin: new Origin(toSource({ file: bundle, ...place })),
+    origin: new Origin(atOffset(offset)),
   }));
   if (misuses.length > 0) throw new DefinitionError(formatProblems(misuses, root));
-  writeFileSync(bundle, built.code);
+  writeFileSync(bundle, marked.code);
   try {
     return await importModule(pathToFileURL(bundle).href);
   } catch (error) {

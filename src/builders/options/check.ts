@@ -13,8 +13,19 @@ export function optionsOf<Options>(shape: ShapeOf<Options>, ...required: (keyof 
     key,
     required.includes(key as keyof Options) ? schema : schema.optional(),
   ]);
-  return strictObject(Object.fromEntries(entries));
+  const schemas: Record<string, z.ZodType> = Object.fromEntries(entries);
+  const schema = strictObject(schemas);
+  quickTests.set(
+    schema,
+    (given) =>
+      required.every((key) => Object.hasOwn(given, key)) &&
+      Object.keys(given).every((key) => Object.hasOwn(schemas, key) && schemas[key]!.safeParse(given[key]).success),
+  );
+  return schema;
 }
+
+// Zod goes through every option that there is, and a call gives few of them.
+const quickTests = new WeakMap<z.ZodType, (given: Readonly<Record<string, unknown>>) => boolean>();
 
 export function strictObject<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
   const unknown = (key: string): string => `has no option "${key}".${didYouMean(key, Object.keys(shape))}`;
@@ -37,6 +48,7 @@ export function checkOptions<Options>(
   what: string,
   report: (message: string) => void,
 ): Checked<Options> {
+  if (isPlainObject(given) && quickTests.get(schema)?.(given)) return { options: given, usable: true };
   const result = schema.safeParse(given);
   if (result.success) return { options: given, usable: true };
   const issues = result.error.issues.flatMap((issue) => explain(issue, []));

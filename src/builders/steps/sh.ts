@@ -1,5 +1,5 @@
 import { merged, nonEmpty } from "../../common/objects";
-import { Origin } from "../../common/origin";
+import { Origin, placeOfTemplate } from "../../common/origin";
 import { HOLE } from "../../common/shell-scan";
 import { readBlock } from "../../expr/block";
 import { multiline } from "../../expr/functions";
@@ -33,12 +33,16 @@ export function sh(strings: TemplateStringsArray, ...holes: readonly ShellValue[
     ) as Script;
   }
   const { text: own, closesBelow } = readBlock(strings.raw);
-  if (!holes.some(isScript)) return new ScriptValue({ code: own, holes }, closesBelow);
+  const origin = new Origin(placeOfTemplate(strings));
+  if (!holes.some(isScript)) return new ScriptValue({ code: own, holes }, origin, closesBelow);
   const code = own.split(HOLE).reduce((before, after, place) => {
     const hole = holes[place - 1];
     return before + (isScript(hole) ? hole.$script.code : HOLE) + after;
   });
-  return new ScriptValue({ code, holes: holes.flatMap((hole) => (isScript(hole) ? hole.$script.holes : [hole])) });
+  return new ScriptValue(
+    { code, holes: holes.flatMap((hole) => (isScript(hole) ? hole.$script.holes : [hole])) },
+    origin,
+  );
 }
 
 /** A script that is already text, such as one read from a file. All of it is code. */
@@ -93,11 +97,11 @@ export function compile({ $script }: Pick<Script, "$script">, { lane, options, r
 }
 
 class ScriptValue extends StepValue<never> implements Script {
-  constructor(template: ShellTemplate, closesBelow = false) {
+  constructor(template: ShellTemplate, origin = new Origin(), closesBelow = false) {
     super({
       build: (context) => buildScript(template, closesBelow, context),
       options: {},
-      lineage: [new Origin()],
+      lineage: [origin],
       template,
     });
   }

@@ -1,11 +1,10 @@
-import { type AnyNode, getLineInfo, type Identifier, type Program } from "acorn";
+import { type AnyNode, type Identifier, type Program } from "acorn";
 import { bind, bindLibrary, kindOf, type Scope, scopeInside } from "./kinds";
 import { childrenOf, nameOf, namesIn, parseJavaScript } from "./syntax";
 
 /** JavaScript's own logic, applied to something that has a value only in CI. Its place is in the bundle. */
 export interface Misuse {
-  readonly line: number;
-  readonly column: number;
+  readonly offset: number;
   readonly message: string;
 }
 
@@ -47,9 +46,8 @@ export function misusesIn(code: string, libraryUrl: string): Misuse[] {
     const scope = scopeInside(node, outer);
     const [operator, tested] = testIn(node, scope) ?? [];
     if (operator && tested && kindOf(tested, scope) === "expression") {
-      const { line, column } = getLineInfo(code, tested.start);
       const message = `JavaScript's ${operator} runs at synth, before this expression has a value. ${FIXES[operator]}`;
-      misuses.push({ line, column: column + 1, message });
+      misuses.push({ offset: tested.start, message });
     }
     if (node.type === "ImportDeclaration" && node.source.value === libraryUrl) bindLibrary(node, scope);
     // An option that is a function gets { matrix }.

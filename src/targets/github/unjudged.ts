@@ -16,15 +16,19 @@ const WORKFLOW: Keys = { env: "texts", permissions: "whole", concurrency: "whole
 const UNCERTAIN = "?";
 
 /** What the parser has accepted at each kind of place: values, and the contexts and functions of expressions. */
-const accepted = new Map<string, Set<string>>();
+const accepted = { lenient: newPlaces(), strict: newPlaces() };
+
+function newPlaces(): (kind: string) => (key: string) => Set<string> {
+  return memoize(() => memoize(() => new Set()));
+}
 
 /** Spares GitHub's parser what it has accepted before, which is most of a repository's workflows after the first few. */
 export class Unjudged {
   private readonly pending: [known: Set<string>, part: string][] = [];
-  private readonly mode: string;
+  private readonly places: ReturnType<typeof newPlaces>;
 
   constructor(isLenient = false) {
-    this.mode = isLenient ? "lenient" : "strict";
+    this.places = isLenient ? accepted.lenient : accepted.strict;
   }
 
   /** The workflow without those parts. A step that is left out leaves a gap. */
@@ -86,12 +90,9 @@ export class Unjudged {
   private knowsText(known: Set<string>, value: Tree | undefined): boolean {
     if (typeof value !== "string" || value === "") return this.knows(known, `${JSON.stringify(value)}`);
     if (!value.includes("${{")) return this.knows(known, "text");
-    const pieces = splitAtExpressions(value);
-    return this.knowsExpressions(
-      known,
-      pieces?.filter((_, place) => place % 2 === 1),
-      "inside",
-    );
+    if (this.knows(known, `as a whole ${value}`)) return true;
+    const sources = splitAtExpressions(value)?.filter((_, place) => place % 2 === 1);
+    return this.knowsExpressions(known, sources, "inside");
   }
 
   private knowsCondition(known: Set<string>, value: Tree): boolean {
@@ -117,8 +118,7 @@ export class Unjudged {
   }
 
   private at(kind: string, key: string): Set<string> {
-    const site = `${this.mode} ${kind} ${key}`;
-    return accepted.get(site) ?? accepted.set(site, new Set()).get(site)!;
+    return this.places(kind)(key);
   }
 }
 

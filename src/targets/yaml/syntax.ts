@@ -1,4 +1,5 @@
 import type { Event } from "js-yaml";
+import { positionsIn } from "../../common/lines";
 import type { Comment } from "./comments";
 import { scalarTest, Unreadable } from "./events";
 import { parseLaxly } from "./lax";
@@ -7,7 +8,7 @@ import { TOO_LARGE, YAML_LIMITS } from "./limits";
 /** A text as the parser's events. Their offsets are into `text`, which has the lines of the given one. */
 export class Syntax {
   text: string;
-  private lineStarts: number[] | undefined;
+  private positions: ReturnType<typeof positionsIn> | undefined;
 
   constructor(given: string) {
     this.text = given.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
@@ -23,14 +24,7 @@ export class Syntax {
   }
 
   positionOf(offset: number): { line: number; column: number } {
-    this.lineStarts ??= [0, ...Array.from(this.text.matchAll(/\n/g), ({ index }) => index + 1)];
-    let [low, high] = [0, this.lineStarts.length];
-    while (high - low > 1) {
-      const middle = (low + high) >> 1;
-      if (this.lineStarts[middle]! <= offset) low = middle;
-      else high = middle;
-    }
-    return { line: low + 1, column: offset - this.lineStarts[low]! + 1 };
+    return (this.positions ??= positionsIn(this.text))(offset);
   }
 
   /** The events leave comments out, so they are the "#" that lie in no scalar. */
