@@ -30,7 +30,7 @@ type Locate = () => Place | undefined;
 /** Where a node was declared. Its fields are private, so it changes neither a model's JSON nor its equality. */
 export class Origin {
   // V8 formats a stack only when it is read, so an origin that no message needs costs little.
-  readonly #trace: { stack?: string };
+  readonly #trace: { stack?: string } | undefined;
   readonly #below: ((keys: readonly string[]) => Origin) | undefined;
   #place: Place | Locate | undefined;
 
@@ -40,9 +40,12 @@ export class Origin {
    */
   constructor(place?: Place | Locate | Origin, below?: (keys: readonly string[]) => Origin) {
     this.#below = below;
-    this.#trace = place instanceof Origin ? place.#trace : {};
-    if (place) this.#place = place instanceof Origin ? place.#place : place;
+    if (place instanceof Origin) {
+      this.#trace = place.#trace;
+      this.#place = place.#place;
+    } else if (place) this.#place = place;
     else {
+      this.#trace = {};
       const limit = Error.stackTraceLimit;
       Error.stackTraceLimit = FRAMES;
       Error.captureStackTrace(this.#trace, Origin);
@@ -57,7 +60,7 @@ export class Origin {
 
   locate(): Place | undefined {
     const known = typeof this.#place === "function" ? this.#place() : this.#place;
-    return (this.#place = known ?? firstUserFrame(this.#trace.stack ?? ""));
+    return (this.#place = known ?? firstUserFrame(this.#trace?.stack ?? ""));
   }
 }
 

@@ -62,9 +62,14 @@ export function readsContext(node: Node, ...contexts: string[]): boolean {
 export function visitData(data: unknown, onNode: (node: Node) => void, onText?: (text: string) => void): void {
   if (typeof data === "string") onText?.(data);
   else if (typeof data !== "object" || data === null) return;
-  else if (isExpression(data)) someNode(data.$node, (node) => (onNode(node), false));
+  else if (isExpression(data)) visitNodes(data.$node, onNode);
   else if (Array.isArray(data)) for (const item of data) visitData(item, onNode, onText);
   else for (const key in data) visitData(data[key as keyof object], onNode, onText);
+}
+
+function visitNodes(node: Node, onNode: (node: Node) => void): void {
+  onNode(node);
+  for (const child of childrenOf(node)) visitNodes(child, onNode);
 }
 
 /** The paths of all references inside plain data. */

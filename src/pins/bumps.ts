@@ -1,3 +1,4 @@
+import { positionsIn } from "../common/lines";
 import { isSameAction, parseRemote } from "./reference";
 
 /** A `uses` line of a workflow file. */
@@ -9,14 +10,14 @@ export interface UsesLine {
 }
 
 // Bots change a line and keep its shape, so no parser is needed, and synth stays quick.
-const USES = /^\s*(?:- +)?uses: +["']?([^\s"']+)["']?(?: +# *(?:tag=)?(\S+))?/;
+const USES = /^[ \t]*(?:- +)?uses: +["']?([^\s"']+)["']?(?: +# *(?:tag=)?(\S+))?/gm;
 
 /** The references to other repositories in a generated workflow, in order. */
 export function usesLines(text: string): UsesLine[] {
-  return text.split("\n").flatMap((content, place) => {
-    const [, uses, tag] = (content.includes("uses:") && USES.exec(content)) || [];
-    return uses !== undefined && parseRemote(uses) ? [{ uses, tag, line: place + 1 }] : [];
-  });
+  const positionOf = positionsIn(text);
+  return Array.from(text.matchAll(USES)).flatMap(({ 1: uses, 2: tag, index }) =>
+    parseRemote(uses!) ? [{ uses: uses!, tag, line: positionOf(index).line }] : [],
+  );
 }
 
 /**

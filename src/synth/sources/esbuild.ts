@@ -9,7 +9,7 @@ export function esbuild(): typeof Esbuild {
   started = createRequire(import.meta.url)("esbuild") as typeof Esbuild;
   // Go's collector takes a third of a large build at its default setting. Only esbuild's process is to inherit this.
   const { env } = process;
-  process.env = { GOGC: "800", ...env };
+  process.env = { GOGC: "600", ...env };
   void started.transform("");
   process.env = env;
   return started;

@@ -15,7 +15,7 @@ export function markTemplates(code: string, file: string, texts: Texts): { code:
   const marked = code.replaceAll(CALL, (_, offset: number) => `= __t(${offsets.push(offset) - 1},`.padEnd(CALL.length));
   const mark = `Symbol.for(${JSON.stringify(TEMPLATE_MARK.description)})`;
   // The first line is the banner's, which maps to nothing.
-  const helper = `const __tMark=${mark},__t=(number,text,raw)=>(text[__tMark]={file:${JSON.stringify(file)},number},__template(text,raw));`;
+  const helper = `const __tMark=${mark},__t=(number,text,raw)=>(text[__tMark]={file:${JSON.stringify(file)},number},text.raw=raw??text,text);`;
   return { code: helper + marked, offsets };
 }
 
