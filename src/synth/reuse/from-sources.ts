@@ -23,7 +23,11 @@ export async function synthesizeSources(file: string, options: SynthOptions, tex
   const entry = realpathSync(file);
   const facts = new Store<SourceFacts>(root, "sources");
   const survey = await Survey.of(entry, root, facts);
-  if (!survey) return runAll();
+  if (!survey) {
+    // Or every later run would read the same files' syntax again, to the same end.
+    if (!check) facts.save();
+    return runAll();
+  }
   // What runs has to be the text that the keys are of, even if a file is saved meanwhile.
   for (const [path, text] of survey.textsInUse()) texts.set(path, text);
   const config = texts.get(entry)!;
