@@ -11,11 +11,18 @@ export const cacheFolder = (root: string): string => join(root, "node_modules/.c
 
 /** The nearest folder at or above `start` that has a config. */
 export function findRoot(start: string): string {
-  for (let folder = start; ; folder = dirname(folder)) {
-    if (existsSync(join(folder, CONFIG_FILE))) return folder;
-    if (folder === dirname(folder))
-      throw new InputError(
-        `There is no ${CONFIG_FILE} in ${start} or above it. Run "npx lanewright init" to make one.`,
-      );
-  }
+  const root = foldersFrom(start).find((folder) => existsSync(join(folder, CONFIG_FILE)));
+  if (root !== undefined) return root;
+  throw new InputError(`There is no ${CONFIG_FILE} in ${start} or above it. Run "npx lanewright init" to make one.`);
+}
+
+/** The nearest folder at or above the current one that has any of these. The file system's root is no project. */
+export function nearestWith(names: readonly string[]): string | undefined {
+  const folders = foldersFrom(process.cwd()).slice(0, -1);
+  return folders.find((folder) => names.some((name) => existsSync(join(folder, name))));
+}
+
+/** A folder and those above it, nearest first. The last is the file system's root. */
+export function foldersFrom(folder: string): string[] {
+  return folder === dirname(folder) ? [folder] : [folder, ...foldersFrom(dirname(folder))];
 }

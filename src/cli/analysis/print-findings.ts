@@ -1,12 +1,12 @@
-import { existsSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { dirname, isAbsolute, join, posix, relative, sep } from "node:path";
+import { isAbsolute, posix, relative, sep } from "node:path";
 import { version } from "../../../package.json";
 import type { Finding } from "../../analysis/check";
 import { RULES } from "../../analysis/rules/index";
 import { unique } from "../../common/objects";
 import type { Place } from "../../common/origin";
 import { githubChannel } from "../../runtime/host/github";
+import { nearestWith } from "../../synth/places";
 import { formatProblems } from "../../synth/report";
 import { readIfThere } from "./yaml-files";
 
@@ -24,7 +24,7 @@ interface Placed extends Finding, Place {
 
 export function printFindings(findings: readonly Finding[], format: (typeof FORMATS)[number]): string {
   // GitHub looks for a file from the repository's root.
-  const root = format === "sarif" || format === "github" ? repositoryRoot() : undefined;
+  const root = format === "sarif" || format === "github" ? nearestWith([".git"]) : undefined;
   const placed = findings
     .map((finding) => withPlace(finding, root))
     .sort((one, other) => one.file.localeCompare(other.file) || one.line - other.line || one.column - other.column);
@@ -42,12 +42,6 @@ function withPlace(finding: Finding, root: string | undefined): Placed {
     line,
     column,
   };
-}
-
-function repositoryRoot(): string | undefined {
-  for (let folder = process.cwd(); folder !== dirname(folder); folder = dirname(folder))
-    if (existsSync(join(folder, ".git"))) return folder;
-  return undefined;
 }
 
 function asText(findings: readonly Placed[]): string {

@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { InputError } from "../../common/errors";
 import type { Problem } from "../../common/problem";
 import { didYouMean } from "../../common/suggest";
 import type { Pipeline } from "../../model/pipeline";
 import type { Runner } from "../../model/runner";
 import { hasHeader } from "../../synth/header";
+import { CONFIG_FILE, nearestWith } from "../../synth/places";
 import { formatProblems } from "../../synth/report";
 import type { Project } from "./definitions";
 import { filesAt, isYaml, loadYaml, PIPELINE_FOLDERS, readIfThere, type YamlFile, yamlIn } from "./yaml-files";
@@ -57,7 +58,7 @@ export async function loadSources(paths: readonly string[], flags: SourceFlags):
 /** The project around the current folder, which need not have a config. */
 export async function loadProject(flags: SourceFlags): Promise<Project> {
   const root = flags.config === undefined ? projectRoot() : process.cwd();
-  const config = resolve(flags.config ?? join(root, "lanewright.config.ts"));
+  const config = resolve(flags.config ?? join(root, CONFIG_FILE));
   // Loading definitions takes libraries that plain YAML has no use for.
   const project =
     flags.config !== undefined || existsSync(config)
@@ -93,10 +94,7 @@ export async function loadOne(
 }
 
 function projectRoot(): string {
-  for (let folder = process.cwd(); folder !== dirname(folder); folder = dirname(folder))
-    if (["lanewright.config.ts", ".git", ...PIPELINE_FOLDERS].some((name) => existsSync(join(folder, name))))
-      return folder;
-  return process.cwd();
+  return nearestWith([CONFIG_FILE, ".git", ...PIPELINE_FOLDERS]) ?? process.cwd();
 }
 
 function runnerOf(flag: string): Runner {

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { join, relative, sep } from "node:path";
 import { InputError } from "../../common/errors";
 import { printMessage } from "../../common/stderr";
-import { CONFIG_FILE } from "../../synth/places";
+import { CONFIG_FILE, foldersFrom } from "../../synth/places";
 
 /** Where a project is, or where `init` and `import` will start one. */
 export interface Place {
@@ -32,8 +32,4 @@ export function findPlace(start: string): Place {
 export function enter(root: string): void {
   if (root !== realpathSync(".")) printMessage(`In ${root}:`);
   process.chdir(root);
-}
-
-function foldersFrom(folder: string): string[] {
-  return dirname(folder) === folder ? [folder] : [folder, ...foldersFrom(dirname(folder))];
 }

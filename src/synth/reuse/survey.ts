@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { relative } from "node:path";
+import { dependencyClosure } from "../../common/closure";
 import { digest, type Store } from "../cache";
 import { loaderFor, type Texts } from "../sources/bundle";
 import { factsOf, type SourceFacts } from "./facts";
@@ -51,15 +52,11 @@ export class Survey {
 
   /** The files that the bundler would read for the whole config. */
   textsInUse(): Texts {
-    const texts: Texts = new Map();
-    const add = (path: string): void => {
-      if (texts.has(path)) return;
-      const { text, facts, targets } = this.sources.get(path)!;
-      texts.set(path, text);
-      for (const [specifier, isUsed] of facts.imports) if (isUsed) add(targets.get(specifier)!);
-    };
-    add(this.entry);
-    return texts;
+    const paths = dependencyClosure([this.entry], (path) => {
+      const { facts, targets } = this.sources.get(path)!;
+      return facts.imports.flatMap(([specifier, isUsed]) => (isUsed ? targets.get(specifier)! : []));
+    });
+    return new Map([...paths].map((path) => [path, this.sources.get(path)!.text]));
   }
 
   /** A digest of all that decides what the config gets from this import. Undefined if its files alone do not. */

@@ -1,5 +1,6 @@
 import { EVENT_ID, type Event, getScalarValue, parseEvents, SCALAR_STYLE, YAMLException } from "js-yaml";
 import { InputError } from "../../../common/errors";
+import { positionsIn } from "../../../common/lines";
 
 /** A YAML value with its line. Scalars stay text, so the keys 3.10 and off mean just that. */
 export interface YamlNode {
@@ -27,13 +28,14 @@ export function readYamlTree(source: string, file: string): YamlNode {
   const anchors = new Map<string, YamlNode>();
   let next = 0;
   let line = 1;
-  let lineEnd = source.indexOf("\n");
+  const positionOf = positionsIn(source);
 
   function read(): YamlNode {
     const event = events[next++]!;
     if (event.type === EVENT_ID.DOCUMENT || event.type === EVENT_ID.POP) throw new Error("Expected a YAML node.");
     const offset = "start" in event ? event.start : "valueStart" in event ? event.valueStart : event.anchorStart;
-    for (; lineEnd >= 0 && lineEnd < offset; line++) lineEnd = source.indexOf("\n", lineEnd + 1);
+    // An empty value has no place of its own.
+    if (offset >= 0) line = positionOf(offset).line;
     const anchor = event.anchorStart >= 0 ? source.slice(event.anchorStart, event.anchorEnd) : undefined;
     let node: YamlNode | undefined;
     if (event.type === EVENT_ID.ALIAS) {
