@@ -13,19 +13,15 @@ export interface Place {
 const ownFolder = dirname(fileURLToPath(import.meta.url)).replace(/[\\/]common$/, "") + sep;
 // Enough to get from any builder to its caller. Each further frame costs time and memory for every step.
 const FRAMES = 5;
-const bundles = new Map<string, BundlePlaces>();
+const bundles = new Map<string, ToSource>();
 
 /** The way from a bundle of the user's files back to their TypeScript. */
-export interface BundlePlaces {
-  readonly toSource: (place: Place) => Place | undefined;
-  /** The same for a template, by the number in its mark. */
-  readonly ofTemplate: (number: number) => Place | undefined;
-}
+type ToSource = (place: Place) => Place | undefined;
 
-/** The key under which a bundle's template holds the bundle's path and its own number. */
-export const TEMPLATE_MARK: unique symbol = Symbol.for("lanewright.template");
+export type Locate = () => Place | undefined;
 
-type Locate = () => Place | undefined;
+/** The key under which a template of such a bundle holds the way to its place. */
+export const TEMPLATE_PLACE: unique symbol = Symbol.for("lanewright.template");
 
 /** Where a node was declared. Its fields are private, so it changes neither a model's JSON nor its equality. */
 export class Origin {
@@ -64,15 +60,13 @@ export class Origin {
   }
 }
 
-export function registerBundle(file: string, places: BundlePlaces): void {
-  bundles.set(file, places);
+export function registerBundle(file: string, toSource: ToSource): void {
+  bundles.set(file, toSource);
 }
 
 /** For an origin. Undefined for a template that is in no bundle of the user's files. */
 export function placeOfTemplate(strings: TemplateStringsArray): Locate | undefined {
-  const mark = (strings as { [TEMPLATE_MARK]?: { file: string; number: number } })[TEMPLATE_MARK];
-  const bundle = mark && bundles.get(mark.file);
-  return bundle && (() => bundle.ofTemplate(mark.number));
+  return (strings as { [TEMPLATE_PLACE]?: Locate })[TEMPLATE_PLACE];
 }
 
 export function firstUserFrame(stack: string): Place | undefined {
@@ -81,8 +75,8 @@ export function firstUserFrame(stack: string): Place | undefined {
   )) {
     const file = location.startsWith("file:") ? fileURLToPath(location) : location;
     const place = { file, line: Number(line), column: Number(column) };
-    const bundle = bundles.get(file);
-    if (bundle) return bundle.toSource(place);
+    const toSource = bundles.get(file);
+    if (toSource) return toSource(place);
     if (file !== LIBRARY_IN_STACKS && !file.startsWith(ownFolder) && !/^node:|[\\/]node_modules[\\/]/.test(file))
       return place;
   }

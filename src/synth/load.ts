@@ -13,8 +13,9 @@ import { cacheFolder } from "./places";
 import { DefinitionError, formatProblems } from "./report";
 import { bundleTypeScript, type Texts } from "./sources/bundle";
 import { stopEsbuild } from "./sources/esbuild";
+import { hoistTemplates } from "./sources/hoist-templates";
 import { misusesIn } from "./sources/javascript-logic";
-import { markTemplates, tagBefore } from "./sources/mark-templates";
+import { scanBundle } from "./sources/scan";
 import { sourcePlaces } from "./sources/source-places";
 import { LARGE_BUNDLE, tuneFor } from "./sources/tune";
 
@@ -43,24 +44,24 @@ export async function runTypeScript(
   const [built] = await Promise.all([bundleTypeScript(file, root, bundle, texts), importModule(builtUrl("index.js"))]);
   tuneFor(built.code);
   if (built.code.length >= LARGE_BUNDLE) await stopEsbuild();
-  const { toSource, atOffset } = sourcePlaces(built, root);
-  const marked = markTemplates(built.code, bundle, texts);
-  registerBundle(bundle, {
-    toSource,
-    ofTemplate: (number) => atOffset(tagBefore(built.code, marked.offsets[number]!)),
-  });
-  const misuses = misusesIn(built.code, builtUrl("index.js")).map(({ message, offset }): Problem => ({
+  const scan = scanBundle(built.code);
+  const placeAt = sourcePlaces(built, scan.modules, root);
+  const misuses = misusesIn(built, scan, builtUrl("index.js")).map(({ message, offset }): Problem => ({
     severity: "error",
     message,
-    origin: new Origin(atOffset(offset)),
+    origin: new Origin(placeAt(offset)),
   }));
   if (misuses.length > 0) throw new DefinitionError(formatProblems(misuses, root));
-  writeFileSync(bundle, marked.code);
+  const { code, strings, toSource } = hoistTemplates(built.code, scan, bundle, placeAt);
+  registerBundle(bundle, toSource);
+  writeFileSync(bundle, code);
+  Reflect.set(globalThis, Symbol.for(bundle), strings);
   try {
     return await importModule(pathToFileURL(bundle).href);
   } catch (error) {
     throw await asUsersError(error, file, root);
   } finally {
+    Reflect.deleteProperty(globalThis, Symbol.for(bundle));
     rmSync(bundle, { force: true });
   }
 }

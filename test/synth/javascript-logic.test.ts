@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { misusesIn } from "../../src/synth/sources/javascript-logic";
+
 import { A, definition, generated, project, synth } from "../support/definitions";
 
 const HEAD = `import * as lw from "lanewright";
@@ -40,12 +40,22 @@ test("JavaScript's logic on an expression is refused at its line, with the metho
   expect([exitCode, generated(root)]).toEqual([2, {}]);
 });
 
-test.each(["pr.number > 1", "pr.number < 1", '["a"].includes(pr.title)'])(
-  "%s is seen in a bundle with no other logic",
-  (use) => {
-    expect(misusesIn(`import { pr } from "library";\n// a.ts\nvar a = ${use};`, "library")).toHaveLength(1);
+test.each(["pr.number > 1", "pr.number < 1", '["a"].includes(pr.title)', "`it's ${pr.isDraft ? 1 : 2}, isn't it`"])(
+  "%s is seen in a project with no other logic",
+  async (use) => {
+    expect((await synth(withLines([`export const a = ${use};`]))).stderr).toContain("ci/a.ts:5:");
   },
 );
+
+test("a value is followed through files that have no logic of their own", async () => {
+  const root = project({
+    "ci/conditions.ts": CONDITIONS,
+    "ci/renamed.ts": 'import { isLabelled } from "./conditions"; export const isWanted = isLabelled.not();',
+    "ci/index.ts": 'export * from "./renamed";',
+    "ci/b.ts": definition("b", { top: 'import { isWanted } from "./index"; export const b = !isWanted;' }),
+  });
+  expect((await synth(root)).stderr).toMatch(/^ci\/b\.ts:2:\d+: error: JavaScript's ! /m);
+});
 
 test("logic on what is known at synth is left alone", async () => {
   const root = withLines([

@@ -128,7 +128,7 @@ test("the built package works the same from another folder", async () => {
   expect(stderr).toBe("Every file is up to date.");
 });
 
-test.each(["", "// __template("])("a script's mistake is reported at its own template, with %j above", async (top) => {
+test.each(["", "// $$t"])("a script's mistake is reported at its own template, with %j above", async (top) => {
   const source = definition("a", { top }).replace("sh`make`", "sh`make`, sh`echo ${sh`inner`}`,\n  sh`echo '${'a'}'`");
   expect((await synth(project({ "ci/a.ts": source }))).stderr).toMatch(
     /^ci\/a\.ts:4:3: error: A value cannot stay text/m,

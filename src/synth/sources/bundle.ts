@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { extname, resolve } from "node:path";
 import type { BuildFailure, Loader, PluginBuild } from "esbuild";
 import { Origin } from "../../common/origin";
@@ -9,7 +9,9 @@ import { withOwnPlace } from "./own-place";
 
 export interface Bundle {
   readonly code: string;
-  readonly map: () => string;
+  readonly map: Buffer;
+  /** The files that a file imports, all by their paths from the root. */
+  readonly importsOf: (path: string) => string[];
 }
 
 /** Source files by their paths. The bundler takes a text from here if there is one, and adds each file that it reads. */
@@ -27,12 +29,12 @@ export async function bundleTypeScript(file: string, root: string, outfile: stri
       return { contents: loader === "json" ? text : withOwnPlace(path, text), loader };
     });
   try {
-    const { outputFiles } = await esbuild().build({
+    const { metafile } = await esbuild().build({
       entryPoints: [file],
       absWorkingDir: root,
       outfile,
       bundle: true,
-      write: false,
+      metafile: true,
       format: "esm",
       platform: "node",
       target: `node${process.versions.node}`,
@@ -50,16 +52,18 @@ export async function bundleTypeScript(file: string, root: string, outfile: stri
       // Bundling renames what two files both declare, and a definition may name a lane after a function.
       keepNames: true,
       legalComments: "none",
-      // V8 keeps a script's tagged templates in a list that it searches, which takes seconds in one large bundle.
-      supported: { "template-literal": false },
       logLevel: "silent",
       banner: {
         js: `import{createRequire as __lanewright}from"node:module";const require=__lanewright(${JSON.stringify(file)});`,
       },
       plugins: [{ name: "texts", setup: readThroughTexts }],
     });
-    const textOf = (name: string): string => outputFiles.find(({ path }) => path === name)!.text;
-    return { code: textOf(outfile), map: () => textOf(`${outfile}.map`) };
+    return {
+      // A hashbang can stand only at the very start, and code is added there.
+      code: readFileSync(outfile, "utf8").replace(/^#!.*/, ""),
+      map: readFileSync(`${outfile}.map`),
+      importsOf: (path) => metafile.inputs[path]?.imports.map((one) => one.path) ?? [],
+    };
   } catch (error) {
     const problems = (error as Partial<BuildFailure>).errors?.map(({ text, location }) => ({
       severity: "error" as const,
@@ -71,6 +75,9 @@ export async function bundleTypeScript(file: string, root: string, outfile: stri
       }),
     }));
     throw problems ? new DefinitionError(formatProblems(problems, root)) : error;
+  } finally {
+    // Files are quicker than esbuild's pipe.
+    for (const written of [outfile, `${outfile}.map`]) rmSync(written, { force: true });
   }
 }
 

@@ -1,4 +1,7 @@
 import { type AnyNode, type Identifier, type Program } from "acorn";
+import type { Bundle } from "./bundle";
+import { withLogicAlone } from "./find-logic";
+import type { Scan } from "./scan";
 import { bind, bindLibrary, kindOf, type Scope, scopeInside } from "./kinds";
 import { childrenOf, nameOf, namesIn, parseJavaScript } from "./syntax";
 
@@ -27,16 +30,13 @@ const FIXES: Readonly<Record<string, string>> = {
   ">=": "Write a.isAtLeast(b).",
 };
 
-// Strings are matched so that what is in them is not, and "|| (_" is how esbuild spells a template.
-const STRING_OR_LOGIC =
-  /"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(&&|\|\|(?! \(_)|\?|!|\b(?:if|switch) \(|==|<|>(?<!=>)|\]\.includes\()/g;
-
 /**
  * To JavaScript an expression is an object, so `a && b` is just `b` and `!a` is false, and no value can tell that it
  * was tested. This follows names through a bundle instead, and reports only where it is certain.
  */
-export function misusesIn(code: string, libraryUrl: string): Misuse[] {
-  if (!hasLogic(code)) return [];
+export function misusesIn(bundle: Omit<Bundle, "map">, scan: Scan, libraryUrl: string): Misuse[] {
+  const code = withLogicAlone(bundle, scan);
+  if (code === undefined) return [];
   const program = parseJavaScript(code);
   dropNaming(program);
   const reassigned = reassignedIn(program);
@@ -114,12 +114,6 @@ function lastOperand(test: AnyNode): AnyNode {
 
 function isPlainLiteral(node: AnyNode | null): boolean {
   return node?.type === "Literal" && node.value !== null;
-}
-
-function hasLogic(code: string): boolean {
-  // esbuild's own helpers stand above the first file's comment.
-  for (const [, logic] of code.slice(code.indexOf("\n// ")).matchAll(STRING_OR_LOGIC)) if (logic) return true;
-  return false;
 }
 
 /** esbuild keeps a function's name by writing `__name(function, "name")`. This puts the function back. */

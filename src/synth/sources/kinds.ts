@@ -24,6 +24,8 @@ export function kindOf(node: AnyNode, scope: Scope): Kind {
       const kind = kindOf(node.callee, scope);
       return kind === "expression" && BUILDKITE_STEPS.has(nameOf(node.callee) ?? "") ? "built" : kind;
     }
+    case "TaggedTemplateExpression":
+      return kindOf(node.tag, scope);
     case "MemberExpression":
       return kindOfMember(kindOf(node.object, scope), nameOf(node) ?? "");
     case "ArrowFunctionExpression":

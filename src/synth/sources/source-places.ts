@@ -2,38 +2,33 @@ import { resolve } from "node:path";
 import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
 import { positionsIn } from "../../common/lines";
 import type { Place } from "../../common/origin";
+import { countUpTo } from "../../common/sorted";
 import type { Bundle } from "./bundle";
+import type { Module } from "./scan";
 
-export interface SourcePlaces {
-  readonly toSource: (position: Omit<Place, "file">) => Place | undefined;
-  readonly atOffset: (offset: number) => Place | undefined;
-}
+/** The way from an offset into a bundle back to the user's TypeScript. */
+export type PlaceAt = (offset: number) => Place | undefined;
 
-/**
- * The way from a place in a bundle back to the user's TypeScript.
- * Every header needs its file, which esbuild's comment above each module tells. Only a message needs the line, and with it the whole map.
- */
-export function sourcePlaces({ code, map }: Bundle, root: string): SourcePlaces {
+/** Every header needs its file, which the modules tell. Only a message needs the line, and with it the whole map. */
+export function sourcePlaces({ code, map }: Bundle, modules: readonly Module[], root: string): PlaceAt {
   const positionOf = positionsIn(code);
-  const modules = Array.from(code.matchAll(/\n\/\/ (.*)/g), ({ 1: path, index }) => ({
-    line: positionOf(index + 1).line,
-    file: resolve(root, path!),
-  }));
+  const starts = modules.map(({ start }) => start);
   let traces: TraceMap | undefined;
-  const toSource: SourcePlaces["toSource"] = ({ line, column }) => {
-    const file = modules.findLast((module) => module.line <= line)?.file;
-    const original = (): { line: number | null; column: number | null } =>
-      originalPositionFor((traces ??= new TraceMap(map())), { line, column: column - 1 });
-    if (file === undefined) return undefined;
+  function original(offset: number): { line: number | null; column: number | null } {
+    const { line, column } = positionOf(offset);
+    return originalPositionFor((traces ??= new TraceMap(map.toString())), { line, column: column - 1 });
+  }
+  return (offset) => {
+    const module = modules[countUpTo(starts, offset) - 1];
+    if (!module) return undefined;
     return {
-      file,
+      file: resolve(root, module.path),
       get line() {
-        return original().line ?? 1;
+        return original(offset).line ?? 1;
       },
       get column() {
-        return (original().column ?? 0) + 1;
+        return (original(offset).column ?? 0) + 1;
       },
     };
   };
-  return { toSource, atOffset: (offset) => toSource(positionOf(offset)) };
 }

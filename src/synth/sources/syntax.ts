@@ -1,7 +1,7 @@
-import { type AnyNode, parse, type Program } from "acorn";
+import { type AnyNode, parse, type Program, type Token } from "acorn";
 
-export function parseJavaScript(code: string): Program {
-  return parse(code, { ecmaVersion: "latest", sourceType: "module" });
+export function parseJavaScript(code: string, onToken?: (token: Token) => void): Program {
+  return parse(code, { ecmaVersion: "latest", sourceType: "module", onToken });
 }
 
 /** The nodes right inside one. An identifier among them is a variable: the names of keys, labels and exports are left out. */
