@@ -60,9 +60,9 @@ class Scanner implements Scan {
     this.frames.push(frame);
     let openCases = 0;
     while (this.at < this.text.length) {
-      const inTest = frame.command.includes("[[") && !frame.command.includes("]]");
-      if (this.take(/[ \t]+|\\\n/y) || (inTest && this.take(/&&|\|\||[()\n]/y))) continue;
-      if (/[\w\0"$./-]/.test(this.text[this.at]!)) openCases += this.commandWord(frame);
+      if (this.text[this.at] === " ") this.at++;
+      else if (this.sees(/[\w\0"$./-]/y)) openCases += this.commandWord(frame);
+      else if (this.take(/\t|\\\n/y) || (isInTest(frame.command) && this.take(/&&|\|\||[()\n]/y))) continue;
       else if (this.take(/#/y)) this.plain(/(?=\n)/y, "comment");
       else if (this.take(/\(\(/y)) this.nested("arithmetic", "(", ")", 2);
       else if (this.take(/[<>]?\(/y)) this.commands(")");
@@ -94,7 +94,8 @@ class Scanner implements Scan {
   private word(frame: Frame): string {
     frame.wordStart = this.at;
     while (this.at < this.text.length && !" \t\n;&|()<>".includes(this.text[this.at]!))
-      if (!this.take(/[\w./=-]+/y)) this.unquoted();
+      if (this.text[this.at] === HOLE) this.character("none", true);
+      else if (!this.take(/[\w./=-]+/y)) this.unquoted();
     return this.text.slice(frame.wordStart, this.at);
   }
 
@@ -171,10 +172,18 @@ class Scanner implements Scan {
     }
   }
 
-  private take(pattern: RegExp): boolean {
+  private sees(pattern: RegExp): boolean {
     pattern.lastIndex = this.at;
-    if (!pattern.test(this.text)) return false;
+    return pattern.test(this.text);
+  }
+
+  private take(pattern: RegExp): boolean {
+    if (!this.sees(pattern)) return false;
     this.at = pattern.lastIndex;
     return true;
   }
+}
+
+function isInTest(command: SimpleCommand): boolean {
+  return command.includes("[[") && !command.includes("]]");
 }

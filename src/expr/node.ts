@@ -48,7 +48,7 @@ export interface DataMap {
 }
 
 export function isExpression(value: unknown): value is Expression {
-  return typeof value === "object" && value !== null && "$node" in value;
+  return typeof value === "object" && value !== null && (value as Partial<Expression>).$node !== undefined;
 }
 
 export const expression = (node: Node): Expression => ({ $node: node });

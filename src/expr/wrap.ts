@@ -1,4 +1,5 @@
 import { inspect } from "node:util";
+import { memoize, memoizeFor } from "../common/memoize";
 import { isPlainObject } from "../common/objects";
 import { Origin } from "../common/origin";
 import { didYouMean } from "../common/suggest";
@@ -124,7 +125,9 @@ const METHODS: Readonly<Record<Exclude<keyof Expr, `$${string}`>, Method>> = {
   get: (self, ...path) => path.reduce<Node>(step, self),
 };
 
-const withProperties = fallback((owner, key) => wrap(property(owner.$node, key)));
+// Every script that names github.sha then shares one value.
+const propertiesOf = memoizeFor((owner: Expression) => memoize((key) => wrap(property(owner.$node, key))));
+const withProperties = fallback((owner, key) => propertiesOf(owner)(key));
 const withMethods: object = Object.create(withProperties);
 for (const [name, method] of Object.entries(METHODS)) {
   Object.defineProperty(withMethods, name, {

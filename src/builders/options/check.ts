@@ -1,5 +1,6 @@
 import { inspect } from "node:util";
 import * as z from "zod";
+import { memoizeFor } from "../../common/memoize";
 import { isPlainObject } from "../../common/objects";
 import { didYouMean } from "../../common/suggest";
 import { isExpression } from "../../expr/node";
@@ -19,13 +20,23 @@ export function optionsOf<Options>(shape: ShapeOf<Options>, ...required: (keyof 
     schema,
     (given) =>
       required.every((key) => Object.hasOwn(given, key)) &&
-      Object.keys(given).every((key) => Object.hasOwn(schemas, key) && schemas[key]!.safeParse(given[key]).success),
+      Object.keys(given).every((key) => Object.hasOwn(schemas, key) && accepts(schemas[key]!, given[key])),
   );
   return schema;
 }
 
 // Zod goes through every option that there is, and a call gives few of them.
 const quickTests = new WeakMap<z.ZodType, (given: Readonly<Record<string, unknown>>) => boolean>();
+
+// Compiling a schema costs as much as this many uses of it save.
+const USES_BEFORE_COMPILING = 100;
+const usageOf = memoizeFor((schema: z.ZodType) => ({ uses: 0, quickest: schema }));
+
+function accepts(schema: z.ZodType, given: unknown): boolean {
+  const known = usageOf(schema);
+  if (++known.uses === USES_BEFORE_COMPILING) known.quickest = z.compile(schema);
+  return z.validate(known.quickest, given);
+}
 
 export function strictObject<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
   const unknown = (key: string): string => `has no option "${key}".${didYouMean(key, Object.keys(shape))}`;
@@ -48,7 +59,9 @@ export function checkOptions<Options>(
   what: string,
   report: (message: string) => void,
 ): Checked<Options> {
-  if (isPlainObject(given) && quickTests.get(schema)?.(given)) return { options: given, usable: true };
+  const quickTest = isPlainObject(given) ? quickTests.get(schema) : undefined;
+  if (quickTest ? quickTest(given as Record<string, unknown>) : accepts(schema, given))
+    return { options: given, usable: true };
   const result = schema.safeParse(given);
   if (result.success) return { options: given, usable: true };
   const issues = result.error.issues.flatMap((issue) => explain(issue, []));

@@ -54,46 +54,52 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
   const asOurOwn = (part: Expanded): Expanded =>
     part.step.kind === "run" ? { ...part, step: { ...overriding(lane.runDefaults), ...part.step } } : part;
 
-  function expandStep({ $step: definition }: Step, outer: Scope | undefined): Expanded[] {
+  const atEnd: StepContext["atEnd"] = (check) => void checks.push(check);
+  const permit: StepContext["permit"] = (scopes) => void permissions.push(scopes);
+  const need: StepContext["need"] = (id) => void needs.push(id);
+  const around = (built: Built, scope: Scope): Expanded[] =>
+    expand(built, scope, []).map((part) => asOurOwn({ ...part, step: compact({ only: scope.only, ...part.step }) }));
+
+  function expandStep({ $step: definition }: Step, outer: Scope | undefined, into: Expanded[]): void {
     const origin = outer?.origin ?? definition.lineage.at(-1)!;
     const { options } = hasOnlyAName(definition.options)
       ? definition
       : checkOptions(schema, definition.options, "A step", (message) => pipeline.report(origin, message));
     const only = options.only ?? outer?.only;
-    if (only && !pipeline.targets.includes(only)) return [];
+    if (only && !pipeline.targets.includes(only)) return;
     const scope = { origin, only };
-    const around = (built: Built): Expanded[] =>
-      expand(built, scope).map((part) => asOurOwn({ ...part, step: compact({ only, ...part.step }) }));
     const context: StepContext = {
       pipeline,
       lane,
       targets: only ? [only] : pipeline.targets,
-      expand: (inner) => expand(inner, scope).map(({ step }) => step),
+      expand: (inner) => expand(inner, scope, []).map(({ step }) => step),
       options,
       report: (message) => pipeline.report(outer?.origin ?? definition.lineage[0]!, message),
-      setUp: (built) => void setUps.push(...around(built)),
-      cleanUp: (built) => void cleanUps.unshift(around(built).map(onEveryWayOut)),
-      atEnd: (check) => void checks.push(check),
-      permit: (scopes) => void permissions.push(scopes),
-      need: (id) => void needs.push(id),
+      setUp: (built) => void setUps.push(...around(built, scope)),
+      cleanUp: (built) => void cleanUps.unshift(around(built, scope).map(onEveryWayOut)),
+      atEnd,
+      permit,
+      need,
     };
-    return expand(definition.build(context), scope)
-      .filter(({ step }) => !only || !step.only || step.only === only)
-      .map((part) => applyOptions(definition.inWorkspace ? asOurOwn(part) : part, definition, context));
+    for (const part of expand(definition.build(context, definition), scope, []))
+      if (!only || !part.step.only || part.step.only === only)
+        into.push(applyOptions(definition.inWorkspace ? asOurOwn(part) : part, definition, context));
   }
 
-  function expand(built: Built, scope: Scope): Expanded[] {
-    if (!built) return [];
-    if (Array.isArray(built)) return built.flatMap((part: Built) => expand(part, scope));
-    if ("$step" in built) return expandStep(built, scope);
-    if ("helper" in built) return expand(built.helper, scope).map((part) => ({ ...part, isHelper: true }));
-    const draft = built as Draft;
-    return draft.only && !pipeline.targets.includes(draft.only)
-      ? []
-      : [{ step: merged(draft, { origin: scope.origin }), lineage: [] }];
+  /** Adds to `into`, and returns it. */
+  function expand(built: Built, scope: Scope, into: Expanded[]): Expanded[] {
+    if (!built) return into;
+    const { $step, helper, only } = built as Partial<Step & Draft & { helper: Built }>;
+    if (Array.isArray(built)) for (const part of built) expand(part, scope, into);
+    else if ($step) expandStep(built as Step, scope, into);
+    else if (helper) for (const part of expand(helper, scope, [])) into.push({ ...part, isHelper: true });
+    else if ("kind" in built && (!only || pipeline.targets.includes(only)))
+      into.push({ step: merged(built, { origin: scope.origin }), lineage: [] });
+    return into;
   }
 
-  const own = steps.flatMap((step) => expandStep(step, undefined));
+  const own: Expanded[] = [];
+  for (const step of steps) expandStep(step, undefined, own);
   for (const check of checks) check();
   return { steps: [...once(setUps), ...own, ...once(cleanUps.flat())], permissions, needs };
 }
@@ -110,7 +116,7 @@ function applyOptions(
   { options, pipeline, report }: StepContext,
 ): Expanded {
   const { step } = part;
-  const lineage = [...part.lineage, ...definition.lineage];
+  const lineage = part.lineage.length > 0 ? [...part.lineage, ...definition.lineage] : definition.lineage;
   if (hasOnlyAName(options) && !definition.values)
     return part.isHelper ? part : { step: merged(step, options), lineage, traits: part.traits };
   const { when, only, env, timeout, outputs, shell, workingDirectory, retry, ...plain } = options;
@@ -154,6 +160,7 @@ function both(one: Expression | undefined, other: Expression | undefined): Expre
 }
 
 function once(parts: readonly Expanded[]): Expanded[] {
+  if (parts.length < 2) return [...parts];
   // A step that both targets need covers the same step asked for by one of them.
   const keyOf = ({ step }: Expanded): string => JSON.stringify({ ...step, only: undefined });
   const onBoth = new Set(parts.filter(({ step }) => !step.only).map(keyOf));

@@ -8,7 +8,7 @@ import { type CompiledScript, compileScript, type ShellTemplate } from "../../ex
 import type { Scalar, Source, Typed } from "../../expr/typed";
 import { overriding } from "../defaults/run";
 import { has } from "../options/values";
-import { defineStep, type Draft, type Step, type StepContext, StepValue } from "./step";
+import { defineStep, type Draft, type Step, type StepContext, type StepDefinition, StepValue } from "./step";
 
 /** A bash script. It is a step, and can also go into another script or into `docker.run`. */
 export interface Script extends Step {
@@ -34,7 +34,7 @@ export function sh(strings: TemplateStringsArray, ...holes: readonly ShellValue[
   }
   const { text: own, closesBelow } = readBlock(strings.raw);
   const origin = new Origin(placeOfTemplate(strings));
-  if (!holes.some(isScript)) return new ScriptValue({ code: own, holes }, origin, closesBelow);
+  if (!holes.some(isScript)) return new ScriptValue({ code: own, holes, closesBelow }, origin);
   const code = own.split(HOLE).reduce((before, after, place) => {
     const hole = holes[place - 1];
     return before + (isScript(hole) ? hole.$script.code : HOLE) + after;
@@ -96,14 +96,11 @@ export function compile({ $script }: Pick<Script, "$script">, { lane, options, r
   return compiled;
 }
 
+const NO_OPTIONS = Object.freeze({});
+
 class ScriptValue extends StepValue<never> implements Script {
-  constructor(template: ShellTemplate, origin = new Origin(), closesBelow = false) {
-    super({
-      build: (context) => buildScript(template, closesBelow, context),
-      options: {},
-      lineage: [origin],
-      template,
-    });
+  constructor(template: ShellTemplate, origin = new Origin()) {
+    super({ build: buildScript, options: NO_OPTIONS, lineage: [origin], template });
   }
 
   get $script(): ShellTemplate {
@@ -111,7 +108,8 @@ class ScriptValue extends StepValue<never> implements Script {
   }
 }
 
-function buildScript(template: ShellTemplate, closesBelow: boolean, context: StepContext): Draft {
+function buildScript(context: StepContext, definition: StepDefinition): Draft {
+  const template = definition.template!;
   const { script: text, env } = compile({ $script: template }, context);
   const { shell } = context.options;
   const { imported } = context.pipeline;
@@ -124,10 +122,11 @@ function buildScript(template: ShellTemplate, closesBelow: boolean, context: Ste
   const draft = {
     kind: "run",
     // Nothing is added to an imported script later, so here it gets the last line break that it shows.
-    script: imported && closesBelow ? `${text}\n` : text,
+    script: imported && template.closesBelow ? `${text}\n` : text,
     env: nonEmpty(env),
     outputs: imported ? undefined : [],
   } as const;
   // The holes are quoted for bash, whatever the default shell.
-  return merged(draft, template.holes.length > 0 ? overriding({ shell: context.lane.runDefaults?.shell }) : {});
+  const { shell: usual } = context.lane.runDefaults ?? {};
+  return template.holes.length > 0 && usual !== undefined ? merged(draft, overriding({ shell: usual })) : draft;
 }

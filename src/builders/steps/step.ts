@@ -62,7 +62,7 @@ export interface Step<Outputs extends string = never> {
 export type Steps = readonly (Step | Steps | false)[];
 
 export interface StepDefinition extends StepTraits {
-  readonly build: (context: StepContext) => Built;
+  readonly build: (context: StepContext, definition: StepDefinition) => Built;
   readonly options: StepOptions & { readonly outputs?: readonly string[] };
   /** This step's origin, after those of the steps that it was copied from. */
   readonly lineage: readonly Origin[];
@@ -154,12 +154,11 @@ export class StepValue<Outputs extends string> implements Step<Outputs> {
 
   named(name: Given<string>): Step<Outputs> {
     const { options, lineage } = this.$step;
+    const definition = { ...this.$step };
+    definition.options = merged(options, { name });
     // Nearly every step is named, and on the line that makes it, so this takes no stack trace of its own.
-    return new StepValue({
-      ...this.$step,
-      options: merged(options, { name }),
-      lineage: [...lineage, new Origin(lineage.at(-1))],
-    });
+    definition.lineage = lineage.concat(new Origin(lineage.at(-1)));
+    return new StepValue(definition);
   }
 
   get outputs(): Step<Outputs>["outputs"] {

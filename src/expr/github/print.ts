@@ -1,3 +1,4 @@
+import { memoizeFor } from "../../common/memoize";
 import { knownTruth, negate } from "../logic";
 import { call, isExpression, type Json, literal, type Node, type Value } from "../node";
 import { Unsupported } from "../unsupported";
@@ -16,10 +17,9 @@ export function printGithubValue(value: Value): string | number | boolean {
   if (!isExpression(value)) return typeof value === "string" ? escapeText(value) : value;
   const node = value.$node;
   if (node.kind === "literal" && typeof node.value === "string") return escapeText(node.value);
-  const parts = node.kind === "template" ? node.parts : [node];
   // A lone hole would keep its type, where a template promises text.
-  if (node.kind === "template" && parts.length === 1) return wrap(node);
-  return parts.map((part) => (typeof part === "string" ? escapeText(part) : wrap(part))).join("");
+  if (node.kind !== "template" || node.parts.length === 1) return wrap(node);
+  return node.parts.map((part) => (typeof part === "string" ? escapeText(part) : wrap(part))).join("");
 }
 
 /** The value of an `if` key, which needs no `${{ }}` unless YAML or GitHub would misread it. */
@@ -28,9 +28,7 @@ export function printGithubCondition(node: Node): string {
   return /^[!']|\$\{\{/.test(source) ? wrap(node) : source;
 }
 
-function wrap(node: Node): string {
-  return `\${{ ${printGithub(node)} }}`;
-}
+const wrap = memoizeFor((node: Node): string => `\${{ ${printGithub(node)} }}`);
 
 function escapeText(text: string): string {
   return text.includes("${{") ? text.replaceAll("${{", () => "${{ '${{' }}") : text;

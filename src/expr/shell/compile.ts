@@ -1,4 +1,5 @@
 import { inspect } from "node:util";
+import { memoizeFor } from "../../common/memoize";
 import { freeName, variableName } from "../../common/names";
 import { shellQuote, singleQuote } from "../../common/shell";
 import { HOLE, type HolePlace, scanShell } from "../../common/shell-scan";
@@ -10,6 +11,8 @@ import { commandRefusal, laterRefusal, quotingRefusal } from "./refusals";
 export interface ShellTemplate {
   readonly code: string;
   readonly holes: readonly unknown[];
+  /** Its closing backtick stands on a line of its own. */
+  readonly closesBelow?: boolean;
 }
 
 export interface CompiledScript {
@@ -37,31 +40,29 @@ export function compileScript({ code, holes }: ShellTemplate, taken: readonly st
 
   const env: Record<string, Value> = {};
   const pieces = code.split(HOLE);
+  const isTaken = (name: string): boolean =>
+    env[name] !== undefined || taken.includes(name) || (code.includes(name) && new RegExp(`\\b${name}\\b`).test(code));
   const variableFor = (value: Value): string => {
-    const known = Object.keys(env).find((name) => isSame(env[name]!, value));
-    const name =
-      known ??
-      freeName(
-        nameFor(value),
-        "_",
-        (wanted) =>
-          wanted in env ||
-          taken.includes(wanted) ||
-          (code.includes(wanted) && new RegExp(`\\b${wanted}\\b`).test(code)),
-      );
+    for (const name in env) if (isSame(env[name]!, value)) return name;
+    const name = freeName(isExpression(value) ? nameFor(value.$node) : "TEXT_VALUE", "_", isTaken);
     env[name] = value;
     return name;
   };
-  const filled = scanShell(code).holes.map((place, index) => {
-    const refusal = refusalOf(holes[index], place, () => pieces.slice(index + 1).join(HOLE));
-    if (refusal === undefined) return fill(holes[index] as Value | Value[], place, pieces[index + 1]!, variableFor);
-    errors.push(`${refusal}: ${lineAround(pieces, index)}`);
-    return "";
-  });
-  return { script: pieces.map((piece, index) => piece + (filled[index] ?? "")).join(""), env, errors };
+  const places = scanShell(code).holes;
+  let script = pieces[0]!;
+  let offset = script.length;
+  for (let index = 0; index < pieces.length - 1; index++) {
+    const [place, next] = [places[index], pieces[index + 1]!];
+    const refusal = place && refusalOf(holes[index], place, code.slice(offset + HOLE.length));
+    if (refusal !== undefined) errors.push(`${refusal}: ${lineAround(pieces, index)}`);
+    else if (place) script += fill(holes[index] as Value | Value[], place, next, variableFor);
+    script += next;
+    offset += HOLE.length + next.length;
+  }
+  return { script, env, errors };
 }
 
-function refusalOf(hole: unknown, place: HolePlace, after: () => string): string | undefined {
+function refusalOf(hole: unknown, place: HolePlace, after: string): string | undefined {
   if (Array.isArray(hole)) {
     if (place.quoting !== "none" || place.before !== "")
       return "A list becomes separate words, so it must stand alone and unquoted";
@@ -74,7 +75,7 @@ function refusalOf(hole: unknown, place: HolePlace, after: () => string): string
   }
   const reason =
     quotingRefusal(place) ??
-    (isExpression(hole) ? (commandRefusal(place, isUntrusted(hole.$node)) ?? laterRefusal(place, after())) : undefined);
+    (isExpression(hole) ? (commandRefusal(place, isUntrusted(hole.$node)) ?? laterRefusal(place, after)) : undefined);
   return reason && `A value cannot stay text ${reason}`;
 }
 
@@ -92,18 +93,16 @@ function fill(hole: Value | Value[], place: HolePlace, after: string, variableFo
 }
 
 /** Text that anyone who opens a pull request or an issue can choose. */
-function isUntrusted(root: Node): boolean {
-  return someNode(
+const isUntrusted = memoizeFor((root: Node): boolean =>
+  someNode(
     root,
     (node) =>
       node.kind === "ref" && node.path[0] === "github" && ["event", "head_ref"].includes(node.path[1] ?? "event"),
-  );
-}
+  ),
+);
 
 // Every name has a prefix, so that no value can land in PATH, BASH_ENV or the like.
-function nameFor(value: Value): string {
-  if (!isExpression(value)) return "TEXT_VALUE";
-  const node = value.$node;
+const nameFor = memoizeFor((node: Node): string => {
   if (node.kind === "step") return variableName(`output ${node.path.at(-1)}`);
   if (node.kind !== "ref") return "EXPR_VALUE";
   const [context = "", ...rest] = node.path;
@@ -117,14 +116,18 @@ function nameFor(value: Value): string {
         : `run ${words.replace(/^run_/, "")}`,
     );
   return variableName(`${PREFIXES[context] ?? `ctx ${context}`} ${words}`);
-}
+});
 
 function isSame(one: Value, other: Value): boolean {
   if (isExpression(one) && isExpression(other) && one.$node.kind === "ref" && other.$node.kind === "ref")
-    return one.$node.path.join("\0") === other.$node.path.join("\0");
+    return isSameList(one.$node.path, other.$node.path);
   // Steps differ only by identity, which JSON does not show.
   const readsStep = isExpression(one) && someNode(one.$node, ({ kind }) => kind === "step");
   return one === other || (!readsStep && JSON.stringify(one) === JSON.stringify(other));
+}
+
+function isSameList(one: readonly string[], other: readonly string[]): boolean {
+  return one.length === other.length && one.every((item, place) => item === other[place]);
 }
 
 function lineAround(pieces: readonly string[], index: number): string {

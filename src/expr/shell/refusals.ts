@@ -13,11 +13,13 @@ const PREFIXES = /^(\w+\+?=.*|if|then|elif|else|while|until|do|time|command|buil
 const SHELL = /(^|\/)(ba|da|z|k)?sh$/;
 const INTERPRETER = /(^|\/)((ba|da|z|k)?sh|su|python[\d.]*|node|perl|ruby)$/;
 const HOLE_IN_SUBSCRIPT = new RegExp(`^\\w*\\[[^\\]]*${HOLE}.*\\]\\+?=`, "s");
+const PIPED_TO_SHELL = /^[^\n;&]*\|\s*(sudo\s+)?(ba|da|z|k)?sh(\s+-\w+)*\s*($|[\n;&|)])/;
 const AS_CODE = "where it would be run as code. Hand it over as an argument or in an environment variable";
 
 /** Why no value, not even plain text, can stand here. */
 export function quotingRefusal({ quoting, before }: HolePlace): string | undefined {
   if (BY_QUOTING[quoting]) return BY_QUOTING[quoting];
+  if (before === "") return undefined;
   const escapes = /\\*\$?$/.exec(before)![0];
   // An even run is all escaped pairs, whichever character ends it.
   const isLive = escapes.length % 2 === 1;
@@ -28,8 +30,8 @@ export function quotingRefusal({ quoting, before }: HolePlace): string | undefin
 
 /** Why a value that is known only at run time cannot stand here: the command would not treat it as text. */
 export function commandRefusal({ commands, words }: HolePlace, isUntrusted: boolean): string | undefined {
-  for (const [depth, command] of commands.entries()) {
-    const refusal = refusalBy(command, words[depth]!, isUntrusted);
+  for (let depth = 0; depth < commands.length; depth++) {
+    const refusal = refusalBy(commands[depth]!, words[depth]!, isUntrusted);
     if (refusal) return refusal;
   }
   return undefined;
@@ -38,8 +40,7 @@ export function commandRefusal({ commands, words }: HolePlace, isUntrusted: bool
 /** Why a value that is safe where it stands becomes code further on. `after` is the script from the hole onwards. */
 export function laterRefusal({ commands, words }: HolePlace, after: string): string | undefined {
   const command = commands.at(-1)!;
-  const pipedToShell = /^[^\n;&]*\|\s*(sudo\s+)?(ba|da|z|k)?sh(\s+-\w+)*\s*($|[\n;&|)])/.test(after);
-  if (pipedToShell && /^(echo|printf)$/.test(command[0]!)) return AS_CODE;
+  if (/^(echo|printf)$/.test(command[0]!) && PIPED_TO_SHELL.test(after)) return AS_CODE;
   const name = /^(\w+)=/.exec(command[words.at(-1)!] ?? "")?.[1];
   if (name === undefined) return undefined;
   const read = String.raw`\$\{?${name}\b`;
