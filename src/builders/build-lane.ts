@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { compact, nonEmpty, unique } from "../common/objects";
+import { merged, nonEmpty, unique } from "../common/objects";
 import type { Origin } from "../common/origin";
 import type * as model from "../model/lane";
 import { type PermissionScopes, type Permissions, widenPermissions } from "../model/pipeline";
@@ -30,19 +30,16 @@ export function buildLane(id: string, given: FlatLaneOptions, origin: Origin, ou
     : outer;
   const choice = options.runsOn?.$choose(pipeline, id);
   const job = buildJob(id, options, origin, pipeline);
-  const declared: model.Lane = {
-    ...job,
+  const declared: model.Lane = merged(job, {
     routes: choice?.routes ?? [],
-    ...compact({
-      timeoutMinutes: minutesOf(options.timeout),
-      continueOnError: options.continueOnError,
-      lostRunnerAttempts: lostRunnerAttemptsOf(options.retry),
-      container: options.container as model.Container | undefined,
-      services: options.services as model.Lane["services"],
-      env: options.env,
-      buildkite: withUnchecked(options.buildkite, pipeline, report),
-    }),
-  };
+    timeoutMinutes: minutesOf(options.timeout),
+    continueOnError: options.continueOnError,
+    lostRunnerAttempts: lostRunnerAttemptsOf(options.retry),
+    container: options.container as model.Container | undefined,
+    services: options.services as model.Lane["services"],
+    env: options.env,
+    buildkite: withUnchecked(options.buildkite, pipeline, report),
+  });
   // Import writes forks: "allow" where there was no guard and never writes runner.gpu, so both stay lossless.
   const isAsImported = pipeline.imported && !gpuOf(declared.routes);
   const lane = isAsImported
@@ -59,9 +56,7 @@ export function buildLane(id: string, given: FlatLaneOptions, origin: Origin, ou
     { outputs: options.outputs, github: withUnchecked(options.github, pipeline, report) },
     (message) => report(`Lane "${id}": ${message}`),
   );
-  const built = compact({
-    ...lane,
-    ...linked,
+  const built = merged(lane, linked, {
     needs: unique([...lane.needs, ...needs]),
     permissions: permissionsFor(lane, permissions, pipeline),
   });

@@ -1,5 +1,6 @@
 import { dirname, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { memoize } from "./memoize";
 import { LIBRARY_IN_STACKS } from "./package-files";
 
 /** A position in a file; lines and columns count from 1. */
@@ -69,11 +70,13 @@ export function placeOfTemplate(strings: TemplateStringsArray): Locate | undefin
   return (strings as { [TEMPLATE_PLACE]?: Locate })[TEMPLATE_PLACE];
 }
 
+const pathOf = memoize((location) => (location.startsWith("file:") ? fileURLToPath(location) : location));
+
 export function firstUserFrame(stack: string): Place | undefined {
   for (const [, location = "", line, column] of stack.matchAll(
     /^\s+at (?:async )?(?:[^(\n]* \()?(.+):(\d+):(\d+)\)?$/gm,
   )) {
-    const file = location.startsWith("file:") ? fileURLToPath(location) : location;
+    const file = pathOf(location);
     const place = { file, line: Number(line), column: Number(column) };
     const toSource = bundles.get(file);
     if (toSource) return toSource(place);

@@ -1,3 +1,4 @@
+import { memoizeFor } from "../common/memoize";
 import type { Origin } from "../common/origin";
 
 export type Json = string | number | boolean | null | readonly Json[] | { readonly [key: string]: Json };
@@ -95,5 +96,7 @@ export function property(target: Node, key: string): Node {
 
 /** A reference's path in lower case, joined by dots, since GitHub ignores case in names. */
 export function pathOf(node: Node): string | undefined {
-  return node.kind === "ref" ? node.path.join(".").toLowerCase() : undefined;
+  return node.kind === "ref" ? dotted(node.path) : undefined;
 }
+
+const dotted = memoizeFor((path: readonly string[]) => path.join(".").toLowerCase());

@@ -1,14 +1,13 @@
 import { unique } from "../common/objects";
 import { type Node, pathOf } from "../expr/node";
-import { visitData } from "../expr/walk";
-import { lanesOf, type PipelineNode } from "./nodes";
+import { lanesOf, type PipelineNode, visitExpressions } from "./nodes";
 
 const DRAFT = ["github.event.pull_request.draft", "build.pull_request.draft"];
 
 /** The labels that a pipeline's conditions ask about; "any" if one of them is known only at run time. */
 export function labelsAskedFor(nodes: readonly PipelineNode[]): readonly string[] | "any" {
   const asked: Node[] = [];
-  visitData(nodes, (node) => {
+  visitExpressions(nodes, (node) => {
     if (
       node.kind === "call" &&
       node.name === "contains" &&
@@ -25,6 +24,6 @@ export function labelsAskedFor(nodes: readonly PipelineNode[]): readonly string[
 /** A lane that was skipped for a draft counts as passed, so the end of the draft has to start a run. */
 export function asksAboutDrafts(nodes: readonly PipelineNode[]): boolean {
   let asks = lanesOf(nodes).some(({ call }) => call?.asksAbout?.drafts);
-  visitData(nodes, (node) => (asks ||= node.kind === "ref" && DRAFT.includes(pathOf(node)!)));
+  visitExpressions(nodes, (node) => (asks ||= node.kind === "ref" && DRAFT.includes(pathOf(node)!)));
   return asks;
 }

@@ -28,19 +28,21 @@ export function matrixData(matrix: Matrix): Data {
 export function matrixKeys(matrix: Matrix): readonly string[] | undefined {
   if (matrix.kind === "computed") return matrix.keys;
   if (matrix.kind === "expression") return undefined;
-  const { include = [], exclude: _, ...dimensions } = matrix.entries;
+  const { include } = matrix.entries;
+  if (include === undefined) return dimensionsOf(matrix.entries);
   if (!Array.isArray(include) || include.some(isExpression)) return undefined;
-  return unique([dimensions, ...(include as DataMap[])].flatMap((entry) => Object.keys(entry)));
+  return unique([...dimensionsOf(matrix.entries), ...(include as DataMap[]).flatMap((entry) => Object.keys(entry))]);
+}
+
+export function dimensionsOf(entries: DataMap): string[] {
+  return Object.keys(entries).filter((key) => key !== "include" && key !== "exclude");
 }
 
 /** How many combinations a matrix has before `exclude`, without making them. */
 export function combinationCount(matrix: Matrix): number {
   if (matrix.kind !== "listed") return 1;
-  const { include: _include, exclude: _exclude, ...dimensions } = matrix.entries;
-  return Object.values(dimensions).reduce<number>(
-    (count, values) => count * (Array.isArray(values) ? values.length : 1),
-    1,
-  );
+  const lists = dimensionsOf(matrix.entries).map((key) => matrix.entries[key]);
+  return lists.reduce<number>((count, values) => count * (Array.isArray(values) ? values.length : 1), 1);
 }
 
 export const MOST_COMBINATIONS = 100_000;
@@ -49,17 +51,22 @@ export const MOST_COMBINATIONS = 100_000;
 export function expandMatrix(matrix: Matrix): Cell[] | undefined {
   if (matrix.kind !== "listed" || hasExpression(matrix.entries) || combinationCount(matrix) > MOST_COMBINATIONS)
     return undefined;
-  const { include = [], exclude = [], ...dimensions } = matrix.entries as Readonly<Record<string, readonly Json[]>>;
-  let cells: Cell[] = Object.keys(dimensions).length > 0 ? [{}] : [];
-  for (const [key, values] of Object.entries(dimensions))
-    cells = cells.flatMap((cell) => values.map((value) => ({ ...cell, [key]: value })));
+  const entries = matrix.entries as Readonly<Record<string, readonly Json[]>>;
+  const { include = [], exclude = [] } = entries;
+  const dimensions = dimensionsOf(entries);
+  let cells: Cell[] = dimensions.length > 0 ? [{}] : [];
+  for (const key of dimensions) {
+    const wider: Cell[] = [];
+    for (const cell of cells) for (const value of entries[key]!) wider.push({ ...cell, [key]: value });
+    cells = wider;
+  }
   cells = cells.filter((cell) => !exclude.some((unwanted) => covers(cell, unwanted)));
 
   // An include extends each original cell whose dimensions it agrees with, and is a cell of its own if there is none.
   const added: Cell[] = [];
   for (const extra of include as readonly Cell[]) {
     const agrees = (cell: Cell): boolean =>
-      Object.keys(extra).every((key) => !(key in dimensions) || covers(cell[key], extra[key]));
+      Object.keys(extra).every((key) => !dimensions.includes(key) || covers(cell[key], extra[key]));
     if (cells.some(agrees))
       cells = cells.map((cell) => (agrees(cell) ? { ...cell, ...withoutKeys(extra, dimensions) } : cell));
     else added.push(extra);
@@ -73,8 +80,8 @@ export function covers(value: Json | undefined, wanted: Json | undefined): boole
   return Object.keys(wanted).every((key) => covers((value as Cell)[key], (wanted as Cell)[key]));
 }
 
-function withoutKeys(cell: Cell, unwanted: object): Cell {
-  return Object.fromEntries(Object.entries(cell).filter(([key]) => !(key in unwanted)));
+function withoutKeys(cell: Cell, unwanted: readonly string[]): Cell {
+  return Object.fromEntries(Object.entries(cell).filter(([key]) => !unwanted.includes(key)));
 }
 
 function hasExpression(data: Data): boolean {

@@ -1,8 +1,9 @@
-import { unique } from "../common/objects";
-import type { Data, DataMap, Expression } from "../expr/node";
-import { refsIn } from "../expr/walk";
+import { memoizeFor } from "../common/memoize";
+import type { Data, DataMap, Expression, Node } from "../expr/node";
+import { visitData } from "../expr/walk";
 import { isFor, type Target, type Targeted } from "./declared";
 import type { Lane } from "./lane";
+import type { Step } from "./step";
 
 /** A pipeline is an ordered list of these. */
 export type PipelineNode = Lane | BuildkiteStep | Group;
@@ -67,19 +68,32 @@ export function nodesFor(target: Target, nodes: readonly PipelineNode[]): Pipeli
   });
 }
 
-// Checking and lowering each ask several times, and the answer takes a walk through every step.
-const dependencies = new WeakMap<PipelineNode, readonly string[]>();
+/** Every node of every expression in a lane's steps. Checking and lowering ask many times, and their copies of a lane share its list. */
+export const expressionsIn: (steps: readonly Step[]) => readonly Node[] = memoizeFor((steps) => {
+  const found: Node[] = [];
+  visitData(steps, (node) => found.push(node));
+  return found;
+});
+
+/** Visits every node of every expression of these, and of what they hold. */
+export function visitExpressions(nodes: readonly PipelineNode[], onNode: (node: Node) => void): void {
+  for (const node of nodes)
+    for (const key in node) {
+      if (key === "steps") for (const inner of expressionsIn((node as Lane).steps)) onNode(inner);
+      else visitData(node[key as keyof PipelineNode], onNode);
+    }
+}
 
 /** The ids that a node names in `needs`, then those whose outputs or result it reads. */
-export function dependenciesOf(node: PipelineNode): readonly string[] {
-  if (!dependencies.has(node)) {
-    const read = refsIn(node.kind === "group" ? node.when : node).filter(
-      ([context, id]) => context === "needs" && id !== undefined && id !== "*",
-    );
-    dependencies.set(node, unique([...node.needs, ...read.map(([, id]) => id!)]));
-  }
-  return dependencies.get(node)!;
-}
+export const dependenciesOf: (node: PipelineNode) => readonly string[] = memoizeFor((node) => {
+  const ids = new Set(node.needs);
+  const note = (read: Node): void => {
+    if (read.kind === "ref" && read.path[0] === "needs" && (read.path[1] ?? "*") !== "*") ids.add(read.path[1]!);
+  };
+  if (node.kind === "group") visitData(node.when, note);
+  else visitExpressions([node], note);
+  return [...ids];
+});
 
 /** How a message names a node. */
 export function describeNode(node: PipelineNode): string {

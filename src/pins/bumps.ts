@@ -1,4 +1,5 @@
 import { positionsIn } from "../common/lines";
+import { unique } from "../common/objects";
 import { isSameAction, parseRemote } from "./reference";
 
 /** A `uses` line of a workflow file. */
@@ -10,7 +11,7 @@ export interface UsesLine {
 }
 
 // Bots change a line and keep its shape, so no parser is needed, and synth stays quick.
-const USES = /^[ \t]*(?:- +)?uses: +["']?([^\s"']+)["']?(?: +# *(?:tag=)?(\S+))?/gm;
+const USES = /uses:(?<=^[ \t]*(?:- +)?uses:) +["']?([^\s"']+)["']?(?: +# *(?:tag=)?(\S+))?/gm;
 
 /** The references to other repositories in a generated workflow, in order. */
 export function usesLines(text: string): UsesLine[] {
@@ -18,6 +19,11 @@ export function usesLines(text: string): UsesLine[] {
   return Array.from(text.matchAll(USES)).flatMap(({ 1: uses, 2: tag, index }) =>
     parseRemote(uses!) ? [{ uses: uses!, tag, line: positionOf(index).line }] : [],
   );
+}
+
+/** The same references, each once and without its line. */
+export function referencesIn(text: string): string[] {
+  return unique(Array.from(text.matchAll(USES), (match) => match[1]!)).filter((uses) => parseRemote(uses));
 }
 
 /**

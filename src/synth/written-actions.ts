@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
-import { isPlainObject, unique } from "../common/objects";
+import { isPlainObject } from "../common/objects";
 import { Origin } from "../common/origin";
 import type { Report } from "../common/problem";
-import { bumpsIn, usesLines } from "../pins/bumps";
+import { bumpsIn, referencesIn, usesLines } from "../pins/bumps";
 import { actionOf } from "../pins/reference";
 import { RUNTIME_ROOT } from "../targets/output";
 import { type Change, readExisting } from "./disk";
@@ -48,8 +48,8 @@ export function refuseReverts(changes: readonly Change[], outdir: string, report
 /** The references to other repositories in each workflow among `files` that has any. */
 export function actionsIn(files: ReadonlyMap<string, string>): [workflow: string, uses: string[]][] {
   return [...files].flatMap(([path, text]) => {
-    const lines = isWorkflowFile(path) ? usesLines(text) : [];
-    return lines.length > 0 ? [[path, unique(lines.map(({ uses }) => uses)).sort()]] : [];
+    const uses = isWorkflowFile(path) ? referencesIn(text) : [];
+    return uses.length > 0 ? [[path, uses.sort()]] : [];
   });
 }
 

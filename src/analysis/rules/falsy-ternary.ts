@@ -1,7 +1,10 @@
+import { memoizeFor } from "../../common/memoize";
 import { toList } from "../../common/objects";
 import { knownTruth } from "../../expr/logic";
 import { isExpression, type Node } from "../../expr/node";
 import { someNode, visitData } from "../../expr/walk";
+import { expressionsIn } from "../../model/nodes";
+import type { Step } from "../../model/step";
 import { quote, yamlKeyOf } from "../describe";
 import type { Hit, Rule } from "../rule";
 
@@ -21,10 +24,15 @@ export const falsyTernary: Rule<"falsy-ternary"> = {
       }
     };
     search(declared, []);
-    for (const within of parts) if (within[0].kind === "lane") search(within[1] ?? within[0], within);
+    for (const within of parts) {
+      const [lane, step] = within;
+      if (lane.kind === "lane" && (!step || hasChoice(lane.steps))) search(step ?? lane, within);
+    }
     return hits;
   },
 };
+
+const hasChoice = memoizeFor((steps: readonly Step[]) => expressionsIn(steps).some(({ kind }) => kind === "or"));
 
 // These hold other parts, or no expression of the author's.
 const PASSED_OVER = new Set(["nodes", "steps", "problems", "heldBack", "origin", "comments", "needs"]);

@@ -1,4 +1,5 @@
 import { freeName, slug } from "../../common/names";
+import { merged } from "../../common/objects";
 import type { Origin } from "../../common/origin";
 import { type Node, ref, type Value } from "../../expr/node";
 import { mapExpressions, rewrite } from "../../expr/walk";
@@ -17,8 +18,7 @@ export function linkSteps<Rest extends Pick<Linked, "outputs">>(
   rest: Rest,
   report: (message: string) => void,
 ): Linked & Rest {
-  if (!parts.some(({ lineage }) => lineage.some((origin) => readSteps.has(origin))))
-    return { ...rest, steps: parts.map(({ step }) => step) };
+  if (!parts.some(({ lineage }) => lineage.some(isRead))) return merged(rest, { steps: parts.map(({ step }) => step) });
   const ids = new Map<Expanded, string>();
   const taken = new Set(parts.flatMap(({ step }) => step.id?.toLowerCase() ?? []));
 
@@ -51,6 +51,8 @@ export function linkSteps<Rest extends Pick<Linked, "outputs">>(
     steps: steps.map((step, place) => (ids.has(parts[place]!) ? { ...step, id: ids.get(parts[place]!) } : step)),
   };
 }
+
+const isRead = (step: Origin): boolean => readSteps.has(step);
 
 /** The step itself or, failing that, its copies: `build.outputs` still works when the lane holds `build.named(...)`. */
 function stepsFor(wanted: Origin, parts: readonly Expanded[]): Expanded[] {

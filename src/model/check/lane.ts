@@ -7,7 +7,7 @@ import { didYouMean } from "../../common/suggest";
 import type { Json } from "../../expr/node";
 import { isFor } from "../declared";
 import type { Lane } from "../lane";
-import { type Cell, combinationCount, covers, expandMatrix, MOST_COMBINATIONS } from "../matrix";
+import { type Cell, combinationCount, covers, dimensionsOf, expandMatrix, MOST_COMBINATIONS } from "../matrix";
 import type { Pipeline } from "../pipeline";
 import { gpuOf, isSelfHosted } from "../runner";
 
@@ -65,15 +65,14 @@ function matrixMistakes({ matrix }: Lane, onGithub: boolean): string[] {
     ];
   const cells = expandMatrix(matrix);
   if (!cells) return [];
-  const { include: _, exclude = [], ...dimensions } = matrix.entries as Readonly<Record<string, readonly Json[]>>;
-  const misses = (exclude as readonly Cell[])
+  const entries = matrix.entries as Readonly<Record<string, readonly Json[]>>;
+  const misses = ((entries.exclude ?? []) as readonly Cell[])
     .flatMap((unwanted) => Object.entries(unwanted))
     .flatMap(([key, value]) => {
-      if (!dimensions[key])
-        return [
-          `excludes by "${key}", which is no dimension of its matrix.${didYouMean(key, Object.keys(dimensions))}`,
-        ];
-      return dimensions[key].some((own) => covers(own, value))
+      const dimensions = dimensionsOf(entries);
+      if (!dimensions.includes(key))
+        return [`excludes by "${key}", which is no dimension of its matrix.${didYouMean(key, dimensions)}`];
+      return entries[key]!.some((own) => covers(own, value))
         ? []
         : [`excludes ${key} ${JSON.stringify(value)}, which is none of that dimension's values. Correct or remove it.`];
     });

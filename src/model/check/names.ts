@@ -42,7 +42,8 @@ const BUILDKITE_VARIABLES = [
 
 /** Why a reference leads nowhere, as the end of a sentence, or undefined if it may lead somewhere. */
 export function unknownName(path: readonly string[], names: Names): string | undefined {
-  const [context = "", name, ...rest] = path;
+  const [context = "", name] = path;
+  const rest = path.slice(2);
   if (name === undefined || name === "*") return undefined;
   switch (context) {
     case "github":
@@ -72,8 +73,8 @@ export function unknownName(path: readonly string[], names: Names): string | und
 }
 
 function missing(name: string | undefined, known: readonly string[] | undefined, lack: string): string | undefined {
-  if (name === undefined || name === "*" || !known || known.some((one) => one.toLowerCase() === name.toLowerCase()))
-    return undefined;
+  if (name === undefined || name === "*" || !known || known.includes(name)) return undefined;
+  if (known.some((one) => one.toLowerCase() === name.toLowerCase())) return undefined;
   return `${lack} "${name}".${didYouMean(name, known)}`;
 }
 

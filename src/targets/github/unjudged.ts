@@ -4,8 +4,11 @@ import { parseGithub, splitAtExpressions } from "../../expr/github/parse";
 import { someNode } from "../../expr/walk";
 import { isList, type Tree, type TreeMap } from "../yaml/tree";
 
-/** Keys that GitHub's parser judges without a look at their neighbours, and what it sees in each. */
-type Keys = Readonly<Record<string, "text" | "texts" | "condition" | "whole">>;
+/** What GitHub's parser sees in a key's value. */
+type Form = "text" | "texts" | "condition" | "whole";
+
+/** Keys that it judges without a look at their neighbours. */
+type Keys = Readonly<Record<string, Form>>;
 
 const COMMON: Keys = { name: "text", if: "condition", env: "texts", with: "texts", "timeout-minutes": "whole" };
 const STEP: Keys = { ...COMMON, "working-directory": "text", shell: "whole", "continue-on-error": "whole" };
@@ -15,17 +18,35 @@ const WORKFLOW: Keys = { env: "texts", permissions: "whole", concurrency: "whole
 /** In place of the names in an expression that only the parser can judge. */
 const UNCERTAIN = "?";
 
-/** What the parser has accepted at each kind of place: values, and the contexts and functions of expressions. */
+/** What the parser has accepted for one key of one kind of map. */
+interface Place {
+  readonly form: Form;
+  /** Values, and the contexts and functions of expressions. */
+  readonly parts: Set<string>;
+  /** Whole texts that have expressions. */
+  readonly texts: Set<string>;
+}
+
+type Places = Readonly<Record<"workflow" | "runs-on" | "call" | "run" | "uses", ReadonlyMap<string, Place>>>;
+
 const accepted = { lenient: newPlaces(), strict: newPlaces() };
 
-function newPlaces(): (kind: string) => (key: string) => Set<string> {
-  return memoize(() => memoize(() => new Set()));
+function newPlaces(): Places {
+  const placesFor = (keys: Keys): Map<string, Place> =>
+    new Map(Object.entries(keys).map(([key, form]) => [key, { form, parts: new Set(), texts: new Set() }]));
+  return {
+    workflow: placesFor(WORKFLOW),
+    "runs-on": placesFor(JOB),
+    call: placesFor(JOB),
+    run: placesFor({ ...STEP, run: "text" }),
+    uses: placesFor({ ...STEP, uses: "text" }),
+  };
 }
 
 /** Spares GitHub's parser what it has accepted before, which is most of a repository's workflows after the first few. */
 export class Unjudged {
   private readonly pending: [known: Set<string>, part: string][] = [];
-  private readonly places: ReturnType<typeof newPlaces>;
+  private readonly places: Places;
 
   constructor(isLenient = false) {
     this.places = isLenient ? accepted.lenient : accepted.strict;
@@ -33,7 +54,7 @@ export class Unjudged {
 
   /** The workflow without those parts. A step that is left out leaves a gap. */
   of(workflow: TreeMap): TreeMap {
-    const rest = this.entries(workflow, "workflow", WORKFLOW);
+    const rest = this.entries(workflow, this.places.workflow);
     if (isPlainObject(rest.jobs)) rest.jobs = mapValues(rest.jobs as TreeMap, (job) => this.job(job));
     return rest;
   }
@@ -46,7 +67,7 @@ export class Unjudged {
   private job(job: Tree | undefined): Tree | undefined {
     const kind = kindOf(job, "runs-on", "uses");
     if (!kind) return job;
-    const rest = this.entries(job as TreeMap, kind === "uses" ? "call" : "job", JOB);
+    const rest = this.entries(job as TreeMap, this.places[kind === "uses" ? "call" : kind]);
     if (isList(rest.steps)) rest.steps = rest.steps.map((step) => this.step(step)!);
     return rest;
   }
@@ -54,45 +75,52 @@ export class Unjudged {
   private step(step: Tree): Tree | undefined {
     const kind = kindOf(step, "run", "uses");
     if (!kind) return step;
-    const rest = this.entries(step as TreeMap, kind, STEP);
-    if (!this.knowsText(this.at("step", kind), rest[kind])) return rest;
-    for (const key in rest) if (key !== kind && rest[key] !== undefined) return { ...rest, [kind]: "known" };
+    const rest = this.entries(step as TreeMap, this.places[kind]);
+    if (rest[kind] !== undefined) return rest;
+    for (const key in rest) if (rest[key] !== undefined) return { ...rest, [kind]: "known" };
     return undefined;
   }
 
-  private entries(map: TreeMap, kind: string, keys: Keys): Record<string, Tree | undefined> {
+  private entries(map: TreeMap, places: ReadonlyMap<string, Place>): Record<string, Tree | undefined> {
     const rest = { ...map };
     for (const key in map) {
       const value = map[key];
-      if (value === undefined || !Object.hasOwn(keys, key)) continue;
-      const known = this.at(kind, key);
-      const form = keys[key];
-      if (form === "texts" && isPlainObject(value))
-        rest[key] = this.texts(this.at(kind, `${key} value`), value as TreeMap);
-      else if (form === "text" && this.knowsText(known, value)) rest[key] = undefined;
-      else if (form === "condition" && this.knowsCondition(known, value)) rest[key] = undefined;
-      else if (form === "whole" && this.knows(known, JSON.stringify(value))) rest[key] = undefined;
+      const place = places.get(key);
+      if (value !== undefined && place) rest[key] = this.unknownIn(value, place);
     }
     return rest;
   }
 
-  private texts(known: Set<string>, map: TreeMap): TreeMap | undefined {
+  private unknownIn(value: Tree, place: Place): Tree | undefined {
+    switch (place.form) {
+      case "texts":
+        return isPlainObject(value) ? this.texts(place, value as TreeMap) : value;
+      case "text":
+        return this.knowsText(place, value) ? undefined : value;
+      case "condition":
+        return this.knowsCondition(place.parts, value) ? undefined : value;
+      case "whole":
+        return this.knows(place.parts, JSON.stringify(value)) ? undefined : value;
+    }
+  }
+
+  private texts(place: Place, map: TreeMap): TreeMap | undefined {
     const names = Object.keys(map);
-    const arePlain =
-      names.every((name) => /^[\w-]+$/.test(name)) &&
-      new Set(names.map((name) => name.toLowerCase())).size === names.length;
-    if (!arePlain || names.length === 0) return map;
-    const unknown = new Set(names.filter((name) => !this.knowsText(known, map[name])));
+    const plain = new Set<string>();
+    for (const name of names) plain.add(asPlainName(name));
+    if (plain.has("") || plain.size < names.length || names.length === 0) return map;
+    const unknown = new Set<string>();
+    for (const name of names) if (!this.knowsText(place, map[name])) unknown.add(name);
     return unknown.size === 0 ? undefined : mapValues(map, (value, name) => (unknown.has(name) ? value : undefined));
   }
 
   /** Of a text, the parser reads only the expressions. */
-  private knowsText(known: Set<string>, value: Tree | undefined): boolean {
-    if (typeof value !== "string" || value === "") return this.knows(known, `${JSON.stringify(value)}`);
-    if (!value.includes("${{")) return this.knows(known, "text");
-    if (this.knows(known, `as a whole ${value}`)) return true;
+  private knowsText({ parts, texts }: Place, value: Tree | undefined): boolean {
+    if (typeof value !== "string" || value === "") return this.knows(parts, `${JSON.stringify(value)}`);
+    if (!value.includes("${{")) return this.knows(parts, "text");
+    if (this.knows(texts, value)) return true;
     const sources = splitAtExpressions(value)?.filter((_, place) => place % 2 === 1);
-    return this.knowsExpressions(known, sources, "inside");
+    return this.knowsExpressions(parts, sources, "inside");
   }
 
   private knowsCondition(known: Set<string>, value: Tree): boolean {
@@ -116,11 +144,10 @@ export class Unjudged {
     this.pending.push([known, part]);
     return false;
   }
-
-  private at(kind: string, key: string): Set<string> {
-    return this.places(kind)(key);
-  }
 }
+
+/** In lower case, as the parser compares names. Empty for a name that it may refuse. */
+const asPlainName = memoize((name) => (/^[\w-]+$/.test(name) ? name.toLowerCase() : ""));
 
 /** All that can make a well-formed expression wrong in one place and right in another. */
 const namesIn = memoize((source): string[] => {

@@ -10,8 +10,9 @@ export function printYaml(tree: TreeMap, header: string): string {
   const { comment, comments = {} } = notesOf(tree) ?? {};
   const lines = [...commentLines(comment === undefined ? header : `${header}\n\n${comment}`, ""), ""];
   printBlock(tree, undefined, "", lines);
-  if (comments["#"]) lines.push(...gapAfter(lines), ...commentLines(comments["#"], ""));
-  return `${lines.join("\n")}\n`.replace(/^"on":/m, "on:");
+  if (comments["#"]) addGap(lines);
+  lines.push(...commentLines(comments["#"], ""), "");
+  return lines.join("\n");
 }
 
 // The yaml package spells every scalar. Laying the blocks out here is several times as fast as its documents are.
@@ -20,50 +21,55 @@ function printBlock(
   inherited: Comments | undefined,
   indent: string,
   lines: string[],
+  // An item's first key shares the dash's line, below any comment on that key.
+  dash?: string,
 ): void {
   const notes = notesOf(tree);
   // Without a prototype, since a user's key may be "constructor".
   const comments: Record<string, string> | undefined =
     (inherited ?? notes?.comments) && Object.assign(Object.create(null), inherited, notes?.comments);
   const inner = `${indent}  `;
+  const keys = isList(tree) ? undefined : Object.keys(tree);
   let previous: Tree | undefined;
-  for (const key of Object.keys(tree)) {
+  for (let place = 0; place < (keys ?? (tree as Tree[])).length; place++) {
+    const key = keys ? keys[place]! : place;
     const child = (tree as TreeMap)[key];
     if (child === undefined) continue;
     const own = notesOf(child);
     const { before, after, below } =
-      (comments ?? own?.comment ?? own?.comments) === undefined
+      (comments ?? own?.comment ?? own?.comments?.["#"]) === undefined
         ? NONE
-        : take(comments ?? Object.create(null), key, child);
+        : take(comments ?? Object.create(null), String(key), child);
     if (previous !== undefined && notes?.spaced && (isBlock(child) || isBlock(previous) || before !== undefined))
-      lines.push(...gapAfter(lines));
+      addGap(lines);
     previous = child;
-    if (before !== undefined) lines.push(...commentLines(before, indent));
-    const lead = indent + (isList(tree) ? "-" : `${printKey(key)}:`);
-    if (!isBlock(child)) {
-      const text = printScalar(child);
-      const first = text[0] ? `${lead} ${text[0]}` : lead;
-      lines.push(after ? [first, ...commentLines(after, "")].join(" ") : first);
-      for (const line of text.slice(1)) lines.push(line && indent + line);
-    } else if (fitsOneLine(child, below)) {
-      lines.push(
-        `${lead} ${isList(child) ? `[${child.map((item) => printScalar(item as string)[0]).join(", ")}]` : "{}"}`,
-      );
+    if (before !== undefined)
+      lines.push(...commentLines(before, dash === undefined ? indent : indent.slice(0, dash.indexOf("-"))));
+    const lead = (dash ?? indent) + (keys ? leadOf(key as string, indent) : "-");
+    dash = undefined;
+    if (!isBlock(child)) printValue(printScalar(child), lead, after, indent, lines);
+    else if (fitsOneLine(child, below)) {
+      lines.push(`${lead} ${isList(child) ? `[${(child as string[]).map(printScalar).join(", ")}]` : "{}"}`);
       for (const text of commentsIn(child, below)) lines.push(...commentLines(text, indent));
-    } else if (isList(tree)) {
-      const start = lines.length;
-      printBlock(child, below, inner, lines);
-      // An item's first key shares the dash's line, below any comment on that key.
-      let at = start;
-      for (; lines[at]!.startsWith("#", inner.length); at++) lines[at] = indent + lines[at]!.slice(inner.length);
-      lines[at] = `${lead} ${lines[at]!.slice(inner.length)}`;
-    } else {
+    } else if (keys) {
       lines.push(lead);
       printBlock(child, below, inner, lines);
-    }
+    } else printBlock(child, below, inner, lines, `${lead} `);
   }
   // A comment whose key is gone still reaches the reader.
   for (const path in comments) if (path !== "#") lines.push(...commentLines(comments[path], indent));
+}
+
+/** YAML 1.1 takes a bare "on" for true, but it is how every workflow spells its triggers. */
+function leadOf(key: string, indent: string): string {
+  return key === "on" && indent === "" ? "on:" : `${printKey(key)}:`;
+}
+
+function printValue(text: string, lead: string, comment: string | undefined, indent: string, lines: string[]): void {
+  const block = text.includes("\n") ? text.split("\n") : undefined;
+  const first = text === "" ? lead : `${lead} ${block?.shift() ?? text}`;
+  lines.push(comment ? [first, ...commentLines(comment, "")].join(" ") : first);
+  if (block) for (const line of block) lines.push(line && indent + line);
 }
 
 interface Taken {
@@ -81,8 +87,9 @@ function take(comments: Record<string, string>, key: string, child: Tree): Taken
   let after = comments[`${key}#`] ?? notesOf(child)?.comments?.["#"];
   delete comments[key];
   delete comments[`${key}#`];
-  for (const [path, text] of Object.entries(comments)) {
+  for (const path in comments) {
     if (!path.startsWith(`${key}/`)) continue;
+    const text = comments[path]!;
     if (typeof child === "object" && child !== null) below[path.slice(key.length + 1)] = text;
     else before.push(text);
     delete comments[path];
@@ -96,8 +103,8 @@ function take(comments: Record<string, string>, key: string, child: Tree): Taken
 }
 
 /** A blank line, unless a block of text has just ended in one: it would become part of that text. */
-function gapAfter(lines: readonly string[]): string[] {
-  return lines.at(-1)?.trim() ? [""] : [];
+function addGap(lines: string[]): void {
+  if (lines.at(-1)?.trim()) lines.push("");
 }
 
 function commentsIn(tree: Tree, inherited: Comments | undefined): string[] {
@@ -107,7 +114,10 @@ function commentsIn(tree: Tree, inherited: Comments | undefined): string[] {
 }
 
 function fitsOneLine(tree: readonly Tree[] | TreeMap, inherited: Comments | undefined): boolean {
-  if (!isList(tree)) return Object.values(tree).every((value) => value === undefined);
+  if (!isList(tree)) {
+    for (const key in tree) if (tree[key] !== undefined) return false;
+    return true;
+  }
   const isShort =
     tree.every((item) => typeof item !== "object" && SHORT_WORD.test(String(item))) && tree.join(", ").length <= 80;
   return tree.length === 0 || (isShort && commentsIn(tree, inherited).length === 0);

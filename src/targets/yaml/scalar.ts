@@ -10,24 +10,24 @@ const SURELY_PLAIN =
 
 const document = new Document<YAMLSeq<Scalar>>(new YAMLSeq(), { compat: "yaml-1.1" });
 
-/** A value's lines: the one after its key or dash, and then those of a block, indented from that key. */
-export function printScalar(value: string | number | boolean | null): readonly string[] {
-  if (typeof value === "string" && SURELY_PLAIN.test(value)) return [value];
-  if (typeof value === "string") return printText(value);
-  return [typeof value === "boolean" || Number.isSafeInteger(value) ? String(value) : spell(new Scalar(value))];
+/** A value as it follows its key or dash. Any further lines are those of a block, indented from that key. */
+export function printScalar(value: string | number | boolean | null): string {
+  if (typeof value === "string") return SURELY_PLAIN.test(value) ? value : printText(value);
+  if (value === null) return "";
+  return typeof value === "boolean" || Number.isSafeInteger(value) ? String(value) : spell(new Scalar(value));
 }
 
-const printText = memoize((text): readonly string[] => {
+const printText = memoize((text): string => {
   const scalar = new Scalar(text);
   scalar.type = needsQuotes(text) ? Scalar.QUOTE_DOUBLE : text.includes("\n") ? Scalar.BLOCK_LITERAL : undefined;
-  return spell(scalar).split("\n");
+  return spell(scalar);
 });
 
 export const printKey: (key: string) => string = memoize((key) =>
   // A key has one line, and at the start of a line three dashes or dots would end the document.
   /\n|^(---|\.\.\.)/.test(key)
     ? spell(Object.assign(new Scalar(key), { type: Scalar.QUOTE_DOUBLE }))
-    : printScalar(key)[0]!,
+    : printScalar(key),
 );
 
 function needsQuotes(text: string): boolean {
@@ -36,7 +36,7 @@ function needsQuotes(text: string): boolean {
 
 function spell(scalar: Scalar): string {
   document.contents!.items = [scalar];
-  const item = document.toString({ lineWidth: 0, doubleQuotedAsJSON: true, nullStr: "" });
+  const item = document.toString({ lineWidth: 0, doubleQuotedAsJSON: true });
   return item.slice("- ".length, -"\n".length).replace(UNPRINTABLE, escape);
 }
 
