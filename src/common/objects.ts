@@ -10,9 +10,7 @@ export function mapValues<From, To>(
 
 /** Drops the keys whose value is undefined, so that spreading the result overrides nothing by accident. */
 export function compact<Shape extends object>(object: Shape): Shape {
-  const kept: Partial<Shape> = {};
-  for (const key in object) if (object[key] !== undefined) kept[key] = object[key];
-  return kept as Shape;
+  return copyInto({}, object) as Shape;
 }
 
 /** As compact({ ...one, ...two, ...three }), except that undefined overrides nothing. Spreading is slow where it runs for every step. */
@@ -21,10 +19,16 @@ export function merged<One extends object, Two extends object, Three extends obj
   two: Two,
   three?: Three,
 ): One & Two & Three {
-  const all: Record<string, unknown> = {};
-  for (const part of [one, two, three] as Record<string, unknown>[])
-    for (const key in part) if (part[key] !== undefined) all[key] = part[key];
-  return all as One & Two & Three;
+  const all = copyInto(copyInto({}, one), two);
+  return (three ? copyInto(all, three) : all) as One & Two & Three;
+}
+
+function copyInto(target: Record<string, unknown>, source: object): Record<string, unknown> {
+  for (const key in source) {
+    const value: unknown = source[key as keyof object];
+    if (value !== undefined) target[key] = value;
+  }
+  return target;
 }
 
 export function unique<Item>(items: Iterable<Item>): Item[] {
@@ -37,7 +41,9 @@ export function uniqueBy<Item>(items: readonly Item[], keyOf: (item: Item) => st
 }
 
 export function nonEmpty<Collection extends object>(collection: Collection | undefined): Collection | undefined {
-  return collection && Object.keys(collection).length > 0 ? collection : undefined;
+  if (Array.isArray(collection)) return collection.length > 0 ? collection : undefined;
+  for (const _ in collection) return collection;
+  return undefined;
 }
 
 export function isPlainObject(value: unknown): value is Readonly<Record<string, unknown>> {

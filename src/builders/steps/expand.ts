@@ -81,7 +81,11 @@ export function expandSteps(steps: readonly Step[], lane: LaneFacts, pipeline: P
       permit,
       need,
     };
-    for (const part of expand(definition.build(context, definition), scope, []))
+    const built = definition.build(context, definition);
+    // By far the most common step, a script with at most a name, is spared the copies that the general way makes.
+    if (definition.template && hasOnlyAName(options) && !only)
+      return void into.push({ step: merged(built as Draft, { origin }, options), lineage: definition.lineage });
+    for (const part of expand(built, scope, []))
       if (!only || !part.step.only || part.step.only === only)
         into.push(applyOptions(definition.inWorkspace ? asOurOwn(part) : part, definition, context));
   }

@@ -61,7 +61,7 @@ export function withRuntimeSteps(lane: Lane, workflow: Workflow): Lane {
 }
 
 function callsRuntime(step: Step): boolean {
-  return flattenSteps([step]).some(({ kind }) => kind === "runtime");
+  return step.kind === "parallel" ? step.steps.some(callsRuntime) : step.kind === "runtime";
 }
 
 function mayEmptyWorkspace(outer: Step): boolean {
