@@ -52,7 +52,8 @@ export async function run(args: string[]): Promise<number> {
   if (!values.watch) return once(new Map());
   const { watchSources } = await import("../synth/watch");
   return watchSources(async () => {
-    const texts: Texts = new Map();
+    // Not empty, so that it gets every text, also after an error.
+    const texts: Texts = new Map([[file, undefined]]);
     await once(texts).catch((error: unknown) => {
       if (!(error instanceof ExpectedError)) throw error;
       process.stderr.write(`${error.message}\n`);

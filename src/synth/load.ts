@@ -1,10 +1,10 @@
-import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
-import { pathToFileURL } from "node:url";
+
 import type { Config } from "../builders/config";
 import { ExpectedError, InputError, messageOf } from "../common/errors";
 import { importModule } from "../common/import-module";
-import { firstUserFrame, Origin, registerBundle } from "../common/origin";
+import { firstUserFrame, Origin } from "../common/origin";
 import { builtUrl } from "../common/package-files";
 import type { Problem } from "../common/problem";
 import { didYouMean } from "../common/suggest";
@@ -13,8 +13,8 @@ import { cacheFolder } from "./places";
 import { DefinitionError, formatProblems } from "./report";
 import { bundleTypeScript, type Texts } from "./sources/bundle";
 import { stopEsbuild } from "./sources/esbuild";
-import { hoistTemplates } from "./sources/hoist-templates";
 import { misusesIn } from "./sources/javascript-logic";
+import { runBundle } from "./sources/run-bundle";
 import { scanBundle } from "./sources/scan";
 import { sourcePlaces } from "./sources/source-places";
 import { LARGE_BUNDLE, tuneFor } from "./sources/tune";
@@ -52,18 +52,9 @@ export async function runTypeScript(
     origin: new Origin(placeAt(offset)),
   }));
   if (misuses.length > 0) throw new DefinitionError(formatProblems(misuses, root));
-  const { code, strings, toSource } = hoistTemplates(built.code, scan, bundle, placeAt);
-  registerBundle(bundle, toSource);
-  writeFileSync(bundle, code);
-  Reflect.set(globalThis, Symbol.for(bundle), strings);
-  try {
-    return await importModule(pathToFileURL(bundle).href);
-  } catch (error) {
+  return runBundle(built.code, scan, bundle, placeAt).catch(async (error: unknown) => {
     throw await asUsersError(error, file, root);
-  } finally {
-    Reflect.deleteProperty(globalThis, Symbol.for(bundle));
-    rmSync(bundle, { force: true });
-  }
+  });
 }
 
 /** What the user's code threw, at its line and without a stack. */

@@ -1,4 +1,4 @@
-import { uniqueBy } from "../common/objects";
+import { unique, uniqueBy } from "../common/objects";
 import { hasErrors, type Problem, reportInto } from "../common/problem";
 import { checkPipeline } from "../model/check/check";
 import type { Pipeline } from "../model/pipeline";
@@ -81,7 +81,9 @@ function placedOnce(problems: readonly Problem[], pipeline: Pipeline): Problem[]
   const placed = problems.map((problem) =>
     problem.origin.locate() ? problem : { ...problem, origin: pipeline.origin },
   );
-  return uniqueBy(placed, ({ origin, message }) => JSON.stringify([origin.locate(), message]));
+  // Asking for a line reads the whole source map, and most warnings are only counted.
+  const isRepeated = unique(placed.map(({ message }) => message)).length < placed.length;
+  return isRepeated ? uniqueBy(placed, ({ origin, message }) => JSON.stringify([origin.locate(), message])) : placed;
 }
 
 /** A part with a mistake is left incomplete, and what a target then says about it would only mislead. */

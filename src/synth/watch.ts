@@ -26,7 +26,12 @@ export function watchSources(work: () => Promise<Texts>): Promise<never> {
         );
       }
       // A save may have come between the reading and the watching.
-      if (unwatched.some(([path, text]) => !existsSync(path) || readFileSync(path, "utf8") !== text)) schedule();
+      if (
+        unwatched.some(
+          ([path, text]) => text !== undefined && (!existsSync(path) || readFileSync(path, "utf8") !== text),
+        )
+      )
+        schedule();
     };
     schedule();
   });

@@ -1,3 +1,4 @@
+import { realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { runInThisContext } from "node:vm";
 import { parse } from "acorn";
@@ -5,6 +6,7 @@ import { buildSync, transformSync } from "esbuild";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { hoistTemplates } from "../../src/synth/sources/hoist-templates";
+import { rewritten } from "../../src/synth/sources/rewrite";
 import { scanBundle } from "../../src/synth/sources/scan";
 import { A, definition, project, read, synth } from "../support/definitions";
 
@@ -81,7 +83,8 @@ test("code gives the same with its templates taken out", () => {
   fc.assert(
     fc.property(fc.array(value, { minLength: 5, maxLength: 5 }), (values) => {
       const bundle = printed(`${TAGS}\nglobalThis.result = [${values.join(", ")}];`);
-      const { code, strings } = hoistTemplates(bundle, scanBundle(bundle), "strings", () => undefined);
+      const { edits, strings } = hoistTemplates(bundle, scanBundle(bundle), "strings", () => undefined);
+      const code = rewritten(bundle, edits).text;
       globalThis[Symbol.for("strings")] = strings;
       const run = (source) => JSON.stringify(runInThisContext(`"use strict";{${source}}result`));
       expect(code).not.toMatch(/ (sh|again|owner\.tag)`/);
@@ -104,6 +107,22 @@ test("an error keeps its line and column behind templates of several lines", asy
     `ci/a.ts:5:${top[3].indexOf("lane(") + 1}:`,
     `ci/a.ts:5:${top[3].indexOf("sh`a") + 1}:`,
   ]);
+});
+
+test("each file knows its own place, and a script that names import.meta stays as it is", async () => {
+  const root = project({
+    "ci/deep/own.ts":
+      'const __dirname = "own"; const { url } = import.meta; export default [__dirname, url, __filename];',
+    "ci/deep/old.cjs": "module.exports = __dirname;",
+    "ci/a.ts": definition("a", {
+      top: 'import own from "./deep/own"; import old from "./deep/old.cjs";',
+      command: "echo import.meta.url __dirname ${[...own, old, __dirname]}",
+    }),
+  });
+  await synth(root);
+  expect(read(root, A).replaceAll(realpathSync(root), "")).toContain(
+    "echo import.meta.url __dirname own file:///ci/deep/own.ts /ci/deep/own.ts /ci/deep /ci\n",
+  );
 });
 
 test("a config may start with a hashbang", async () => {

@@ -157,7 +157,7 @@ export class StepValue<Outputs extends string> implements Step<Outputs> {
     const definition = { ...this.$step };
     definition.options = merged(options, { name });
     // Nearly every step is named, and on the line that makes it, so this takes no stack trace of its own.
-    definition.lineage = lineage.concat(new Origin(lineage.at(-1)));
+    definition.lineage = lineage.toSpliced(lineage.length, 0, new Origin(lineage.at(-1)));
     return new StepValue(definition);
   }
 

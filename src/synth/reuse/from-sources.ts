@@ -11,7 +11,7 @@ import { Survey } from "./survey";
 
 /**
  * Synthesizes the config in `file`, without running a definition that is certain to make the files that are there.
- * `texts` gets every source file that is in use, also after an error.
+ * `texts` gets every source file that is in use.
  */
 export async function synthesizeSources(file: string, options: SynthOptions, texts: Texts): Promise<SynthResult> {
   const { root, check } = options;

@@ -5,7 +5,7 @@ import { Origin } from "../../common/origin";
 import { builtUrl } from "../../common/package-files";
 import { DefinitionError, formatProblems } from "../report";
 import { esbuild } from "./esbuild";
-import { withOwnPlace } from "./own-place";
+import { AS_IMPORT_META } from "./own-place";
 
 export interface Bundle {
   readonly code: string;
@@ -14,8 +14,11 @@ export interface Bundle {
   readonly importsOf: (path: string) => string[];
 }
 
-/** Source files by their paths. The bundler takes a text from here if there is one, and adds each file that it reads. */
-export type Texts = Map<string, string>;
+/**
+ * Source files by their paths. The bundler takes a text from here if there is one, and adds each file that it reads.
+ * Handing it texts takes a fifth longer, so given an empty map it reads by itself, and adds only the paths if it succeeds.
+ */
+export type Texts = Map<string, string | undefined>;
 
 export const SOURCE_FILE = /\.([cm]?[jt]s|json)$/;
 
@@ -25,8 +28,7 @@ export async function bundleTypeScript(file: string, root: string, outfile: stri
     builder.onLoad({ filter: SOURCE_FILE }, ({ path }) => {
       const text = texts.get(path) ?? readFileSync(path, "utf8");
       texts.set(path, text);
-      const loader = loaderFor(path);
-      return { contents: loader === "json" ? text : withOwnPlace(path, text), loader };
+      return { contents: text, loader: loaderFor(path) };
     });
   try {
     const { metafile } = await esbuild().build({
@@ -56,8 +58,11 @@ export async function bundleTypeScript(file: string, root: string, outfile: stri
       banner: {
         js: `import{createRequire as __lanewright}from"node:module";const require=__lanewright(${JSON.stringify(file)});`,
       },
-      plugins: [{ name: "texts", setup: readThroughTexts }],
+      define: AS_IMPORT_META,
+      plugins: texts.size > 0 ? [{ name: "texts", setup: readThroughTexts }] : [],
     });
+    for (const path of Object.keys(metafile.inputs).map((input) => resolve(root, input)))
+      texts.set(path, texts.get(path));
     return {
       // A hashbang can stand only at the very start, and code is added there.
       code: readFileSync(outfile, "utf8").replace(/^#!.*/, ""),

@@ -1,7 +1,7 @@
 import { dependencyClosure } from "../../common/closure";
 import { countUpTo } from "../../common/sorted";
 import type { Bundle } from "./bundle";
-import type { Scan } from "./scan";
+import { isCode, type Scan } from "./scan";
 
 const LOGIC = /&&|\|\||[?!<]|\b(?:if|switch) \(|==|>(?<!=>)|\]\.includes\(/g;
 
@@ -9,13 +9,14 @@ const LOGIC = /&&|\|\||[?!<]|\b(?:if|switch) \(|==|>(?<!=>)|\]\.includes\(/g;
  * The bundle with spaces in place of each module that has no logic and that none with logic imports, so that parsing
  * it costs little. Undefined if that is all of them.
  */
-export function withLogicAlone({ code, importsOf }: Omit<Bundle, "map">, { modules, edges }: Scan): string | undefined {
+export function withLogicAlone({ code, importsOf }: Omit<Bundle, "map">, scan: Scan): string | undefined {
+  const { modules } = scan;
   const starts = modules.map(({ start }) => start);
   const withLogic = new Set<string>();
   for (const { index } of code.matchAll(LOGIC)) {
     // esbuild's own helpers stand above the first module.
     const module = modules[countUpTo(starts, index) - 1];
-    if (module && countUpTo(edges, index) % 2 === 0) withLogic.add(module.path);
+    if (module && isCode(scan, index)) withLogic.add(module.path);
   }
   if (withLogic.size === 0) return undefined;
   const wanted = dependencyClosure(withLogic, importsOf);

@@ -1,26 +1,32 @@
 import { countUpTo } from "../../common/sorted";
 
-/** Replaces parts of a text, from its start to its end, and keeps the way back. */
-export class Rewrite {
-  private done = "";
-  private copied = 0;
-  private readonly ends: number[] = [];
-  private readonly shifts: number[] = [];
+/** Puts `text` in place of what is between two offsets. */
+export interface Edit {
+  readonly from: number;
+  readonly to: number;
+  readonly text: string;
+}
 
-  constructor(private readonly original: string) {}
+export interface Rewritten {
+  readonly text: string;
+  readonly toOriginal: (offset: number) => number;
+}
 
-  replace(from: number, to: number, text: string): void {
-    this.done += this.original.slice(this.copied, from) + text;
-    this.copied = to;
-    this.ends.push(this.done.length);
-    this.shifts.push(to - this.done.length);
+/** A text with edits that do not overlap, and the way back from it. */
+export function rewritten(original: string, edits: readonly Edit[]): Rewritten {
+  const parts: string[] = [];
+  const ends: number[] = [];
+  const shifts: number[] = [];
+  let [copied, length] = [0, 0];
+  for (const { from, to, text } of edits.toSorted((one, other) => one.from - other.from)) {
+    parts.push(original.slice(copied, from), text);
+    length += from - copied + text.length;
+    copied = to;
+    ends.push(length);
+    shifts.push(to - length);
   }
-
-  get text(): string {
-    return this.done + this.original.slice(this.copied);
-  }
-
-  toOriginal(offset: number): number {
-    return offset + (this.shifts[countUpTo(this.ends, offset) - 1] ?? 0);
-  }
+  return {
+    text: parts.join("") + original.slice(copied),
+    toOriginal: (offset) => offset + (shifts[countUpTo(ends, offset) - 1] ?? 0),
+  };
 }

@@ -1,4 +1,5 @@
 import { tokTypes } from "acorn";
+import { countUpTo } from "../../common/sorted";
 import { parseJavaScript } from "./syntax";
 
 /** The part of a bundle that one source file became. */
@@ -72,6 +73,10 @@ export function scanBundle(code: string): Scan {
     }
   }
   return { modules, edges };
+}
+
+export function isCode({ edges }: Scan, offset: number): boolean {
+  return countUpTo(edges, offset) % 2 === 0;
 }
 
 /** For the rare slash that only a parser can place. */
