@@ -47,11 +47,46 @@ test("the schema is the one that GitHub's own loader makes", () => {
   expect(workflowSchema()).toEqual(getWorkflowSchema());
 });
 
-test("what the parser has accepted elsewhere never hides a fault, or makes one", () => {
+const inOnePlace = fc
+  .tuple(fc.constantFrom(...Object.values(PLACES)), fc.array(entry, { maxLength: 2 }))
+  .map(([place, entries]) => place(Object.fromEntries(entries)));
+
+const mostly = (usual, ...others) => fc.oneof({ weight: 12, arbitrary: usual }, fc.constantFrom(...others));
+const id = mostly(fc.constantFrom("a", "b", "c"), "A", "__a", "_a", "1", "", "a b", "x".repeat(99), "x".repeat(100));
+const job = fc.record({
+  "runs-on": mostly(
+    fc.constant("a"),
+    ["a", "b"],
+    "",
+    [],
+    "${{ secrets.A }}",
+    { group: "a/b/c" },
+    { labels: 1 },
+    undefined,
+  ),
+  needs: mostly(
+    fc.constantFrom(undefined, undefined, undefined, "a", ["a"]),
+    "b",
+    "A",
+    ["a", "a"],
+    ["a", "c"],
+    [],
+    [["a"]],
+    null,
+    1,
+  ),
+  steps: mostly(fc.constant([{ run: "a" }]), [], [{ id: "1", run: "a" }], "a", undefined),
+});
+const withSeveralJobs = fc
+  .array(fc.tuple(id, mostly(job, null, { uses: "./.github/workflows/b.yml", needs: "a" })), { maxLength: 4 })
+  .map((jobs) => ({ jobs: { a: { "runs-on": "a", steps: [{ run: "a" }] }, ...Object.fromEntries(jobs) } }));
+
+test.each([
+  ["one key", inOnePlace, 10_000],
+  ["several jobs", withSeveralJobs, 5000],
+])("what the parser has accepted elsewhere never hides a fault in %s, or makes one", (_, trees, numRuns) => {
   const verdicts = { accepted: 0, refused: 0 };
-  const cases = [fc.constantFrom(...Object.values(PLACES)), fc.array(entry, { maxLength: 2 }), fc.boolean()];
-  const property = fc.property(...cases, (place, entries, imported) => {
-    const tree = place(Object.fromEntries(entries));
+  const property = fc.property(trees, fc.boolean(), (tree, imported) => {
     const spared = faultsOf(tree, imported);
     const spy = vi.spyOn(Unjudged.prototype, "of").mockImplementation((whole) => whole);
     const whole = faultsOf(tree, imported);
@@ -59,7 +94,7 @@ test("what the parser has accepted elsewhere never hides a fault, or makes one",
     verdicts[whole.length === 0 ? "accepted" : "refused"]++;
     expect(spared).toEqual(whole);
   });
-  fc.assert(property, { seed: 9, numRuns: 10_000 });
+  fc.assert(property, { seed: 9, numRuns });
   expect(Math.min(verdicts.accepted, verdicts.refused)).toBeGreaterThan(1000);
 });
 

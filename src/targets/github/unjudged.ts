@@ -1,5 +1,5 @@
 import { memoize } from "../../common/memoize";
-import { isPlainObject, mapValues } from "../../common/objects";
+import { isPlainObject, mapValues, toList } from "../../common/objects";
 import { parseGithub, splitAtExpressions } from "../../expr/github/parse";
 import { someNode } from "../../expr/walk";
 import { isList, type Tree, type TreeMap } from "../yaml/tree";
@@ -36,7 +36,7 @@ function newPlaces(): Places {
     new Map(Object.entries(keys).map(([key, form]) => [key, { form, parts: new Set(), texts: new Set() }]));
   return {
     workflow: placesFor(WORKFLOW),
-    "runs-on": placesFor(JOB),
+    "runs-on": placesFor({ ...JOB, "runs-on": "whole" }),
     call: placesFor(JOB),
     run: placesFor({ ...STEP, run: "text" }),
     uses: placesFor({ ...STEP, uses: "text" }),
@@ -55,7 +55,12 @@ export class Unjudged {
   /** The workflow without those parts. A step that is left out leaves a gap. */
   of(workflow: TreeMap): TreeMap {
     const rest = this.entries(workflow, this.places.workflow);
-    if (isPlainObject(rest.jobs)) rest.jobs = mapValues(rest.jobs as TreeMap, (job) => this.job(job));
+    if (!isPlainObject(rest.jobs)) return rest;
+    const jobs = rest.jobs as TreeMap;
+    const standAlone = areInOrder(jobs);
+    // A workflow has to keep one job.
+    const [first] = Object.keys(jobs);
+    rest.jobs = mapValues(jobs, (job, id) => this.job(job, standAlone, id !== first));
     return rest;
   }
 
@@ -64,11 +69,14 @@ export class Unjudged {
     for (const [known, part] of this.pending) known.add(part);
   }
 
-  private job(job: Tree | undefined): Tree | undefined {
+  private job(job: Tree | undefined, standsAlone: boolean, mayGo: boolean): Tree | undefined {
     const kind = kindOf(job, "runs-on", "uses");
     if (!kind) return job;
     const rest = this.entries(job as TreeMap, this.places[kind === "uses" ? "call" : kind]);
     if (isList(rest.steps)) rest.steps = rest.steps.map((step) => this.step(step)!);
+    if (standsAlone) rest.needs = undefined;
+    if (standsAlone && mayGo && holdsNothing(rest)) return undefined;
+    rest[kind] = (job as TreeMap)[kind];
     return rest;
   }
 
@@ -144,6 +152,25 @@ export class Unjudged {
     this.pending.push([known, part]);
     return false;
   }
+}
+
+/** Whether the ids are plain and each job needs only earlier ones. Then the parser finds no fault between them. */
+function areInOrder(jobs: TreeMap): boolean {
+  const earlier = new Set<unknown>();
+  const inLowerCase = new Set<string>();
+  for (const id in jobs) {
+    const job = jobs[id];
+    if (!/^[a-z][\w-]{0,98}$/i.test(id) || !kindOf(job, "runs-on", "uses")) return false;
+    if (!toList((job as TreeMap).needs).every((need) => earlier.has(need))) return false;
+    earlier.add(id);
+    inLowerCase.add(id.toLowerCase());
+  }
+  return inLowerCase.size === earlier.size;
+}
+
+function holdsNothing(job: TreeMap): boolean {
+  for (const key in job) if (key !== "steps" && job[key] !== undefined) return false;
+  return isList(job.steps) && job.steps.every((step) => step === undefined);
 }
 
 /** In lower case, as the parser compares names. Empty for a name that it may refuse. */
