@@ -1,5 +1,5 @@
 import type { AnyNode, Identifier, MemberExpression, Program } from "acorn";
-import { childrenOf, nameOf } from "../sources/syntax";
+import { childrenOf, isFunction, nameOf } from "../sources/syntax";
 import { Variables } from "./variables";
 
 /**
@@ -85,7 +85,7 @@ class Judge {
         this.note(scope.type === "Program" ? "reads" : "writes");
         break;
     }
-    const inner = "params" in node ? node : scope;
+    const inner = isFunction(node) ? node : scope;
     for (const child of childrenOf(node)) this.visit(child, inner, node);
   }
 
@@ -122,7 +122,8 @@ class Judge {
 }
 
 function isCalled(member: AnyNode, parent: AnyNode | undefined): boolean {
-  return (parent?.type === "CallExpression" && parent.callee === member) || parent?.type === "TaggedTemplateExpression";
+  if (parent?.type === "TaggedTemplateExpression") return parent.tag === member;
+  return parent?.type === "CallExpression" && parent.callee === member;
 }
 
 /** A method needs its object, which it also gets in `names.forEach(seen.add, seen)`. */

@@ -1,5 +1,5 @@
 import type { AnyNode, Identifier, Program, VariableDeclarator } from "acorn";
-import { childrenOf, nameOf, namesIn } from "../sources/syntax";
+import { childrenOf, isFunction, nameOf, namesIn } from "../sources/syntax";
 
 /** A file's variables, and which function has each. A scope is a function or the program. */
 export class Variables {
@@ -31,11 +31,11 @@ export class Variables {
       for (const { id, init } of node.declarations)
         this.add(id, scope, node.kind === "const" && id.type === "Identifier" && !!init && isNew(init));
     if (node.type === "CatchClause") this.add(node.param, scope);
-    if ("params" in node) {
+    if (isFunction(node)) {
       this.add(node.id, scope);
       for (const parameter of node.params) this.add(parameter, node);
     }
-    for (const child of childrenOf(node)) this.declare(child, "params" in node ? node : scope);
+    for (const child of childrenOf(node)) this.declare(child, isFunction(node) ? node : scope);
     const filler = node.type === "VariableDeclarator" && enumFillerOf(node);
     if (filler) this.locals.get(filler.fill)!.set(filler.parameter, true);
   }

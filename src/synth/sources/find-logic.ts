@@ -5,11 +5,8 @@ import { isCode, type Scan } from "./scan";
 
 const LOGIC = /&&|\|\||[?!<]|\b(?:if|switch) \(|==|>(?<!=>)|\]\.includes\(/g;
 
-/**
- * The bundle with spaces in place of each module that has no logic and that none with logic imports, so that parsing
- * it costs little. Undefined if that is all of them.
- */
-export function withLogicAlone({ code, importsOf }: Omit<Bundle, "map">, scan: Scan): string | undefined {
+/** The code of each module that has logic, or that one with logic imports, in order. Parsing the rest would be for nothing. */
+export function modulesForLogic({ code, importsOf }: Omit<Bundle, "map">, scan: Scan): { start: number; code: string }[] {
   const { modules } = scan;
   const starts = modules.map(({ start }) => start);
   const withLogic = new Set<string>();
@@ -18,13 +15,10 @@ export function withLogicAlone({ code, importsOf }: Omit<Bundle, "map">, scan: S
     const module = modules[countUpTo(starts, index) - 1];
     if (module && isCode(scan, index)) withLogic.add(module.path);
   }
-  if (withLogic.size === 0) return undefined;
   const wanted = dependencyClosure(withLogic, importsOf);
-  // The last statement may name what is left out.
-  const exportsAt = code.endsWith("\n};\n") ? code.search(/\nexport \{[^}]*\};\n$/) : -1;
-  const parts = modules.map(({ path, start }, place) => {
-    const end = starts[place + 1] ?? (exportsAt < 0 ? code.length : exportsAt);
-    return wanted.has(path) ? code.slice(start, end) : " ".repeat(end - start);
+  return modules.flatMap(({ path, start }, place) => {
+    if (!wanted.has(path)) return [];
+    // The bundle's exports follow its last module, and name what others declare.
+    return { start, code: code.slice(start, starts[place + 1]).replace(/\nexport \{[^}]*\};\n$/, "") };
   });
-  return code.slice(0, starts[0]) + parts.join("");
 }

@@ -1,9 +1,9 @@
 import { type AnyNode, type Identifier, type Program } from "acorn";
 import type { Bundle } from "./bundle";
-import { withLogicAlone } from "./find-logic";
+import { modulesForLogic } from "./find-logic";
 import type { Scan } from "./scan";
 import { bind, bindLibrary, kindOf, type Scope, scopeInside } from "./kinds";
-import { childrenOf, nameOf, namesIn, parseJavaScript } from "./syntax";
+import { childrenOf, isFunction, nameOf, namesIn, parseJavaScript } from "./syntax";
 
 /** JavaScript's own logic, applied to something that has a value only in CI. Its place is in the bundle. */
 export interface Misuse {
@@ -35,11 +35,19 @@ const FIXES: Readonly<Record<string, string>> = {
  * was tested. This follows names through a bundle instead, and reports only where it is certain.
  */
 export function misusesIn(bundle: Omit<Bundle, "map">, scan: Scan, libraryUrl: string): Misuse[] {
-  const code = withLogicAlone(bundle, scan);
-  if (code === undefined) return [];
-  const program = parseJavaScript(code);
-  dropNaming(program);
-  const reassigned = reassignedIn(program);
+  const scope: Scope = Object.create(null);
+  return modulesForLogic(bundle, scan).flatMap(({ start, code }) =>
+    misusesInModule(parseJavaScript(code), scope, libraryUrl).map(({ offset, message }) => ({
+      offset: start + offset,
+      message,
+    })),
+  );
+}
+
+/** Adds the module's own names to `top`. */
+function misusesInModule(program: Program, top: Scope, libraryUrl: string): Misuse[] {
+  const reassigned = new Set<string>();
+  undoBundling(program, reassigned);
   const misuses: Misuse[] = [];
 
   function visit(node: AnyNode, outer: Scope, isOption: boolean): void {
@@ -51,7 +59,7 @@ export function misusesIn(bundle: Omit<Bundle, "map">, scan: Scan, libraryUrl: s
     }
     if (node.type === "ImportDeclaration" && node.source.value === libraryUrl) bindLibrary(node, scope);
     // An option that is a function gets { matrix }.
-    if (isOption && "params" in node && node.params[0]?.type === "ObjectPattern")
+    if (isOption && isFunction(node) && node.params[0]?.type === "ObjectPattern")
       for (const one of node.params[0].properties)
         if (one.type === "Property" && nameOf(one) === "matrix") bind(one.value, "expression", scope);
 
@@ -69,7 +77,7 @@ export function misusesIn(bundle: Omit<Bundle, "map">, scan: Scan, libraryUrl: s
     bind(pattern, isSettled ? kindOf(value, scope) : undefined, scope);
   }
 
-  visit(program, Object.create(null), false);
+  visit(program, top, false);
   return misuses;
 }
 
@@ -116,21 +124,14 @@ function isPlainLiteral(node: AnyNode | null): boolean {
   return node?.type === "Literal" && node.value !== null;
 }
 
-/** esbuild keeps a function's name by writing `__name(function, "name")`. This puts the function back. */
-function dropNaming(node: AnyNode): void {
-  childrenOf(node).forEach(dropNaming);
-  if (node.type !== "CallExpression" || (node.callee as Identifier).name !== "__name") return;
-  Object.assign(node, { callee: undefined, arguments: undefined }, node.arguments[0]);
-}
-
-/** In a bundle, a top-level `const` and `let` are both `var`. */
-function reassignedIn(program: Program): Set<string> {
-  const names = new Set<string>();
-  const collect = (node: AnyNode): void => {
-    if (node.type === "AssignmentExpression" && node.left.type !== "MemberExpression")
-      for (const name of namesIn(node.left)) names.add(name);
-    childrenOf(node).forEach(collect);
-  };
-  collect(program);
-  return names;
+/**
+ * esbuild keeps a function's name by writing `__name(function, "name")`, so this puts the function back.
+ * It also makes `var` of a top-level `const` and `let` alike, so this collects the names that change.
+ */
+function undoBundling(node: AnyNode, reassigned: Set<string>): void {
+  for (const child of childrenOf(node)) undoBundling(child, reassigned);
+  if (node.type === "AssignmentExpression" && node.left.type !== "MemberExpression")
+    for (const name of namesIn(node.left)) reassigned.add(name);
+  if (node.type === "CallExpression" && (node.callee as Identifier).name === "__name")
+    Object.assign(node, { callee: undefined, arguments: undefined }, node.arguments[0]);
 }

@@ -1,5 +1,5 @@
 import type { AnyNode, Identifier, ImportDeclaration } from "acorn";
-import { nameOf, namesIn } from "./syntax";
+import { isFunction, nameOf, namesIn } from "./syntax";
 
 /** What a piece of code is certain to give: an expression, another of the library's values, or the library itself. */
 export type Kind = "expression" | "built" | "library" | undefined;
@@ -43,7 +43,7 @@ export function kindOf(node: AnyNode, scope: Scope): Kind {
 /** The same scope, unless the node opens one. */
 export function scopeInside(node: AnyNode, outer: Scope): Scope {
   if (node.type === "BlockStatement") return Object.create(outer);
-  if (!("params" in node)) return outer;
+  if (!isFunction(node)) return outer;
   const scope: Scope = Object.create(outer);
   for (const parameter of node.params) bind(parameter, undefined, scope);
   return scope;

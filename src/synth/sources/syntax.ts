@@ -5,7 +5,28 @@ export function parseJavaScript(code: string, onToken?: (token: Token) => void):
 }
 
 /** The nodes right inside one. An identifier among them is a variable: the names of keys, labels and exports are left out. */
-export function childrenOf(node: AnyNode): AnyNode[] {
+export function childrenOf(node: AnyNode): readonly AnyNode[] {
+  // Definitions are little else, and going through a node's keys is several times as slow.
+  switch (node.type) {
+    case "Identifier":
+    case "Literal":
+      return NONE;
+    case "CallExpression":
+      return [node.callee, ...node.arguments];
+    case "MemberExpression":
+      return node.computed ? [node.object, node.property] : [node.object];
+    case "Property":
+      return node.computed ? [node.key, node.value] : [node.value];
+    case "TaggedTemplateExpression":
+      return [node.tag, ...node.quasi.expressions];
+    default:
+      return childrenByKeys(node);
+  }
+}
+
+const NONE: readonly AnyNode[] = [];
+
+function childrenByKeys(node: AnyNode): AnyNode[] {
   const children: AnyNode[] = [];
   for (const key in node) {
     const value: unknown = node[key as keyof AnyNode];
@@ -21,6 +42,11 @@ const NAMES = new Set(["label", "exported", "imported", "meta"]);
 
 function isNode(value: unknown): value is AnyNode {
   return typeof (value as AnyNode | null)?.type === "string";
+}
+
+export function isFunction(node: AnyNode): node is Extract<AnyNode, { params: unknown }> {
+  const { type } = node;
+  return type === "ArrowFunctionExpression" || type === "FunctionExpression" || type === "FunctionDeclaration";
 }
 
 /** The `b` of `a.b`, `a["b"]` and `{ b: … }`. Undefined where it is worked out at run time. */
