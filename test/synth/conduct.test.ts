@@ -10,6 +10,7 @@ const CASES = {
     'import { sizes } from "./other"; for (const [at] of sizes.entries()) [...sizes.keys()].sort(); Object.values(sizes).sort();',
     'import { docker, sh } from "lanewright"; export default [docker.push(sh`a ${1}`)];',
     'export * from "./other"; export const sizes = Object.entries({ a: 1 }).map(([key, value]) => key + value);',
+    'import { sh } from "lanewright"; import { plan, key } from "./other"; export default sh`a ${plan[key]} ${plan.push}`;',
     "export const list = []; for (const size of [1, 2]) list.push(size);",
     "export function all() { const found = {}; let count = 0; for (const key of ['a']) found[key] = count++; return found; }",
     "export const sorted = (names: string[]) => [...names].sort().concat(Object.keys({}).sort());",

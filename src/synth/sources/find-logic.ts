@@ -6,7 +6,10 @@ import { isCode, type Scan } from "./scan";
 const LOGIC = /&&|\|\||[?!<]|\b(?:if|switch) \(|==|>(?<!=>)|\]\.includes\(/g;
 
 /** The code of each module that has logic, or that one with logic imports, in order. Parsing the rest would be for nothing. */
-export function modulesForLogic({ code, importsOf }: Omit<Bundle, "map">, scan: Scan): { start: number; code: string }[] {
+export function modulesForLogic(
+  { code, importsOf }: Omit<Bundle, "map">,
+  scan: Scan,
+): { start: number; code: string }[] {
   const { modules } = scan;
   const starts = modules.map(({ start }) => start);
   const withLogic = new Set<string>();
@@ -17,8 +20,6 @@ export function modulesForLogic({ code, importsOf }: Omit<Bundle, "map">, scan: 
   }
   const wanted = dependencyClosure(withLogic, importsOf);
   return modules.flatMap(({ path, start }, place) => {
-    if (!wanted.has(path)) return [];
-    // The bundle's exports follow its last module, and name what others declare.
-    return { start, code: code.slice(start, starts[place + 1]).replace(/\nexport \{[^}]*\};\n$/, "") };
+    return wanted.has(path) ? { start, code: code.slice(start, starts[place + 1]) } : [];
   });
 }

@@ -1,4 +1,4 @@
-import { type AnyNode, type Identifier, type Program } from "acorn";
+import type { AnyNode, Identifier, Program } from "acorn";
 import type { Bundle } from "./bundle";
 import { modulesForLogic } from "./find-logic";
 import type { Scan } from "./scan";

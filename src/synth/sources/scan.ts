@@ -1,4 +1,3 @@
-import { tokTypes } from "acorn";
 import { countUpTo } from "../../common/sorted";
 import { parseJavaScript } from "./syntax";
 
@@ -82,6 +81,6 @@ export function isCode({ edges }: Scan, offset: number): boolean {
 /** For the rare slash that only a parser can place. */
 function patternStartsIn(code: string): Set<number> {
   const starts = new Set<number>();
-  parseJavaScript(code, ({ type, start }) => type === tokTypes.regexp && starts.add(start));
+  parseJavaScript(code, (type, start) => type === "RegularExpression" && starts.add(start));
   return starts;
 }
