@@ -1,20 +1,16 @@
 import { dirname, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { memoize } from "./memoize";
+import { type Frame, framesIn, lazyFramesOf, type Place } from "./frames";
 import { LIBRARY_IN_STACKS } from "./package-files";
 
-/** A position in a file; lines and columns count from 1. */
-export interface Place {
-  readonly file: string;
-  readonly line: number;
-  readonly column: number;
-}
+export type { Place };
 
 // dist/ once built, src/common/ under test.
 const ownFolder = dirname(fileURLToPath(import.meta.url)).replace(/[\\/]common$/, "") + sep;
 // Enough to get from any builder to its caller. Each further frame costs time and memory for every step.
 const FRAMES = 5;
 const bundles = new Map<string, ToSource>();
+let runningFile: string | undefined;
 
 /** The way from a bundle of the user's files back to their TypeScript. */
 type ToSource = (place: Place) => Place | undefined;
@@ -24,10 +20,15 @@ export type Locate = () => Place | undefined;
 /** The key under which a template of such a bundle holds the way to its place. */
 export const TEMPLATE_PLACE: unique symbol = Symbol.for("lanewright.template");
 
+interface Trace {
+  readonly stack?: string;
+  readonly runningFile: string | undefined;
+}
+
 /** Where a node was declared. Its fields are private, so it changes neither a model's JSON nor its equality. */
 export class Origin {
   // V8 formats a stack only when it is read, so an origin that no message needs costs little.
-  readonly #trace: { stack?: string } | undefined;
+  readonly #trace: Trace | undefined;
   readonly #below: ((keys: readonly string[]) => Origin) | undefined;
   #place: Place | Locate | undefined;
 
@@ -42,7 +43,7 @@ export class Origin {
       this.#place = place.#place;
     } else if (place) this.#place = place;
     else {
-      this.#trace = {};
+      this.#trace = { runningFile };
       const limit = Error.stackTraceLimit;
       Error.stackTraceLimit = FRAMES;
       Error.captureStackTrace(this.#trace, Origin);
@@ -57,7 +58,7 @@ export class Origin {
 
   locate(): Place | undefined {
     const known = typeof this.#place === "function" ? this.#place() : this.#place;
-    return (this.#place = known ?? firstUserFrame(this.#trace?.stack ?? ""));
+    return (this.#place = known ?? (this.#trace && placeOf(this.#trace)));
   }
 }
 
@@ -65,23 +66,42 @@ export function registerBundle(file: string, toSource: ToSource): void {
   bundles.set(file, toSource);
 }
 
+/** Says which of its files a bundle's top level has reached, so that an origin's file takes no search for a line. */
+export function setRunningFile(file: string | undefined): void {
+  runningFile = file;
+}
+
 /** For an origin. Undefined for a template that is in no bundle of the user's files. */
 export function placeOfTemplate(strings: TemplateStringsArray): Locate | undefined {
   return (strings as { [TEMPLATE_PLACE]?: Locate })[TEMPLATE_PLACE];
 }
 
-const pathOf = memoize((location) => (location.startsWith("file:") ? fileURLToPath(location) : location));
-
 export function firstUserFrame(stack: string): Place | undefined {
-  for (const [, location = "", line, column] of stack.matchAll(
-    /^\s+at (?:async )?(?:[^(\n]* \()?(.+):(\d+):(\d+)\)?$/gm,
-  )) {
-    const file = pathOf(location);
-    const place = { file, line: Number(line), column: Number(column) };
-    const toSource = bundles.get(file);
-    if (toSource) return toSource(place);
-    if (file !== LIBRARY_IN_STACKS && !file.startsWith(ownFolder) && !/^node:|[\\/]node_modules[\\/]/.test(file))
-      return place;
-  }
-  return undefined;
+  const frame = framesIn(stack).find(isUsers);
+  return frame && inSource(frame);
+}
+
+function placeOf(trace: Trace): Place | undefined {
+  if (trace.runningFile === undefined) return firstUserFrame(trace.stack ?? "");
+  const frame = lazyFramesOf(trace).find(isUsers);
+  if (!frame || !bundles.has(frame.file) || !frame.isTopLevel) return frame && inSource(frame);
+  return {
+    file: trace.runningFile,
+    get line() {
+      return inSource(frame)?.line ?? 1;
+    },
+    get column() {
+      return inSource(frame)?.column ?? 1;
+    },
+  };
+}
+
+function isUsers({ file }: Frame): boolean {
+  if (bundles.has(file)) return true;
+  return file !== LIBRARY_IN_STACKS && !file.startsWith(ownFolder) && !/^node:|[\\/]node_modules[\\/]/.test(file);
+}
+
+function inSource({ file, line, column }: Frame): Place | undefined {
+  const place = { file, line, column };
+  return bundles.has(file) ? bundles.get(file)!(place) : place;
 }

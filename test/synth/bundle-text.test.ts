@@ -85,8 +85,8 @@ test("code gives the same with its templates taken out", () => {
       const bundle = printed(`${TAGS}\nglobalThis.result = [${values.join(", ")}];`);
       const { edits, strings } = hoistTemplates(bundle, scanBundle(bundle), "strings", () => undefined);
       const code = rewritten(bundle, edits).text;
-      globalThis[Symbol.for("strings")] = strings;
-      const run = (source) => JSON.stringify(runInThisContext(`"use strict";{${source}}result`));
+      const run = (source) =>
+        JSON.stringify(runInThisContext(`strings => {"use strict";${source}return result}`)(strings));
       expect(code).not.toMatch(/ (sh|again|owner\.tag)`/);
       expect(run(code)).toBe(run(bundle));
     }),
@@ -123,6 +123,29 @@ test("each file knows its own place, and a script that names import.meta stays a
   expect(read(root, A).replaceAll(realpathSync(root), "")).toContain(
     "echo import.meta.url __dirname own file:///ci/deep/own.ts /ci/deep/own.ts /ci/deep /ci\n",
   );
+});
+
+test("a header names the file that calls pipeline(), also from a function, after an await or when imported late", async () => {
+  const root = project({
+    "ci/make.ts": definition("made").replace("export default", "export default () =>"),
+    "ci/a.ts": 'import make from "./make"; export default make();',
+    "ci/b.ts": definition("b", { top: 'export const late = (await import("./late")).default;' }),
+    "ci/late.ts": definition("late"),
+    "lanewright.config.ts":
+      'import a from "./ci/a"; import b, { late } from "./ci/b"; export default { pipelines: [a, b, late] };',
+  });
+  await synth(root);
+  const sources = ["made", "b", "late"].map(
+    (name) => /from (\S+)\./.exec(read(root, `.github/workflows/${name}.yml`))[1],
+  );
+  expect(sources).toEqual(["ci/make.ts", "ci/b.ts", "ci/late.ts"]);
+});
+
+test("comments inside an expression change nothing", async () => {
+  const top = 'const target = String(1) && // one\n\n// ci/b.ts\n"docs";';
+  const root = project({ "ci/a.ts": definition("a", { top, command: "make ${target}" }) });
+  await synth(root);
+  expect(read(root, A)).toMatch(/from ci\/a\.ts[^]*make docs/);
 });
 
 test("a config may start with a hashbang", async () => {

@@ -1,15 +1,15 @@
 import { runInThisContext } from "node:vm";
 import { memoize } from "../../common/memoize";
-import { freeName } from "../../common/names";
+
 import { type Locate, TEMPLATE_PLACE } from "../../common/origin";
 import type { Edit } from "./rewrite";
 import type { Scan } from "./scan";
 import type { PlaceAt } from "./source-places";
 
 export interface Hoisted {
-  /** They turn tag`a ${b}` into tag(strings(7), (b)). */
+  /** They turn tag`a ${b}` into tag(name(7), (b)). */
   readonly edits: readonly Edit[];
-  /** The code takes this from the global object when it starts, by the key `Symbol.for(key)`. */
+  /** What that name has to stand for. */
   readonly strings: (number: number) => Strings;
 }
 
@@ -23,10 +23,9 @@ const AFTER_SH = /(?<=\bsh\d*)/y;
  * Takes the tagged templates out of a bundle. V8 keeps a script's templates in a list that it searches, which takes seconds
  * for a large one. A template's number also tells its line without a stack trace, and its text need not be compiled.
  */
-export function hoistTemplates(bundle: string, { edges }: Scan, key: string, placeAt: PlaceAt): Hoisted {
+export function hoistTemplates(bundle: string, { edges }: Scan, name: string, placeAt: PlaceAt): Hoisted {
   const isAt = (pattern: RegExp, piece: number): boolean => ((pattern.lastIndex = edges[piece]!), pattern.test(bundle));
-  const name = freeName("$$t", "", (wanted) => bundle.includes(wanted));
-  const edits: Edit[] = [{ from: 0, to: 0, text: `const ${name}=globalThis[Symbol.for(${JSON.stringify(key)})];` }];
+  const edits: Edit[] = [];
   // A piece goes by its place in `edges`, and a template by its first piece.
   const nextPieces = new Int32Array(edges.length);
   const beforeHoles: (number | undefined)[] = [];

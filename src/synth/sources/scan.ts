@@ -52,7 +52,8 @@ export function scanBundle(code: string): Scan {
     if (code[at + 1] === "/" || code[at + 1] === "*") skipText(COMMENT);
     else if (isDivision()) at++;
     else skipText(PATTERN);
-    if (code.startsWith("\n// ", start - 1)) modules.push({ path: code.slice(start + "// ".length, at), start });
+    // A user's comment can start a line too, inside an expression, but esbuild puts no blank line above that.
+    if (code.startsWith("\n\n// ", start - 2)) modules.push({ path: code.slice(start + "// ".length, at), start });
   }
 
   function isDivision(): boolean {
