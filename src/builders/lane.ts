@@ -1,8 +1,8 @@
 import { InputError } from "../common/errors";
+import { memoize } from "../common/memoize";
 import { Origin } from "../common/origin";
 import { didYouMean } from "../common/suggest";
-import type { PipelineNode } from "../model/nodes";
-import type { PipelineContext, Upload } from "./build-context";
+import type { PipelineContext } from "./build-context";
 import { buildLane } from "./build-lane";
 import { type Job, jobHandle, resolveOptions } from "./job";
 import type { LaneOptions, Resolved } from "./lane-options";
@@ -25,66 +25,41 @@ export function lane<const Matrix extends MatrixOption | undefined = undefined, 
   id: string,
   options: LaneOptions<Matrix, Outputs>,
 ): Lane<Outputs> {
-  return new LaneValue(id, resolve(options as unknown as LaneOptions), new Origin());
+  return laneOf(id, resolve(options as unknown as LaneOptions), new Origin());
 }
 
 export type FlatLaneOptions = Omit<Resolved<LaneOptions<unknown, string>>, "steps"> & {
   readonly steps: readonly Step[];
 };
 
-class LaneValue<Outputs extends string> implements Lane<Outputs> {
-  readonly #options: FlatLaneOptions;
-  readonly #origin: Origin;
+// A lane's copies share its id, as do the lanes of pipelines that are alike.
+const handleOf = memoize(jobHandle);
 
-  constructor(
-    readonly id: string,
-    options: FlatLaneOptions,
-    origin: Origin,
-  ) {
-    this.#options = options;
-    this.#origin = origin;
-    Object.freeze(this);
-  }
-
-  get outputs(): Lane<Outputs>["outputs"] {
-    return jobHandle<Outputs>(this.id).outputs;
-  }
-
-  get result(): Lane["result"] {
-    return jobHandle(this.id).result;
-  }
-
-  with(changes: Partial<LaneOptions>): Lane<Outputs> {
-    return new LaneValue(this.id, { ...this.#options, ...resolve(changes) }, new Origin());
-  }
-
-  insertBefore(name: string, ...steps: Steps): Lane<Outputs> {
-    return this.#insert(name, 0, steps);
-  }
-
-  insertAfter(name: string, ...steps: Steps): Lane<Outputs> {
-    return this.#insert(name, 1, steps);
-  }
-
-  $build(pipeline: PipelineContext): PipelineNode {
-    return buildLane(this.id, this.#options, this.#origin, pipeline);
-  }
-
-  $uploads(): Upload[] {
-    const options = this.#options;
-    return uploadsOf(options).map((artifact) => ({
-      artifact,
-      id: this.id,
-      hasMatrix: options.matrix !== undefined,
-      hasShards: options.buildkite?.parallelism !== undefined,
-    }));
-  }
-
-  #insert(name: string, offset: number, steps: Steps): Lane<Outputs> {
-    const own = this.#options.steps;
-    const place = placeOf(name, own, this.id) + offset;
-    return this.with({ steps: [own.slice(0, place), steps, own.slice(place)] });
-  }
+function laneOf<Outputs extends string>(id: string, options: FlatLaneOptions, origin: Origin): Lane<Outputs> {
+  const changed = (changes: Partial<LaneOptions>): Lane<Outputs> =>
+    laneOf(id, { ...options, ...resolve(changes) }, new Origin());
+  const insert = (name: string, offset: number, steps: Steps): Lane<Outputs> => {
+    const place = placeOf(name, options.steps, id) + offset;
+    return changed({ steps: [options.steps.slice(0, place), steps, options.steps.slice(place)] });
+  };
+  const { outputs, result } = handleOf(String(id)) as Job<Outputs>;
+  // Not a class, so that a lane can be spread and its methods passed on, as its type allows.
+  return Object.freeze({
+    id,
+    outputs,
+    result,
+    with: changed,
+    insertBefore: (name: string, ...steps: Steps) => insert(name, 0, steps),
+    insertAfter: (name: string, ...steps: Steps) => insert(name, 1, steps),
+    $build: (pipeline: PipelineContext) => buildLane(id, options, origin, pipeline),
+    $uploads: () =>
+      uploadsOf(options).map((artifact) => ({
+        artifact,
+        id,
+        hasMatrix: options.matrix !== undefined,
+        hasShards: options.buildkite?.parallelism !== undefined,
+      })),
+  });
 }
 
 function resolve(given: Partial<LaneOptions>): FlatLaneOptions {

@@ -125,9 +125,11 @@ const METHODS: Readonly<Record<Exclude<keyof Expr, `$${string}`>, Method>> = {
   get: (self, ...path) => path.reduce<Node>(step, self),
 };
 
-// Every script that names github.sha then shares one value.
+// Every script that names github.sha then shares one value. Reads of a step stay apart, since scripts tell them by identity.
 const propertiesOf = memoizeFor((owner: Expression) => memoize((key) => wrap(property(owner.$node, key))));
-const withProperties = fallback((owner, key) => propertiesOf(owner)(key));
+const withProperties = fallback((owner, key) =>
+  owner.$node.kind === "ref" ? propertiesOf(owner)(key) : wrap(property(owner.$node, key)),
+);
 const withMethods: object = Object.create(withProperties);
 for (const [name, method] of Object.entries(METHODS)) {
   Object.defineProperty(withMethods, name, {
