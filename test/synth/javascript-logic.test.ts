@@ -29,6 +29,9 @@ test("JavaScript's logic on an expression is refused at its line, with the metho
     "const { isDraft } = pr; export const n = !isDraft;": "a.not()",
     'function isMain() { return github.ref.is("main"); } export const o = isMain() || pr.isFork;': "a.or(b)",
     'export const p = lane("p", { steps: ({ matrix: { gpu } }) => [gpu && sh`a`] });': "a.and(b)",
+    "export const q = github.ref === `refs/heads/main`;": "a.is(b)",
+    "export const r = [`push`, `schedule`].includes(event.name);": "a.isOneOf",
+    "export const s = !g[`outputs`].skip;": "a.not()",
   };
   const root = withLines(Object.keys(mistakes));
   const { exitCode, stderr } = await synth(root);

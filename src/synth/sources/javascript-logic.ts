@@ -3,7 +3,7 @@ import type { Bundle } from "./bundle";
 import { modulesForLogic } from "./find-logic";
 import type { Scan } from "./scan";
 import { bind, bindLibrary, kindOf, type Scope, scopeInside } from "./kinds";
-import { childrenOf, isFunction, nameOf, namesIn, parseJavaScript } from "./syntax";
+import { childrenOf, isFunction, isPlainTemplate, nameOf, namesIn, parseJavaScript } from "./syntax";
 
 /** JavaScript's own logic, applied to something that has a value only in CI. Its place is in the bundle. */
 export interface Misuse {
@@ -121,7 +121,7 @@ function lastOperand(test: AnyNode): AnyNode {
 }
 
 function isPlainLiteral(node: AnyNode | null): boolean {
-  return node?.type === "Literal" && node.value !== null;
+  return node?.type === "Literal" ? node.value !== null : node !== null && isPlainTemplate(node);
 }
 
 /**

@@ -1,4 +1,4 @@
-import type { AnyNode, Program } from "acorn";
+import type { AnyNode, Program, TemplateLiteral } from "acorn";
 import { type Options, parse } from "meriyah";
 
 /** meriyah makes the same tree as acorn in half the time. acorn's types for it are the easier to narrow. */
@@ -57,7 +57,13 @@ export function nameOf(node: AnyNode): string | undefined {
   if (node.type !== "MemberExpression" && node.type !== "Property") return undefined;
   const key = node.type === "Property" ? node.key : node.property;
   if (key.type === "Literal") return String(key.value);
+  if (isPlainTemplate(key)) return key.quasis[0]!.value.cooked!;
   return !node.computed && key.type === "Identifier" ? key.name : undefined;
+}
+
+/** A string in backticks, with no holes. */
+export function isPlainTemplate(node: AnyNode): node is TemplateLiteral {
+  return node.type === "TemplateLiteral" && node.expressions.length === 0;
 }
 
 /** The variables that a pattern binds or assigns. */
