@@ -17,7 +17,7 @@ export function watchSources(work: () => Promise<Texts>): Promise<never> {
       timer = setTimeout(() => (queue = queue.then(work).then(watchBeside).catch(reject)), SETTLE_MILLISECONDS);
     };
     const watchBeside = (texts: Texts): void => {
-      const unwatched = [...texts].filter(([path]) => !watchers.has(dirname(path)));
+      const unwatched = [...texts].filter(([path]) => !watchers.has(dirname(path)) && existsSync(dirname(path)));
       for (const folder of new Set(unwatched.map(([path]) => dirname(path)))) {
         const watcher = watch(folder, (_event, name) => SOURCE_FILE.test(name ?? ".ts") && schedule());
         watchers.set(

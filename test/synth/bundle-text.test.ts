@@ -1,10 +1,11 @@
-import { realpathSync } from "node:fs";
+import { realpathSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { runInThisContext } from "node:vm";
 import { parse } from "acorn";
 import { buildSync, transformSync } from "esbuild";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { cacheFolder } from "../../src/synth/places";
 import { hoistTemplates } from "../../src/synth/sources/hoist-templates";
 import { rewritten } from "../../src/synth/sources/rewrite";
 import { scanBundle } from "../../src/synth/sources/scan";
@@ -70,7 +71,10 @@ const { value } = fc.letrec((tie) => ({
     fc.constantFrom("1", "(seen.size, 2)", "'`}'", "{ a: {} }", "/`/.source", "8 / 2", "tag`\\u \\1`", "'$$t'"),
     tie("template"),
     fc
-      .tuple(fc.constantFrom("tag", "sh", "owner.tag", "[tag][0]", "(() => owner)().tag", "new maker"), tie("template"))
+      .tuple(
+        fc.constantFrom("tag", "sh", "owner.tag", "[tag][0]", "(() => owner)().tag", "new maker", "new [maker][0]"),
+        tie("template"),
+      )
       .map((parts) => parts.join("")),
     tie("template").map((template) => `[1, 2].map(() => again${template})`),
   ),
@@ -107,6 +111,34 @@ test("an error keeps its line and column behind templates of several lines", asy
     `ci/a.ts:5:${top[3].indexOf("lane(") + 1}:`,
     `ci/a.ts:5:${top[3].indexOf("sh`a") + 1}:`,
   ]);
+});
+
+test("an error behind a template that holds U+2028 has the line that TypeScript counts", async () => {
+  const top = "export const s = sh`a\u2028b`, t = sh`c\u2029d`;\nexport const u = 1;";
+  const { stderr } = await synth(project({ "ci/a.ts": definition("a", { top, lane: "timout: 1" }) }));
+  expect(stderr).toMatch(/^ci\/a\.ts:6:14: error/m);
+});
+
+test("an error in a script whose tag comes from a call is at the script", async () => {
+  const top = "const tagFor = () => (strings, ...holes) => sh(strings, ...holes);";
+  const source = definition("a", { top, command: "a ${{}}" }).replace("[sh`", "[tagFor()`");
+  expect((await synth(project({ "ci/a.ts": source }))).stderr).toMatch(/^ci\/a\.ts:3:\d+: error/m);
+});
+
+test("a check with no cache reads each kind of file as synth does", async () => {
+  const top = `import { version } from "./data.json" with { type: "json" };
+    import cast from "./cast.mts";
+    import text from "./tool.js" with { type: "text" };`;
+  const root = project({
+    "ci/data.json": '{ "version": "1" }',
+    "ci/cast.mts": 'export default <string>"cast";',
+    "ci/tool.js": "null",
+    "ci/a.ts": definition("a", { top, command: "echo ${[version, cast, text]}" }),
+  });
+  await synth(root);
+  expect(read(root, A)).toContain("echo 1 cast null");
+  rmSync(cacheFolder(root), { recursive: true });
+  expect((await synth(root, ["--check"])).exitCode).toBe(0);
 });
 
 test("each file knows its own place, and a script that names import.meta stays as it is", async () => {

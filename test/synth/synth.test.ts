@@ -159,8 +159,14 @@ test("a finding is shown when its pipeline changes, and only counted afterwards"
   expect((await synth(root)).stderr).toMatch(/^Unchanged pipelines have \d warnings?\. See "npx lanewright check"/);
 });
 
+test("--watch reports a config in a missing folder without a stack", async () => {
+  const { stderr } = await synth(project(), ["--watch", "--config", "missing/config.ts"]);
+  expect(stderr).toContain("There is no file");
+  expect(stderr).not.toContain("ENOENT");
+});
+
 test("--watch writes after each save, and outlives an error", async () => {
-  const root = project();
+  const root = project({ "ci/b.ts": definition("b", { top: 'import "data:text/javascript,1";' }) });
   const watcher = execa(process.execPath, [cliPath, "synth", "--watch"], { cwd: root, reject: false });
   onTestFinished(() => void watcher.kill());
   let printed = "";

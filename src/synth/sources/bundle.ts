@@ -16,18 +16,22 @@ export interface Bundle {
 
 /**
  * Source files by their paths. The bundler takes a text from here if there is one, and adds each file that it reads.
- * Handing it texts takes a fifth longer, so given an empty map it reads by itself, and adds only the paths if it succeeds.
+ * Handing it texts takes a fifth longer, so given an empty map it reads most by itself, and adds their paths if it succeeds.
  */
 export type Texts = Map<string, string | undefined>;
 
 export const SOURCE_FILE = /\.([cm]?[jt]s|json)$/;
+// By itself esbuild is stricter with these, and a result must not depend on who reads a file.
+const ALWAYS_HANDED = /\.([cm]ts|json)$/;
 
 /** A user's TypeScript file and all that it imports as one module. */
 export async function bundleTypeScript(file: string, root: string, outfile: string, texts: Texts): Promise<Bundle> {
+  const filter = texts.size > 0 ? SOURCE_FILE : ALWAYS_HANDED;
   const readThroughTexts = (builder: PluginBuild): void =>
-    builder.onLoad({ filter: SOURCE_FILE }, ({ path }) => {
+    builder.onLoad({ filter }, ({ path, with: { type } }) => {
       const text = texts.get(path) ?? readFileSync(path, "utf8");
       texts.set(path, text);
+      if (type === "text" || type === "bytes") return undefined;
       return { contents: text, loader: loaderFor(path) };
     });
   try {
@@ -59,10 +63,11 @@ export async function bundleTypeScript(file: string, root: string, outfile: stri
         js: `import{createRequire as __lanewright}from"node:module";const require=__lanewright(${JSON.stringify(file)});`,
       },
       define: AS_IMPORT_META,
-      plugins: texts.size > 0 ? [{ name: "texts", setup: readThroughTexts }] : [],
+      plugins: [{ name: "texts", setup: readThroughTexts }],
     });
+    // Not every input is a file: a data: URL is one too.
     for (const path of Object.keys(metafile.inputs).map((input) => resolve(root, input)))
-      texts.set(path, texts.get(path));
+      if (SOURCE_FILE.test(path)) texts.set(path, texts.get(path));
     return {
       // A hashbang can stand only at the very start, and code is added there.
       code: readFileSync(outfile, "utf8").replace(/^#!.*/, ""),

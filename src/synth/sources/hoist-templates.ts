@@ -3,7 +3,7 @@ import { memoize } from "../../common/memoize";
 
 import { type Locate, TEMPLATE_PLACE } from "../../common/origin";
 import type { Edit } from "./rewrite";
-import type { Scan } from "./scan";
+import { isCode, type Scan } from "./scan";
 import type { PlaceAt } from "./source-places";
 
 export interface Hoisted {
@@ -15,16 +15,25 @@ export interface Hoisted {
 
 type Strings = string[] & { raw: readonly string[]; [TEMPLATE_PLACE]: Locate };
 
-// new tag`a`() would mean something else as a call, so it stays a template. So does one with a tag such as a.b().
+// new tag`a`() would mean something else as a call, so it stays a template.
 const AFTER_PLAIN_TAG = /(?<=(?:[\s([{!]|\.\.\.)(?<!\bnew )[\w$]+(?:\.[\w$]+)*)/y;
+// Where a tag such as a.b() starts is hard to tell, so its template is taken only if every new is as plain as new a.B(.
+const AFTER_ANY_TAG = /(?<=[\w$)\]])/y;
+const UNUSUAL_NEW = /\bnew (?![\w$.]+\()/g;
 const AFTER_SH = /(?<=\bsh\d*)/y;
 
 /**
  * Takes the tagged templates out of a bundle. V8 keeps a script's templates in a list that it searches, which takes seconds
  * for a large one. A template's number also tells its line without a stack trace, and its text need not be compiled.
  */
-export function hoistTemplates(bundle: string, { edges }: Scan, name: string, placeAt: PlaceAt): Hoisted {
+export function hoistTemplates(bundle: string, scan: Scan, name: string, placeAt: PlaceAt): Hoisted {
+  const { edges } = scan;
   const isAt = (pattern: RegExp, piece: number): boolean => ((pattern.lastIndex = edges[piece]!), pattern.test(bundle));
+  let isNewPlain: boolean | undefined;
+  const canTake = (piece: number): boolean =>
+    isAt(AFTER_PLAIN_TAG, piece) ||
+    (isAt(AFTER_ANY_TAG, piece) &&
+      (isNewPlain ??= ![...bundle.matchAll(UNUSUAL_NEW)].some(({ index }) => isCode(scan, index))));
   const edits: Edit[] = [];
   // A piece goes by its place in `edges`, and a template by its first piece.
   const nextPieces = new Int32Array(edges.length);
@@ -36,7 +45,7 @@ export function hoistTemplates(bundle: string, { edges }: Scan, name: string, pl
     if (!isFirst && bundle[from] !== "}") continue;
     const isLast = bundle[to - 1] === "`";
     const previous = isFirst ? undefined : beforeHoles.pop();
-    const isTaken = isFirst ? isAt(AFTER_PLAIN_TAG, piece) : previous !== undefined;
+    const isTaken = isFirst ? canTake(piece) : previous !== undefined;
     if (!isLast) beforeHoles.push(isTaken ? piece : undefined);
     if (!isTaken) continue;
     if (previous !== undefined) nextPieces[previous] = piece;

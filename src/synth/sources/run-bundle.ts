@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { importModule } from "../../common/import-module";
-import { lineStartsOf } from "../../common/lines";
+import { scriptLineStartsOf } from "../../common/lines";
 import { freeName } from "../../common/names";
 import { registerBundle, setRunningFile } from "../../common/origin";
 import { hoistTemplates } from "./hoist-templates";
@@ -11,7 +11,12 @@ import type { Scan } from "./scan";
 import type { PlaceAt } from "./source-places";
 
 /** Runs a bundle from `file`, which is gone afterwards, and returns its exports. */
-export async function runBundle(code: string, scan: Scan, file: string, placeAt: PlaceAt): Promise<Record<string, unknown>> {
+export async function runBundle(
+  code: string,
+  scan: Scan,
+  file: string,
+  placeAt: PlaceAt,
+): Promise<Record<string, unknown>> {
   try {
     prepare(code, scan, file, placeAt);
     return await importModule(pathToFileURL(file).href);
@@ -36,6 +41,8 @@ function prepare(code: string, scan: Scan, file: string, placeAt: PlaceAt): void
     ...templates.edits,
   ]);
   let lines: number[] | undefined;
-  registerBundle(file, ({ line, column }) => placeAt(toOriginal((lines ??= lineStartsOf(text))[line - 1]! + column - 1)));
+  registerBundle(file, ({ line, column }) =>
+    placeAt(toOriginal((lines ??= scriptLineStartsOf(text))[line - 1]! + column - 1)),
+  );
   writeFileSync(file, text);
 }

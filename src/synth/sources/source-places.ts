@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
-import { positionsIn } from "../../common/lines";
+import { positionsIn, scriptLineStartsOf } from "../../common/lines";
 import type { Place } from "../../common/origin";
 import { countUpTo } from "../../common/sorted";
 import type { Bundle } from "./bundle";
@@ -11,7 +11,7 @@ export type PlaceAt = (offset: number) => Place | undefined;
 
 /** Every header needs its file, which the modules tell. Only a message needs the line, and with it the whole map. */
 export function sourcePlaces({ code, map }: Bundle, modules: readonly Module[], root: string): PlaceAt {
-  const positionOf = positionsIn(code);
+  const positionOf = positionsIn(code, scriptLineStartsOf);
   const starts = modules.map(({ start }) => start);
   let traces: TraceMap | undefined;
   function original(offset: number): { line: number | null; column: number | null } {
