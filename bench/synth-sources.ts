@@ -43,6 +43,13 @@ export default pipeline("w${index}", { on: [push({ branches: ["main"] }), pullRe
   }),
 };
 
+/** Synth parses a file that has a condition, to refuse one on an expression. This costs the peers nothing. */
+export const oursWithConditions: Tool = {
+  ...ours,
+  source: (index, edit) =>
+    `const isLong = false;\n${ours.source(index, edit).replaceAll('"30m"', 'isLong ? "2h" : "30m"')}`,
+};
+
 const plainSteps = (index: number, job: number, edit: number, wrap = ""): string => `[
   ${wrap}({ uses: "${CHECKOUT}", with: { "persist-credentials": false } }),
 ${each(9, (step) => {

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { devDependencies } from "../package.json";
 import { fairEnv, inTurns, median, printTable, repositoryRoot, timeProcess } from "./measure";
-import { gagen, ghaTs, ours, projenPeer, type Tool } from "./synth-sources";
+import { gagen, ghaTs, ours, oursWithConditions, projenPeer, type Tool } from "./synth-sources";
 
 // Each tool is installed as its users would install it. The peers' folders are kept between runs, since projen's takes a minute.
 const SIZES = process.env.SIZES?.split(",").map(Number) ?? [1, 50, 500];
@@ -126,7 +126,7 @@ for (const folder of [light, other])
 const [SYNTH, TSX] = ["node_modules/.bin/lanewright synth", "node_modules/.bin/tsx main.ts"];
 const rows: Record<string, string | number>[] = [];
 for (const count of SIZES) {
-  const rounds = count < 500 ? 9 : 5;
+  const rounds = count < 500 ? 15 : 9;
   const add = (work: string, seconds: number, peer: string, peerSeconds: number): void =>
     void rows.push({
       Workflows: count,
@@ -139,12 +139,8 @@ for (const count of SIZES) {
   const timeOurs = prepare(own, ours, count, `npx projen && ${SYNTH}`);
   const timeProjen = prepare(projen, projenPeer, count, "npx projen");
   const [timeGhaTs, timeGagen] = [prepare(light, ghaTs, count, TSX), prepare(other, gagen, count, TSX)];
-  const beside = (command: string, run: Run): [ours: number, peer: string, peerSeconds: number] => {
-    const [seconds, byGhaTs, byGagen] = inTurns(rounds, [
-      timeOurs(command, run),
-      timeGhaTs(TSX, run),
-      timeGagen(TSX, run),
-    ]);
+  const beside = (timer: () => number, run: Run): [ours: number, peer: string, peerSeconds: number] => {
+    const [seconds, byGhaTs, byGagen] = inTurns(rounds, [timer, timeGhaTs(TSX, run), timeGagen(TSX, run)]);
     return [
       seconds,
       `faster of gha-ts (${byGhaTs.toFixed(2)}) and gagen (${byGagen.toFixed(2)})`,
@@ -157,13 +153,19 @@ for (const count of SIZES) {
     timeProjen("npx projen", { edited: 1 }),
   ]);
   add("`npx projen` after one edit", viaProjen, "projen's TypeScript project", projenDefault);
-  const afterOneEdit = beside(SYNTH, { edited: 1 });
-  add("`synth` after one edit", ...afterOneEdit);
-  if (count > 1) add("`synth` after every file is edited", ...beside(SYNTH, { edited: count }));
+  const afterEdits = (edited: number): ReturnType<typeof beside> => beside(timeOurs(SYNTH, { edited }), { edited });
+  add("`synth` after one edit", ...afterEdits(1));
+  if (count > 1) add("`synth` after every file is edited", ...afterEdits(count));
   const lint = timeProcess([actionlint, "-shellcheck=", "-pyflakes="], { cwd: light, env });
-  const [coldCheck, coldPeer, coldPeerSeconds] = beside(`${SYNTH} --check`, { edited: 0, isCold: true });
-  add("`synth --check` with no cache", coldCheck, `${coldPeer} with no cache, then actionlint`, coldPeerSeconds + lint);
-  add("The same", coldCheck, "that peer with tsx's cache, then actionlint", afterOneEdit[2] + lint);
+  const addColdCheck = (work: string, tool: Tool): void => {
+    const timer = prepare(own, tool, count, SYNTH)(`${SYNTH} --check`, { edited: 0, isCold: true });
+    for (const isCold of [true, false]) {
+      const [seconds, peer, peerSeconds] = beside(timer, { edited: 0, isCold });
+      add(work, seconds, `${peer} with ${isCold ? "no" : "tsx's"} cache, then actionlint`, peerSeconds + lint);
+    }
+  };
+  addColdCheck("`synth --check` with no cache and conditions in every file", oursWithConditions);
+  addColdCheck("`synth --check` with no cache", ours);
   console.log(`A synth of ${count} with no cache takes ${await synthMegabytes(own)} MB.`);
   if (count !== 50) continue;
   const typeCheck = timeProcess([join(repositoryRoot, "node_modules/.bin/tsc"), "--project", "ci"], { cwd: own, env });
