@@ -63,6 +63,11 @@ function laneOf<Outputs extends string>(id: string, options: FlatLaneOptions, or
 }
 
 function resolve(given: Partial<LaneOptions>): FlatLaneOptions {
+  // Its methods would be called as options.
+  if (has(given, "$build"))
+    throw new InputError(
+      "A lane cannot be another lane's options. Keep what they share in an object, and spread that into both.",
+    );
   const options = resolveOptions(given);
   const steps: unknown = options?.steps;
   return (

@@ -19,3 +19,8 @@ test("a script is the same whether or not it keeps a step's outputs in a variabl
     yamlWith(sh`echo ${step.outputs.tag} ${step.outputs.tag}`),
   );
 });
+
+test("a lane in place of options is named as the mistake", () => {
+  const build = lane("build", { runsOn, steps: [sh`make`] });
+  expect(() => lane("copy", { ...build, timeout: "5m" })).toThrow("A lane cannot be another lane's options.");
+});

@@ -22,7 +22,7 @@ export async function runBundle(
     return await importModule(pathToFileURL(file).href);
   } finally {
     setRunningFile(undefined);
-    Reflect.deleteProperty(globalThis, Symbol.for(file));
+    Reflect.deleteProperty(globalThis, file);
     rmSync(file, { force: true });
   }
 }
@@ -33,9 +33,9 @@ function prepare(code: string, scan: Scan, file: string, placeAt: PlaceAt): void
   const insert = (at: number, text: string): Edit => ({ from: at, to: at, text });
   const templates = hoistTemplates(code, scan, name, placeAt);
   const enter = (offset: number): void => setRunningFile(placeAt(offset)?.file);
-  Reflect.set(globalThis, Symbol.for(file), [templates.strings, enter]);
+  Reflect.set(globalThis, file, [templates.strings, enter]);
   const { text, toOriginal } = rewritten(code, [
-    insert(0, `const [${name},${name}Enter]=globalThis[Symbol.for(${JSON.stringify(file)})];`),
+    insert(0, `const [${name},${name}Enter]=globalThis[${JSON.stringify(file)}];`),
     ...scan.modules.map(({ start }) => insert(start, `${name}Enter(${start});`)),
     ...ownPlaceEdits(code, scan, placeAt),
     ...templates.edits,
