@@ -16,11 +16,16 @@ const env = Object.fromEntries(
 const actionlint = join(repositoryRoot, ".tools/bin/actionlint");
 if (!existsSync(actionlint)) throw new Error('This benchmark needs actionlint. Run "bash scripts/install-engines.sh".');
 
+// tsx keeps its cache in TMPDIR. A shared one would hold an earlier run's edits, and a full one is slower to search.
+const tsxCacheOf = (cwd: string): string => join(cwd, ".tmp");
+const envIn = (cwd: string): NodeJS.ProcessEnv =>
+  existsSync(tsxCacheOf(cwd)) ? { ...env, TMPDIR: tsxCacheOf(cwd) } : env;
+
 function shell(cwd: string, line: string): void {
   mkdirSync(cwd, { recursive: true });
   const { status, stderr, stdout } = spawnSync("bash", ["-ec", line], {
     cwd,
-    env,
+    env: envIn(cwd),
     encoding: "utf8",
     stdio: ["ignore", "pipe", "pipe"],
   });
@@ -47,7 +52,7 @@ function prepare(cwd: string, tool: Tool, count: number, warmUp: string): (comma
   const sources = (length: number, edit: number): Record<string, string> =>
     Object.fromEntries(Array.from({ length }, (_, index) => [`ci/w${index}.ts`, tool.source(index, edit)]));
   shell(cwd, "rm -f ci/*.ts");
-  if (tool === ghaTs || tool === gagen) shell(cwd, "rm -rf .github && mkdir -p .github/workflows");
+  if (tool === ghaTs || tool === gagen) shell(cwd, "rm -rf .github .tmp && mkdir -p .github/workflows .tmp");
   write(cwd, { ...tool.entries(count), ...sources(count, 0) });
   shell(cwd, warmUp);
   const made = readdirSync(join(cwd, ".github/workflows")).filter((file) => /^w\d+\.yml$/.test(file)).length;
@@ -58,7 +63,7 @@ function prepare(cwd: string, tool: Tool, count: number, warmUp: string): (comma
       if (isCold) rmSync(join(cwd, "node_modules/.cache"), { recursive: true, force: true });
       const seconds = timeProcess(command.split(" "), {
         cwd,
-        env: { ...env, TSX_DISABLE_CACHE: isCold ? "1" : undefined },
+        env: { ...envIn(cwd), TSX_DISABLE_CACHE: isCold ? "1" : undefined },
         runs: 1,
       });
       if (edited > 0 && !readFileSync(join(cwd, ".github/workflows/w0.yml"), "utf8").includes(`EDIT=${edits}`))
@@ -138,8 +143,9 @@ for (const count of SIZES) {
     });
   const timeOurs = prepare(own, ours, count, `npx projen && ${SYNTH}`);
   const timeProjen = prepare(projen, projenPeer, count, "npx projen");
-  const [timeGhaTs, timeGagen] = [prepare(light, ghaTs, count, TSX), prepare(other, gagen, count, TSX)];
+
   const beside = (timer: () => number, run: Run): [ours: number, peer: string, peerSeconds: number] => {
+    const [timeGhaTs, timeGagen] = [prepare(light, ghaTs, count, TSX), prepare(other, gagen, count, TSX)];
     const [seconds, byGhaTs, byGagen] = inTurns(rounds, [timer, timeGhaTs(TSX, run), timeGagen(TSX, run)]);
     return [
       seconds,
