@@ -19,7 +19,7 @@ export function modulesForLogic(
     if (module && isCode(scan, index)) withLogic.add(module.path);
   }
   const wanted = dependencyClosure(withLogic, importsOf);
-  return modules.flatMap(({ path, start }, place) => {
-    return wanted.has(path) ? { start, code: code.slice(start, starts[place + 1]) } : [];
-  });
+  return modules.flatMap(({ path, start }, place) =>
+    wanted.has(path) ? { start, code: code.slice(start, starts[place + 1]) } : [],
+  );
 }

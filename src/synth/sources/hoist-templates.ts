@@ -1,6 +1,5 @@
 import { runInThisContext } from "node:vm";
 import { memoize } from "../../common/memoize";
-
 import { type Locate, TEMPLATE_PLACE } from "../../common/origin";
 import type { Edit } from "./rewrite";
 import { isCode, type Scan } from "./scan";
