@@ -1,3 +1,4 @@
+import { memoize } from "../common/memoize";
 import { compact, isPlainObject, mapValues } from "../common/objects";
 import type { Origin } from "../common/origin";
 import { ref } from "../expr/node";
@@ -22,12 +23,15 @@ export interface Job<Outputs extends string = never> extends Buildable {
 }
 
 export function jobHandle<Outputs extends string>(id: string): Pick<Job<Outputs>, "id" | "outputs" | "result"> {
-  return {
-    id,
-    outputs: wrapContext(ref("needs", String(id), "outputs")),
-    result: wrap(ref("needs", String(id), "result")),
-  };
+  const { outputs, result } = readsOf(String(id));
+  return { id, outputs: outputs as Job<Outputs>["outputs"], result };
 }
+
+// A lane's copies share its id, as do the lanes of pipelines that are alike.
+const readsOf = memoize((id) => ({
+  outputs: wrapContext<unknown>(ref("needs", id, "outputs")),
+  result: wrap<Result>(ref("needs", id, "result")),
+}));
 
 const scope = Object.freeze({ matrix: wrapContext(ref("matrix")) });
 

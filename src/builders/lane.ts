@@ -1,5 +1,4 @@
 import { InputError } from "../common/errors";
-import { memoize } from "../common/memoize";
 import { Origin } from "../common/origin";
 import { didYouMean } from "../common/suggest";
 import type { PipelineContext } from "./build-context";
@@ -32,9 +31,6 @@ export type FlatLaneOptions = Omit<Resolved<LaneOptions<unknown, string>>, "step
   readonly steps: readonly Step[];
 };
 
-// A lane's copies share its id, as do the lanes of pipelines that are alike.
-const handleOf = memoize(jobHandle);
-
 function laneOf<Outputs extends string>(id: string, options: FlatLaneOptions, origin: Origin): Lane<Outputs> {
   const changed = (changes: Partial<LaneOptions>): Lane<Outputs> =>
     laneOf(id, { ...options, ...resolve(changes) }, new Origin());
@@ -42,7 +38,7 @@ function laneOf<Outputs extends string>(id: string, options: FlatLaneOptions, or
     const place = placeOf(name, options.steps, id) + offset;
     return changed({ steps: [options.steps.slice(0, place), steps, options.steps.slice(place)] });
   };
-  const { outputs, result } = handleOf(String(id)) as Job<Outputs>;
+  const { outputs, result } = jobHandle<Outputs>(id);
   // Not a class, so that a lane can be spread and its methods passed on, as its type allows.
   return Object.freeze({
     id,

@@ -1,3 +1,5 @@
+import { matchesAt } from "./matches-at";
+
 /** Stands in a script for a value that is still to be put in. No script can hold this character. */
 export const HOLE = "\0";
 
@@ -173,8 +175,7 @@ class Scanner implements Scan {
   }
 
   private sees(pattern: RegExp): boolean {
-    pattern.lastIndex = this.at;
-    return pattern.test(this.text);
+    return matchesAt(pattern, this.text, this.at);
   }
 
   private take(pattern: RegExp): boolean {

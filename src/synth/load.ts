@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
-
 import type { Config } from "../builders/config";
 import { ExpectedError, InputError, messageOf } from "../common/errors";
 import { importModule } from "../common/import-module";

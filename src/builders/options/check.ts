@@ -28,7 +28,7 @@ export function optionsOf<Options>(shape: ShapeOf<Options>, ...required: (keyof 
 // Zod goes through every option that there is, and a call gives few of them.
 const quickTests = new WeakMap<z.ZodType, (given: Readonly<Record<string, unknown>>) => boolean>();
 
-// Compiling a schema costs as much as this many uses of it save.
+// Compiling pays only for a schema that is used often.
 const USES_BEFORE_COMPILING = 100;
 const usageOf = memoizeFor((schema: z.ZodType) => ({ uses: 0, quickest: schema }));
 

@@ -1,7 +1,6 @@
 import { dependencyClosure } from "../../common/closure";
-import { countUpTo } from "../../common/sorted";
 import type { Bundle } from "./bundle";
-import { isCode, type Scan } from "./scan";
+import { isCode, moduleFinder, type Scan } from "./scan";
 
 const LOGIC = /&&|\|\||[?!<]|\b(?:if|switch) \(|==|>(?<!=>)|\]\.includes\(/g;
 
@@ -11,15 +10,14 @@ export function modulesForLogic(
   scan: Scan,
 ): { start: number; code: string }[] {
   const { modules } = scan;
-  const starts = modules.map(({ start }) => start);
+  const moduleAt = moduleFinder(modules);
   const withLogic = new Set<string>();
   for (const { index } of code.matchAll(LOGIC)) {
-    // esbuild's own helpers stand above the first module.
-    const module = modules[countUpTo(starts, index) - 1];
+    const module = moduleAt(index);
     if (module && isCode(scan, index)) withLogic.add(module.path);
   }
   const wanted = dependencyClosure(withLogic, importsOf);
   return modules.flatMap(({ path, start }, place) =>
-    wanted.has(path) ? { start, code: code.slice(start, starts[place + 1]) } : [],
+    wanted.has(path) ? { start, code: code.slice(start, modules[place + 1]?.start) } : [],
   );
 }

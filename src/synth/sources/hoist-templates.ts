@@ -1,4 +1,5 @@
 import { runInThisContext } from "node:vm";
+import { matchesAt } from "../../common/matches-at";
 import { memoize } from "../../common/memoize";
 import { type Locate, TEMPLATE_PLACE } from "../../common/origin";
 import type { Edit } from "./rewrite";
@@ -27,7 +28,7 @@ const AFTER_SH = /(?<=\bsh\d*)/y;
  */
 export function hoistTemplates(bundle: string, scan: Scan, name: string, placeAt: PlaceAt): Hoisted {
   const { edges } = scan;
-  const isAt = (pattern: RegExp, piece: number): boolean => ((pattern.lastIndex = edges[piece]!), pattern.test(bundle));
+  const isAt = (pattern: RegExp, piece: number): boolean => matchesAt(pattern, bundle, edges[piece]!);
   let isNewPlain: boolean | undefined;
   const canTake = (piece: number): boolean =>
     isAt(AFTER_PLAIN_TAG, piece) ||
@@ -67,7 +68,7 @@ export function hoistTemplates(bundle: string, scan: Scan, name: string, placeAt
   return {
     edits,
     strings(number) {
-      // A tag gets the same list each time. sh does not care, and keeping every script's would cost a tenth of the memory.
+      // A tag gets the same list each time. sh does not care, so the lists of its many scripts are not kept.
       if (isAt(AFTER_SH, number)) return stringsAt(number);
       if (!kept.has(number)) kept.set(number, stringsAt(number));
       return kept.get(number)!;

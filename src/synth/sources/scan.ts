@@ -1,3 +1,4 @@
+import { matchesAt } from "../../common/matches-at";
 import { countUpTo } from "../../common/sorted";
 import { parseJavaScript } from "./syntax";
 
@@ -36,7 +37,7 @@ export function scanBundle(code: string): Scan {
   const open: string[] = [];
   let at = 0;
   let patterns: ReadonlySet<number> | undefined;
-  const sees = (pattern: RegExp): boolean => ((pattern.lastIndex = at), pattern.test(code));
+  const sees = (pattern: RegExp): boolean => matchesAt(pattern, code, at);
 
   function skip(pattern: RegExp): number {
     if (!sees(pattern)) throw new Error(`Cannot read the bundle at: ${code.slice(at, at + 80)}`);
@@ -77,6 +78,12 @@ export function scanBundle(code: string): Scan {
 
 export function isCode({ edges }: Scan, offset: number): boolean {
   return countUpTo(edges, offset) % 2 === 0;
+}
+
+/** Finds the module that holds an offset. esbuild's own helpers stand above the first, and so in none. */
+export function moduleFinder(modules: readonly Module[]): (offset: number) => Module | undefined {
+  const starts = modules.map(({ start }) => start);
+  return (offset) => modules[countUpTo(starts, offset) - 1];
 }
 
 /** For the rare slash that only a parser can place. */

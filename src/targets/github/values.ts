@@ -10,12 +10,9 @@ export function printData(data: Data | undefined): Tree | undefined {
 }
 
 export function printKeys(keys: DataMap | undefined): TreeMap | undefined {
-  return (
-    keys &&
-    (dataToTree(keys, (value, key) =>
-      key === "if" && isExpression(value) ? printGithubCondition(value.$node) : printGithubValue(value),
-    ) as TreeMap | undefined)
-  );
+  return dataToTree(keys, (value, key) =>
+    key === "if" && isExpression(value) ? printGithubCondition(value.$node) : printGithubValue(value),
+  ) as TreeMap | undefined;
 }
 
 export function printCondition(when: Expression | undefined): Tree | undefined {
