@@ -34,7 +34,7 @@ export function matrixKeys(matrix: Matrix): readonly string[] | undefined {
   return unique([...dimensionsOf(matrix.entries), ...(include as DataMap[]).flatMap((entry) => Object.keys(entry))]);
 }
 
-export function dimensionsOf(entries: DataMap): string[] {
+export function dimensionsOf(entries: object): string[] {
   return Object.keys(entries).filter((key) => key !== "include" && key !== "exclude");
 }
 

@@ -1,5 +1,6 @@
 import { isPlainObject, mapValues, toList } from "../../common/objects";
 import { isExpression } from "../../expr/node";
+import { dimensionsOf } from "../../model/matrix";
 import { isList, type Tree, type TreeMap } from "../yaml/tree";
 import { asMap, readCondition, readValue } from "./read/values";
 
@@ -42,9 +43,7 @@ export function workflowMeaning(tree: Tree | undefined, path = ""): unknown {
   if (isPlainObject(tree)) {
     const map = mapValues(asMap(tree), below);
     // The order of dimensions decides the jobs' names, which branch protection goes by.
-    return MATRIX.test(path)
-      ? { ...map, "order of dimensions": Object.keys(map).filter((key) => key !== "include" && key !== "exclude") }
-      : map;
+    return MATRIX.test(path) ? { ...map, "order of dimensions": dimensionsOf(map) } : map;
   }
   if (tree === null && IN_MATRIX.test(path)) return null;
   const value = readValue(tree);
