@@ -45,6 +45,7 @@ export interface Upload {
 
 /** A lane, a group or one of Buildkite's own steps: anything that can stand in `lanes`. */
 export interface Buildable {
+  /** What other lanes name it by. One of Buildkite's own steps has none unless it is given a key. */
   readonly id: string | undefined;
   /** @internal */
   readonly $build: (pipeline: PipelineContext) => PipelineNode;

@@ -30,8 +30,11 @@ type Arguments<Inputs> = { readonly [Name in keyof Inputs]?: ValueFor<Inputs[Nam
 
 /** What a reusable workflow takes and gives. */
 export interface Signature {
+  /** Its inputs, by name. */
   readonly inputs: unknown;
+  /** Its secrets, by name. */
   readonly secrets: unknown;
+  /** The names of its outputs. */
   readonly outputs: string;
 }
 
