@@ -18,6 +18,7 @@ import type { MatrixOption } from "./matrix";
 import { checkOptions, optionsOf } from "./options/check";
 import * as is from "./options/values";
 import type { Pipeline } from "./pipeline";
+import { RELAY_PERMISSIONS } from "../runtime/verdict/spec";
 import { splitReference } from "../steps/action";
 
 type Secret = Given<string, FromSecret | FromMatrix>;
@@ -175,6 +176,6 @@ function permissionsOf(called: PipelineModel): PermissionScopes[] {
   const readsRuns = called.cost || lanes.some(({ paths }) => paths) || called.triggers.some(pathFilterOf);
   // So does the job that relays a verdict, although it runs only for the workflow's own pull requests.
   const relays = lanes.some(({ role }) => role === "all-green") && called.triggers.some(isPullRequestTrigger);
-  if (relays) return [...declared, { actions: "read", contents: "read", "pull-requests": "read" }];
+  if (relays) return [...declared, RELAY_PERMISSIONS];
   return readsRuns ? [...declared, { actions: "read", contents: "read" }] : declared;
 }

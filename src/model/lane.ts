@@ -18,6 +18,8 @@ export interface Lane extends Targeted {
   readonly heldBack?: { readonly when: Expression; readonly label?: string };
   /** Set on a lane that fails in place of these, where they are kept from a fork. */
   readonly standsInFor?: readonly string[];
+  /** Set on the GitHub job that repeats an earlier run's verdict: when it does so, and its name then. */
+  readonly relays?: { readonly when: Node; readonly name: string };
   /** Only those named outright; `dependenciesOf` adds the ones whose outputs it reads. */
   readonly needs: readonly string[];
   readonly when?: Expression;

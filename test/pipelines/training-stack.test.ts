@@ -60,7 +60,7 @@ describe("on GitHub", () => {
 
   test("an unrelated label cancels nothing, and only relays the verdict under the required name", () => {
     const unrelated = pull("labeled", { labels: ["gpu-ci", "docs"], label: "docs" });
-    expect(unrelated.running).toEqual([`${GREEN}-relay`, GREEN]);
+    expect(unrelated.running.map((id) => unrelated.jobs[id].name)).toEqual([`${GREEN}-relay`, GREEN]);
     expect(unrelated.group).not.toBe(pull("opened").group);
     expect(unrelated.jobs[GREEN].name).toBe(GREEN);
   });
@@ -86,11 +86,7 @@ describe("on GitHub", () => {
   test("closing cancels the pull request's run and tests nothing, also when it merges", () => {
     const closed = pull("closed", { labels: ["gpu-ci"], ref: "refs/heads/develop" });
     expect(workflow.on.pull_request.types).toContain("closed");
-    expect([closed.running, closed.group, closed.cancels]).toEqual([
-      [`${GREEN}-relay`, GREEN],
-      pull("opened").group,
-      true,
-    ]);
+    expect([closed.running, closed.group, closed.cancels]).toEqual([["changes", GREEN], pull("opened").group, true]);
     expect(closed.jobs[GREEN].name).toBe(GREEN);
   });
 

@@ -33,7 +33,7 @@ test("fifteen pipelines with path filters, cost, retry and a GPU lane make at mo
 test("the all-green job does the work of the other small jobs, and is skipped when no relevant file has changed", () => {
   const ci = guarded("a");
   const { jobs } = parse(render(ci));
-  expect(Object.keys(jobs)).toEqual(["changes", "test", "a-green-relay", "a-green"]);
+  expect(Object.keys(jobs)).toEqual(["changes", "test", "a-green"]);
   const steps = jobs["a-green"].steps;
   const afterVerdict = steps.slice(steps.findIndex(({ name }) => name === "Check every lane") + 1);
   expect(afterVerdict.at(-1).with.command).toBe("cost");

@@ -1,7 +1,7 @@
 import { allGreen, github, pipeline, pr, pullRequest, queue, runner, supersede } from "lanewright";
 import { plan, renderFiles } from "lanewright/testing";
 import { describe, expect, test } from "vitest";
-import { playWorkflow } from "../support/github-expressions";
+import { evaluateCondition, evaluateValue, playWorkflow } from "../support/github-expressions";
 import { pipelineOf, simpleLane, workflowOf } from "../support/one-lane";
 import { specOf } from "../support/specs";
 
@@ -26,6 +26,74 @@ test.each([
   expect(playWorkflow(workflow, on(action, label)).running).toEqual(running);
   expect(workflow.jobs["all-green"]).not.toHaveProperty("name");
   expect(workflow.jobs["all-green"].steps.at(-1).env.RESULTS).toContain("needs.all-green-relay.result");
+});
+
+describe("with path filters, the job that looks at them relays too", () => {
+  const h100 = runner.gpu("h100", { vendor: "nvidia", gpus: 1 });
+  const kernels = simpleLane("kernels", { paths: ["csrc/**"] });
+  const train = simpleLane("train", { runsOn: h100, needs: [kernels] });
+  const options = { on: [pullRequest({ paths: ["src/**"] })], concurrency: supersede() };
+  const given = [kernels, train, ...lanes];
+  const jobsFor = (action, label, results) => {
+    const { jobs, running } = playWorkflow(workflowOf(given, options), on(action, label), { results });
+    return running.map((id) => jobs[id].name);
+  };
+
+  test.each([["closed"], ["labeled", "docs"]])("when a pull request is %s %s, no lane runs", (action, label) => {
+    for (const changes of ["success", "failure"])
+      expect(jobsFor(action, label, { changes })).toEqual(["all-green-relay", "all-green"]);
+  });
+
+  test("a run that tests has no job of the relay's name, which later runs go by", () => {
+    expect(jobsFor("labeled", "gpu")).toEqual(["changes", "kernels", "train", "gpu", "all-green", "preview"]);
+    const files = renderFiles(pipelineOf(given, options));
+    expect(specOf(files, "ci/verdict").checks).toEqual([{ name: "all-green", relay: "all-green-relay" }]);
+  });
+
+  test.each([
+    ["closed", "verdict", 355],
+    ["synchronize", "changes", 5],
+  ])("when it is %s, the job runs %s alone, for %i minutes at most", (action, command, minutes) => {
+    const job = workflowOf(given, options).jobs.changes;
+    const commands = job.steps.filter((step) => step.with?.command && evaluateCondition(step.if, on(action)));
+    expect(commands.map((step) => step.with.command)).toEqual([command]);
+    expect(evaluateValue(job["timeout-minutes"], on(action))).toBe(minutes);
+  });
+
+  test("a fork's verdict is relayed, and not failed anew for want of approval", () => {
+    const { steps } = workflowOf([simpleLane("train", { runsOn: h100 }), green], options).jobs["all-green"];
+    const refusal = steps.find(({ name }) => name === "Fail for want of approval");
+    const refuses = (action) => {
+      const { github: event } = on(action);
+      event.event.pull_request.head = { repo: { full_name: "fork/repo" } };
+      const needs = { changes: { result: "success", outputs: {} } };
+      return evaluateCondition(refusal.if, { github: { ...event, repository: "own/repo" }, needs });
+    };
+    expect([refuses("synchronize"), refuses("closed")]).toEqual([true, false]);
+  });
+
+  test("plan tells the two kinds of run apart", () => {
+    const reasonFor = (action) =>
+      plan(pipelineOf(given, options), { event: "pull_request", action, changed: ["src/a.py"] }).lanes.find(
+        ({ id }) => id === "all-green",
+      ).reason;
+    expect(reasonFor("closed")).toContain("repeats the verdict");
+    expect(reasonFor("synchronize")).not.toContain("repeats the verdict");
+  });
+
+  test("but not where lanes wait for that job in a run that relays, or where two checks do", () => {
+    const closing = github.event.action.is("closed");
+    const tidying = [
+      simpleLane("unit", { when: closing.not() }),
+      simpleLane("tidy", { when: closing }),
+      kernels,
+      green,
+    ];
+    const types = ["opened", "synchronize", "closed"];
+    expect(workflowOf(tidying, { on: [pullRequest({ types })] }).jobs).toHaveProperty("all-green-relay");
+    const { jobs } = workflowOf([kernels, green, allGreen("other")], options);
+    expect(Object.keys(jobs)).toEqual(expect.arrayContaining(["all-green-relay", "other-relay"]));
+  });
 });
 
 test("the relay only reads, which a fork's token may", () => {

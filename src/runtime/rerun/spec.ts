@@ -34,8 +34,8 @@ export const rerunSpec = z.strictObject({
       probe: z.optional(z.string()),
       /** The lane whose on-demand machine it stops. */
       stopsMachineOf: z.optional(z.string()),
-      /** It runs only in a run that tests nothing, to relay the verdict of one that did. */
-      relays: z.optional(z.boolean()),
+      /** Its name in a run that tests nothing, where it relays the verdict of one that did. */
+      relaysAs: z.optional(z.string()),
       /** Its failure does not fail the run. */
       mayFail: z.optional(z.boolean()),
     }),

@@ -49,7 +49,7 @@ export async function newestRival(run: Run, watch: Watch): Promise<Run | undefin
     event: shared ? undefined : run.event,
   };
   const path = apiPath`/repos/${repository}/actions/workflows/${run.workflow_id}/runs`;
-  const relays = spec.lanes.flatMap((lane) => (lane.relays ? lane.names : []));
+  const relays = spec.lanes.flatMap(({ relaysAs }) => relaysAs ?? []);
   for await (const other of github.paginate(path, { query, items: "workflow_runs", schema: workflowRun })) {
     // They come newest first.
     if (other.run_number <= run.run_number) break;

@@ -13,6 +13,9 @@ export const verdictSpec = z.strictObject({
 
 export type VerdictSpec = z.infer<typeof verdictSpec>;
 
+/** What the job that relays needs. A fork's token has it too. */
+export const RELAY_PERMISSIONS = { actions: "read", contents: "read", "pull-requests": "read" } as const;
+
 // GitHub's API does not say which pull request or which action started a run, but it gives the names of steps.
 
 /** The name of an all-green job's first step, before the number. */

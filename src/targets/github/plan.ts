@@ -1,4 +1,5 @@
 import { unique } from "../../common/objects";
+import { decide } from "../../expr/evaluate/explore";
 import { lanesOf } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
 import type { Runner } from "../../model/runner";
@@ -13,7 +14,6 @@ import { LaneOutcomes } from "../../model/plan/lanes";
 import { startsOtherWork, toPlan, uncounted, unsetVariables } from "../../model/plan/result";
 import type { Plan, PlanOptions } from "../../model/plan/types";
 import { skipped } from "../../model/plan/verdict";
-import { isRelay } from "./lower/relay";
 
 const UNCOMMANDED = "no command has been given, and the all-green lane fails while a lane waits for one";
 const RELAYED = "it repeats the verdict of the run that tested this commit";
@@ -50,7 +50,7 @@ export function planGithub(
     hidden: new Set(all.flatMap(({ id }) => (own.has(id) ? [] : [id]))),
   };
   const [expected, worst] = [new LaneOutcomes(all, given), new LaneOutcomes(all, { ...given, mayFail: true })];
-  const relays = all.filter((lane) => isRelay(lane) && expected.of(lane.id).runs).map(({ id }) => id);
+  const relays = all.filter((lane) => lane.relays && decide(lane.relays.when, given.facts).truth).map(({ id }) => id);
   const lanes = all
     .filter(({ id }) => own.has(id))
     .map((lane) => {

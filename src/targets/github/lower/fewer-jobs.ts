@@ -2,18 +2,52 @@ import { isDeepStrictEqual } from "node:util";
 import { compact } from "../../../common/objects";
 import { outputOf, resultIs } from "../../../expr/facts";
 import { allOf, anyOf, checksStatus, negate } from "../../../expr/logic";
-import { call, compare, expression, literal, type Node } from "../../../expr/node";
+import { call, compare, conditional, expression, literal, type Node, nodeOf, type Value } from "../../../expr/node";
 import type { Lane } from "../../../model/lane";
 import { widenPermissions } from "../../../model/permissions";
-import { wholeFilterOf } from "../../../model/plan/changes";
+import { isFirstJob, wholeFilterOf } from "../../../model/plan/changes";
 import type { Step } from "../../../model/step";
 import type { Workflow } from "./lower";
-import { narrow } from "./narrow";
-import { isRelay, pullRequestStep } from "./relay";
+import { decidesAlone, narrow } from "./narrow";
+import { RELAY_PERMISSIONS } from "../../../runtime/verdict/spec";
+import { pullRequestStep } from "./relay";
 
 // Each job waits for a runner, is billed for a minute at least, and takes a line on the pull request.
 
 const COST_STEP_MINUTES = 2;
+
+/** The job that looks at the changes runs just when the relay does not. So it does both, under either's name. */
+export function withRelayInFirstJob(workflow: Workflow): Workflow {
+  const first = workflow.nodes.find(isFirstJob);
+  const [relay, ...rivals] = workflow.nodes.filter(({ relays }) => relays);
+  // The comment bot knows a run that tests nothing by its skipped first job.
+  if (!first || !relay?.relays || rivals.length > 0 || workflow.commands?.holdsLanes) return workflow;
+  const { when: isIdle, name } = relay.relays;
+  const isTesting = negate(isIdle);
+  if (!isDeepStrictEqual(first.when?.$node, isTesting)) return workflow;
+
+  const either = (idle: Value = "", testing: Value = ""): Value =>
+    expression(conditional(isIdle, nodeOf(idle), nodeOf(testing)));
+  const both: Lane = {
+    ...first,
+    comment: `In a run that tests nothing, this is ${name}, and looks up the verdict of the run that tested the commit.`,
+    relays: relay.relays,
+    name: either(name, first.id),
+    when: undefined,
+    timeoutMinutes: either(relay.timeoutMinutes, first.timeoutMinutes),
+    permissions: widenPermissions(first.permissions ?? {}, RELAY_PERMISSIONS),
+    steps: [...onlyWhen(isTesting, first.steps), ...onlyWhen(isIdle, relay.steps)],
+  };
+  const nodes = workflow.nodes.flatMap((lane) => {
+    if (lane === first) return both;
+    if (lane === relay) return [];
+    if (lane.role === "all-green") return { ...lane, needs: lane.needs.filter((id) => id !== relay.id) };
+    // These were skipped with the first job. The rest ask for themselves, or need one that is skipped.
+    const followsFirst = !decidesAlone(lane) && lane.needs.every((id) => id === first.id);
+    return followsFirst ? narrow(lane, isTesting) : lane;
+  });
+  return { ...workflow, nodes };
+}
 
 /** The all-green job fails for want of approval itself, in place of the lanes that would. */
 export function withApprovalsAsSteps(workflow: Workflow): Workflow {
@@ -35,12 +69,10 @@ export function skippingWhenIrrelevant(workflow: Workflow): Workflow {
   // The comment bot reads the all-green job's own verdict.
   if (!whole || workflow.commands?.holdsLanes) return workflow;
   const isRelevant = compare(outputOf(whole.job, whole.output), "!=", literal("false"));
-  const relays = workflow.nodes.filter(isRelay);
-  const hasRun = ({ id }: Lane): Node => negate(resultIs(id, "skipped"));
+  const relayed = workflow.nodes.find(({ relays }) => relays)?.relays;
   const nodes = workflow.nodes.map((lane) => {
-    const ownRelays = relays.filter(({ id }) => lane.needs.includes(id));
-    if (lane.role === "all-green") return narrow(lane, anyOf(isRelevant, ...ownRelays.map(hasRun)));
-    return lane.id === whole.job && relays.length > 0
+    if (lane.role === "all-green") return narrow(lane, anyOf(isRelevant, relayed?.when));
+    return lane.id === whole.job && relayed
       ? { ...lane, steps: [...lane.steps, pullRequestStep(lane, workflow)] }
       : lane;
   });
@@ -69,7 +101,11 @@ function intoAllGreen(
 
 function asFailingSteps({ needs, when, steps }: Lane): Step[] {
   const succeeded = needs.map((id) => resultIs(id, "success"));
-  return steps.map((step) => ({ ...step, when: expression(allOf(...succeeded, when?.$node)) }));
+  return onlyWhen(allOf(...succeeded, when?.$node), steps);
+}
+
+function onlyWhen(condition: Node, steps: readonly Step[]): Step[] {
+  return steps.map((step) => ({ ...step, when: expression(condition) }));
 }
 
 function withCostSteps(watcher: Lane, cost: Lane): Lane {

@@ -19,7 +19,7 @@ import { toJobs } from "./jobs";
 import { filterPathsOnLanes } from "./paths";
 import { handlePullRequestEvents } from "./pull-request-events";
 import { withRuntimeSteps } from "./runtime";
-import { skippingWhenIrrelevant, withApprovalsAsSteps, withCostAsSteps } from "./fewer-jobs";
+import { skippingWhenIrrelevant, withApprovalsAsSteps, withCostAsSteps, withRelayInFirstJob } from "./fewer-jobs";
 
 /** A pipeline of jobs alone, which says in GitHub's own terms all that the portable one means. */
 export interface Workflow extends Pipeline {
@@ -49,7 +49,7 @@ export function lowerLanes(pipeline: Pipeline, report: Report): Workflow {
   const filtered = pipeline.imported
     ? filterPathsOnLanes(plain, report)
     : holdLanes(handlePullRequestEvents(filterPathsOnLanes(plain, report), report));
-  const workflow = skippingWhenIrrelevant(withApprovalsAsSteps(filtered));
+  const workflow = skippingWhenIrrelevant(withApprovalsAsSteps(withRelayInFirstJob(filtered)));
   return {
     ...workflow,
     nodes: lanesOf(withAllGreenSteps(workflow.nodes)).map((lane) => withSecretNames(lane, workflow)),

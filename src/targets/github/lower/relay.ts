@@ -5,9 +5,15 @@ import { expression, type Node, ref, template } from "../../../expr/node";
 import type { Lane } from "../../../model/lane";
 import { fileOf, type Pipeline } from "../../../model/pipeline";
 import { isSelfHosted } from "../../../model/runner";
-import { callOf, runtimeBody, type Step } from "../../../model/step";
+import { runtimeBody, type Step } from "../../../model/step";
 import { isPullRequestTrigger } from "../../../model/trigger";
-import { PULL_REQUEST_STEP, RELAY_STEP, verdictCommand, type VerdictSpec } from "../../../runtime/verdict/spec";
+import {
+  PULL_REQUEST_STEP,
+  RELAY_PERMISSIONS,
+  RELAY_STEP,
+  verdictCommand,
+  type VerdictSpec,
+} from "../../../runtime/verdict/spec";
 import type { Workflow } from "./lower";
 import { decidesAlone, narrow } from "./narrow";
 import type { Output } from "../../output";
@@ -42,20 +48,16 @@ export function withRelays(workflow: Workflow, idle: Node, untested: Node): Lane
   });
 }
 
-export function isRelay({ steps }: Lane): boolean {
-  return callOf(verdictCommand, steps) !== undefined;
-}
-
 /** A relayed verdict goes stale when the tests are re-run, or outlast the wait. The retry workflow renews it. */
 export function askForRefresh(pipeline: Pipeline, workflow: Workflow, output: Output): void {
   const events = relayedEvents(workflow);
-  const relay = workflow.nodes.find(isRelay);
+  const relay = workflow.nodes.find(({ relays }) => relays);
   if (relay && events.length > 0) output.afterRun({ job: "refresh", ...watching(pipeline, relay.routes), events });
 }
 
 /** The events on which a label may start a run that only relays a verdict. */
 export function relayedEvents({ nodes, triggers }: Workflow): string[] {
-  if (!nodes.some(isRelay)) return [];
+  if (!nodes.some(({ relays }) => relays)) return [];
   return triggers.flatMap((trigger) =>
     isPullRequestTrigger(trigger) && trigger.types?.includes("labeled") ? trigger.event : [],
   );
@@ -68,11 +70,12 @@ function relayLane(id: string, watcher: Lane, untested: Node, content: VerdictSp
     id,
     origin,
     comment: `In a run that tests nothing, ${watcher.id} reports what this finds in the run that tested the commit.`,
+    relays: { when: untested, name: id },
     needs: [],
     when: expression(untested),
     routes,
     timeoutMinutes: content.waitMinutes + 5,
-    permissions: { actions: "read", contents: "read", "pull-requests": "read" },
+    permissions: RELAY_PERMISSIONS,
     steps: [
       {
         ...runtimeBody(verdictCommand, {

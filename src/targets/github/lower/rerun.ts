@@ -12,7 +12,7 @@ import { smallJobRoutes } from "../../small-jobs";
 import type { Output } from "../../output";
 import { watching } from "./after-run";
 import type { Workflow } from "./lower";
-import { isRelay, relayedEvents } from "./relay";
+import { relayedEvents } from "./relay";
 
 /** Has the retry workflow start the lanes again that lose their runner, and the stop jobs that left a machine running. */
 export function askForReruns(pipeline: Pipeline, workflow: Workflow, output: Output): void {
@@ -40,7 +40,7 @@ export function askForReruns(pipeline: Pipeline, workflow: Workflow, output: Out
         names: githubJobNames({ ...lane, name: declared.find(({ id }) => id === lane.id)?.name }),
         needs: [...lane.needs],
         attempts: lane.lostRunnerAttempts,
-        relays: isRelay(lane) || undefined,
+        relaysAs: lane.relays?.name,
         probe: lane.machine?.start ?? probeOf(lane, workflow),
         stopsMachineOf: workflow.nodes.find(({ machine }) => machine?.stop === lane.id)?.machine?.start,
         mayFail: lane.continueOnError === true || undefined,

@@ -64,8 +64,11 @@ export function withRuntimeSteps(lane: Lane, workflow: Workflow): Lane {
     with: { path: STAGING, "sparse-checkout": RUNTIME_ROOT, "persist-credentials": false },
   };
   const own = runsSideBySide(lane) ? mapSteps(lane.steps, sharingLink) : lane.steps;
-  const linksAtOnce = own[0]?.kind === "runtime" && own[0].when === undefined;
-  const needsLink = (step: Step, place: number): boolean => callsRuntime(step) && !(place === 0 && linksAtOnce);
+  // In a job that may relay a verdict, exactly one step calls the runtime in any run.
+  const linksOnce = lane.relays !== undefined;
+  const linksAtOnce = linksOnce || (own[0]?.kind === "runtime" && own[0].when === undefined);
+  const needsLink = (step: Step, place: number): boolean =>
+    callsRuntime(step) && !linksOnce && !(place === 0 && linksAtOnce);
   const linksLater = own.some(needsLink);
   const move = script(
     [
