@@ -9,6 +9,13 @@ const NO_OUTSIDE_GIT = { GIT_ALLOW_PROTOCOL: "file:http" };
 export default defineConfig({
   // Vite would warn about each source map of the workflow parser, which ships without its sources.
   logLevel: "error",
+  // Vite does not know the text imports that esbuild does.
+  plugins: [
+    {
+      name: "shell-as-text",
+      transform: (text, file) => (file.endsWith(".sh") ? `export default ${JSON.stringify(text)}` : undefined),
+    },
+  ],
   resolve: {
     alias: [
       { find: /^lanewright$/, replacement: source("index.ts") },

@@ -20,7 +20,7 @@ import { openStorage, recordsFolder } from "./storage";
 /** Checks all that can be checked before a GPU is claimed, and resolves to the workloads to create. */
 export async function preflight(
   { spec, host }: Invocation,
-  { gate, wrapper }: Session,
+  { gate }: Session,
   state: RunState,
   { source, origin, ignored, isRerun }: Checkout & { readonly ignored?: IgnoredFiles; readonly isRerun: boolean },
 ): Promise<WorkloadRequest[]> {
@@ -41,7 +41,7 @@ export async function preflight(
     if (spec.baseline && !state.past.baseline) gate.log(`There is no baseline: no ${wantedBaseline(spec)} is stored.`);
   }
   if (isRerun) keepPasses(gate, state, doubtsOf(spec, host));
-  const requests = await requestsFor({ spec, host, wrapper }, state, firstUnits(spec, state));
+  const requests = await requestsFor({ spec, host }, state, firstUnits(spec, state));
   await gate.scheduler.check?.(requests).catch((error) => {
     // Dispatch rides out an outage.
     if (failureOf(error) === "refused" || failureOf(error) === "denied") throw error;

@@ -13,6 +13,7 @@ import { shortHash } from "./stamp";
 import { storageOf } from "./storage";
 import { legsOf, requestFor, type Unit } from "./units";
 import { nodeFolders } from "./wrapper/record";
+import { wrapper } from "./wrapper/source";
 
 // Linux's limit for one argument, which a pod's or a job's script becomes.
 const MAX_SCRIPT_BYTES = 128 * 1024 - 1;
@@ -58,7 +59,7 @@ function toolchainOf({ env }: Host): unknown {
 }
 
 export async function requestsFor(
-  { spec, host, wrapper }: { readonly spec: GateSpec; readonly host: Host; readonly wrapper: string },
+  { spec, host }: { readonly spec: GateSpec; readonly host: Host },
   state: RunState,
   units: readonly Unit[],
 ): Promise<WorkloadRequest[]> {

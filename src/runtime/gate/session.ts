@@ -21,11 +21,11 @@ import { timingOf } from "./spec";
 import { hasDiedInTerminal } from "./terminal-run";
 import { legsOf } from "./units";
 import { readRecord } from "./wrapper/record";
+import { wrapper } from "./wrapper/source";
 
 /** The gate wired to the real world. */
 export interface Session {
   readonly gate: Gate;
-  readonly wrapper: string;
   readonly mapPath: string;
   /** From here on a signal cancels the run in good order, instead of ending the process. */
   adopt(state: RunState): void;
@@ -37,7 +37,6 @@ export interface Session {
 
 export async function openSession(invocation: Invocation): Promise<Session> {
   const { spec, host } = invocation;
-  const { default: wrapper } = await import("./wrapper/wrapper.sh", { with: { type: "text" } });
   const owner = ownerOf(spec, host);
   const mapPath = dispatchMapPath(host, owner);
   const display = openDisplay(invocation);
@@ -59,7 +58,7 @@ export async function openSession(invocation: Invocation): Promise<Session> {
       if (digestOfVariables(spec, host) !== state.inputs?.variables) {
         throw new ExpectedError("the legs' image or variables have changed since the dispatch");
       }
-      const requests = await requestsFor({ spec, host, wrapper }, state, units);
+      const requests = await requestsFor({ spec, host }, state, units);
       // A later step may hold other values than the dispatch did.
       state.inputs.secrets = { ...state.inputs.secrets, ...digestsOfSecrets(spec, host, legsOf(units)) };
       makeLegFolders(spec, state, units);
@@ -82,7 +81,6 @@ export async function openSession(invocation: Invocation): Promise<Session> {
 
   return {
     gate,
-    wrapper,
     mapPath,
     publish,
     adopt(state) {

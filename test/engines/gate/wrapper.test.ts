@@ -2,7 +2,8 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { cleanResult, gateIn, leg, verdicts, wrapper } from "../../runtime/gate/support/gate";
+import { wrapper } from "../../../src/runtime/gate/wrapper/source";
+import { cleanResult, gateIn, leg, verdicts } from "../../runtime/gate/support/gate";
 import { scratch } from "../../support/cli";
 
 test("the wrapper passes shellcheck as POSIX sh", async () => {

@@ -5,8 +5,9 @@ import { expect, onTestFinished, test } from "vitest";
 import { gateSpec } from "../../../src/runtime/gate/spec";
 import { requestFor, unitsOf } from "../../../src/runtime/gate/units";
 import { readRecord } from "../../../src/runtime/gate/wrapper/record";
+import { wrapper } from "../../../src/runtime/gate/wrapper/source";
 import { scratch } from "../../support/cli";
-import { cleanResult, commandLines, eventually, leg, wrapper, writeResult } from "./support/gate";
+import { cleanResult, commandLines, eventually, leg, writeResult } from "./support/gate";
 
 /** The script of one shared host, to start as a scheduler would. `files` go in its folder, whose bin/ leads PATH. */
 function hostOf(legs, { host = {}, files = {}, env = {}, ...more } = {}) {

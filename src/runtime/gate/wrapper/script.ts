@@ -11,7 +11,7 @@ import type { Unit } from "../units";
 
 /** What a dispatch knows and the spec does not. */
 export interface ScriptContext {
-  /** The text of wrapper.sh. */
+  /** The text that source.ts joins. Its comments are not shipped. */
   readonly wrapper: string;
   readonly tag: string;
   readonly image?: string;

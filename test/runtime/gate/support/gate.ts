@@ -1,10 +1,8 @@
 import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { lanewright, repositoryRoot, scratch, writeFiles } from "../../../support/cli";
+import { lanewright, scratch, writeFiles } from "../../../support/cli";
 import { fakeBuildkiteAgent } from "../../../support/fakes/buildkite-agent";
-
-export const wrapper = readFileSync(join(repositoryRoot, "src/runtime/gate/wrapper/wrapper.sh"), "utf8");
 
 export const eventually = (read) => expect.poll(read, { timeout: 45_000, interval: 100 });
 
