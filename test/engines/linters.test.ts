@@ -113,10 +113,16 @@ describe.each([
   });
 });
 
-test("the script that Buildkite lanes source passes shellcheck", async () => {
-  expect(
-    await execa("shellcheck", [join(repositoryRoot, "src/runtime/buildkite/lane.sh")], { reject: false }),
-  ).toMatchObject({ stdout: "", exitCode: 0 });
+test("the shell scripts that are written by hand pass shellcheck", async () => {
+  const inRepository = execa({ cwd: repositoryRoot, reject: false });
+  // The wrapper's parts share variables, so its own test checks them joined.
+  const leftOut = [":!generated", ":!*/fixtures/*", ":!src/runtime/gate/wrapper"];
+  const { stdout: scripts } = await inRepository("git", ["ls-files", "*.sh", ".ci/run", ...leftOut]);
+  expect(scripts).toContain("src/runtime/buildkite/lane.sh");
+  expect(await inRepository("shellcheck", ["--external-sources", ...scripts.split("\n")])).toMatchObject({
+    stdout: "",
+    exitCode: 0,
+  });
 });
 
 test("this repository's own workflows are what its definitions make", async () => {
