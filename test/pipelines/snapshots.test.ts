@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { renderFiles } from "lanewright/testing";
 import { expect, test } from "vitest";
 import * as examples from "../../examples/index";
-import { repositoryRoot } from "../support/cli";
+import { lanewright, repositoryRoot } from "../support/cli";
 
 const cases = Object.values(examples)
   .flat()
@@ -14,4 +14,11 @@ test.each(cases)("%s matches its snapshot", async (_, example) => {
   const files = Object.entries(renderFiles(example)).filter(([path]) => !path.endsWith("lanewright-retry.yml"));
   expect(files.length).toBeGreaterThan(0);
   for (const [path, text] of files) await expect(text).toMatchFileSnapshot(join(repositoryRoot, "generated", path));
+});
+
+test("generated/ holds no workflow that the examples have stopped making", async () => {
+  const checked = await lanewright(["synth", "--check", "--config", "examples/lanewright.config.ts"], {
+    cwd: repositoryRoot,
+  });
+  expect(checked).toMatchObject({ stderr: expect.not.stringContaining("No config is known"), exitCode: 0 });
 });
