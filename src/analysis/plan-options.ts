@@ -1,5 +1,6 @@
 import { InputError } from "../common/errors";
 import { isPlainObject } from "../common/objects";
+import { REPOSITORY_NAME } from "../common/repository-name";
 import { didYouMean } from "../common/suggest";
 import { entryOf } from "../expr/github/operators";
 import { GITHUB_EVENTS } from "../model/github-schema";
@@ -39,7 +40,7 @@ export function checkPlanOptions(pipeline: Pipeline, options: PlanOptions): void
   }
   if (event === undefined) throw new InputError('Name the event to plan, such as "pull_request".');
   requireOne("event", event, Object.keys(GITHUB_EVENTS));
-  if (options.repository !== undefined && !/^[^/]+\/[^/]+$/.test(options.repository))
+  if (options.repository !== undefined && !REPOSITORY_NAME.test(options.repository))
     throw new InputError(`repository must be OWNER/NAME; got "${options.repository}".`);
 
   const { types } = GITHUB_EVENTS[event];

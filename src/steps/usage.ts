@@ -3,6 +3,7 @@ import { github, secrets } from "../builders/contexts";
 import { optionsOf, type ValuesOf } from "../builders/options/check";
 import * as is from "../builders/options/values";
 import type { Step } from "../builders/steps/step";
+import { REPOSITORY_NAME } from "../common/repository-name";
 import { knownGpus } from "../model/known-gpus";
 import { usageCommand } from "../runtime/usage/spec";
 import { runtimeStep } from "./runtime";
@@ -15,7 +16,7 @@ export const usageShape = {
   /** How far back it reads. The default is 7d. */
   since: is.duration,
   /** On GitHub, the repositories that share the runners, each as OWNER/NAME. The default is this one. */
-  repositories: is.nonEmptyList(z.string().regex(/^[\w.-]+\/[\w.-]+$/, "OWNER/NAME")),
+  repositories: is.nonEmptyList(z.string().regex(REPOSITORY_NAME, "OWNER/NAME")),
   /** A secret. The default is GitHub's own token, and on Buildkite READ_BUILDS_TOKEN, which needs `read_builds`. */
   token: is.expression('a secret, such as secrets("USAGE_TOKEN")'),
   /** How long it may wait for a rate limit before it reports a shorter period. The default is 1h5m, for one reset. */

@@ -1,4 +1,5 @@
 import { ExpectedError, InputError } from "../../common/errors";
+import { REPOSITORY_NAME } from "../../common/repository-name";
 import { createBuildkiteClient } from "../clients/buildkite";
 import { createGitHubClient } from "../clients/github";
 import type { ClientOptions } from "../clients/rest";
@@ -49,7 +50,7 @@ export async function run(args: string[], host: Host = createHost(), clock: Cloc
 function connect(spec: CommandsSpec, host: Host, clock: Clock): Bot {
   const { env, log } = host;
   const name = requireEnv(env, "GITHUB_REPOSITORY", "the repository, as owner/name");
-  if (!/^[^/\s]+\/[^/\s]+$/.test(name)) throw new InputError(`GITHUB_REPOSITORY must be owner/name; got "${name}".`);
+  if (!REPOSITORY_NAME.test(name)) throw new InputError(`GITHUB_REPOSITORY must be owner/name; got "${name}".`);
   const options = (variable: string): ClientOptions => {
     const token = env[variable]?.trim();
     if (!token)

@@ -3,7 +3,7 @@ import { parseFlags } from "../../common/command";
 import { isDuration, toMilliseconds } from "../../common/duration";
 import { InputError } from "../../common/errors";
 import { choiceOf, flag, many, one } from "../../common/flags";
-import { uniqueBy } from "../../common/objects";
+import { repositoriesOf } from "../../common/repository-name";
 import { cacheHome, type Env } from "../host/env";
 import { wholeNumber } from "../host/whole-number";
 import { DAY, type Period, wholeSecond } from "./history";
@@ -68,10 +68,7 @@ function sourceOf(
   }
   const repositories = repo ?? (env.GITHUB_REPOSITORY ? [env.GITHUB_REPOSITORY] : []);
   if (repositories.length === 0) throw new InputError("Give --repo OWNER/NAME or --buildkite ORG, or try --demo.");
-  const wrong = repositories.find((name) => !/^[\w.-]+\/[\w.-]+$/.test(name));
-  if (wrong !== undefined)
-    throw new InputError(`--repo takes OWNER/NAME; got "${wrong}". Repeat it for each repository.`);
-  return { kind: "github", repositories: uniqueBy(repositories, (name) => name.toLowerCase()) };
+  return { kind: "github", repositories: repositoriesOf(repositories) };
 }
 
 function periodOf(since: string, to: number): Period {

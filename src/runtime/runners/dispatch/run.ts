@@ -1,6 +1,7 @@
 import { parseFlags } from "../../../common/command";
 import { toMilliseconds } from "../../../common/duration";
 import { InputError } from "../../../common/errors";
+import { repositoriesOf } from "../../../common/repository-name";
 import { createGitHubClient } from "../../clients/github";
 import { isoTime, systemClock } from "../../host/clock";
 import type { Host } from "../../host/host";
@@ -20,8 +21,8 @@ const OPTIONS = {
 
 export async function runDispatch(args: string[], host: Host): Promise<number> {
   const { values: flags } = parseFlags({ args, options: OPTIONS });
-  const repositories = [...new Set(flags.repo ?? (host.run.repository ? [host.run.repository] : []))];
-  if (repositories.length === 0 || !repositories.every((name) => /^[\w.-]+\/[\w.-]+$/.test(name))) {
+  const repositories = repositoriesOf(flags.repo ?? (host.run.repository ? [host.run.repository] : []));
+  if (repositories.length === 0) {
     throw new InputError("Name each repository whose jobs share the runners, as --repo OWNER/NAME.");
   }
   if (!/^\d+(?:\.\d+)?$/.test(flags.ageing)) {
