@@ -2,12 +2,12 @@ import { counted } from "../common/counted";
 import { unique } from "../common/objects";
 import type { PipelineNode } from "../model/nodes";
 import { firstTarget, type Pipeline } from "../model/pipeline";
+import { everyMachine } from "../model/plan/machines";
 import type { Runner } from "../model/runner";
 import { cellsOf } from "../model/plan/cells";
 import { Facts } from "../expr/evaluate/facts";
 import { StepOrder } from "../model/step-order";
 import { workOf } from "../model/step-work";
-import { everyMachine } from "./machines";
 
 // Mermaid finds these three keywords even inside quotes.
 const MERMAID_SYNTAX = /["#&<>`$\\%]|d(?=irection\s)|s(?=tyle.*:)|c(?=lassDef.*:)/g;

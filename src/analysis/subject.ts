@@ -2,11 +2,11 @@ import type { Target } from "../model/declared";
 import type { Lane } from "../model/lane";
 import { allNodes, lanesOf, type PipelineNode } from "../model/nodes";
 import type { Concurrency, Pipeline } from "../model/pipeline";
+import { everyMachine } from "../model/plan/machines";
 import type { Runner } from "../model/runner";
 import { flattenSteps, type Step } from "../model/step";
 import { Facts } from "../expr/evaluate/facts";
 import type { Machine } from "../model/plan/machines";
-import { everyMachine } from "./machines";
 
 /** A concurrency group, and the lane that has it unless it is the whole workflow's. */
 export interface Grouping {

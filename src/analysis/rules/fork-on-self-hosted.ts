@@ -1,17 +1,24 @@
+import { counted } from "../../common/counted";
+import { Facts } from "../../expr/evaluate/facts";
 import { mapTests, TRUE } from "../../expr/logic";
 import { expression, type Node, pathOf } from "../../expr/node";
 import { refsIn } from "../../expr/walk";
 import { GITHUB_EVENTS } from "../../model/github-schema";
 import type { Lane } from "../../model/lane";
 import { downstreamOf } from "../../model/nodes";
+import { everyMachine } from "../../model/plan/machines";
 import { isSelfHosted } from "../../model/runner";
 import { flattenSteps } from "../../model/step";
 import { written } from "../../model/describe";
 import { type Filters, typesOf } from "../../model/events/filters";
 import { githubFacts } from "../../model/events/github";
 import { LaneOutcomes } from "../../model/plan/lanes";
+import { StepOrder } from "../../model/step-order";
+import { workOf } from "../../model/step-work";
 import { describeMachine } from "../machines";
-import type { Rule } from "../rule";
+import { planPipeline } from "../plan";
+import type { Hit, Rule } from "../rule";
+import type { Subject } from "../subject";
 
 // What a stranger can do alone. Adding a label takes a maintainer.
 const OWN_ACTIONS = [
@@ -38,6 +45,7 @@ export const forkOnSelfHosted: Rule<"fork-on-self-hosted"> = {
   id: "fork-on-self-hosted",
   summary: "A fork's code on a self-hosted runner with no guard",
   *find(subject) {
+    yield* inImportedBuildkite(subject);
     const { declared, workflow, jobs } = subject;
     if (!workflow) return;
     const reported = new Set<Lane>();
@@ -75,6 +83,32 @@ export const forkOnSelfHosted: Rule<"fork-on-self-hosted"> = {
     }
   },
 };
+
+/** A queue's name does not say whose it is, so this goes by declared runners. One guard serves the whole file. */
+function* inImportedBuildkite({ declared, runners, isYaml }: Subject): Iterable<Hit> {
+  if (!declared.imported || !declared.targets.includes("buildkite")) return;
+  const order = new StepOrder(declared.nodes);
+  const fleet = { target: "buildkite", runners } as const;
+  const own = order.nodes.flatMap((step) => {
+    if (step.kind !== "command") return [];
+    const machine = everyMachine(workOf("", step, declared), new Facts(), fleet).find(({ selfHosted }) => selfHosted);
+    return machine ? [{ step, machine }] : [];
+  });
+  if (own.length === 0) return;
+  const { running } = planPipeline(declared, { event: "pull_request", fork: true }, runners);
+  const reached = own.filter(({ step }) => running.includes(order.idOf(step)));
+  const [first] = reached;
+  if (!first) return;
+  yield {
+    severity: "warning",
+    within: [first.step],
+    key: ["agents"],
+    message: `If the pipeline's settings build forks, a fork's code runs in ${counted(reached.length, "step")} on your agents, starting here on ${describeMachine(first.machine)}.`,
+    fix: isYaml
+      ? "Give those steps if: build.pull_request.repository.fork != true."
+      : 'Run "npx lanewright safeguard".',
+  };
+}
 
 /** The builders guard the runners that they know to be self-hosted, unless told forks: "allow". */
 function isUnvetted({ routes }: Lane): boolean {

@@ -1,8 +1,9 @@
 import type { Lane } from "../../model/lane";
 import { allNodes, describeNode } from "../../model/nodes";
+import { everyMachine } from "../../model/plan/machines";
 import type { Step } from "../../model/step";
 import { Facts } from "../../expr/evaluate/facts";
-import { describeMachine, everyMachine, isScarce } from "../machines";
+import { describeMachine, isScarce } from "../machines";
 import type { Rule } from "../rule";
 import { workOf } from "../../model/step-work";
 

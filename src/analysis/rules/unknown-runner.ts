@@ -4,9 +4,8 @@ import { nearest } from "../../common/suggest";
 import { allNodes, describeNode, nodesFor } from "../../model/nodes";
 import { isHostedLabel } from "../../common/hosted-labels";
 import { Facts } from "../../expr/evaluate/facts";
-import { declaredLabels, isSettled, type Machine, runnersWith } from "../../model/plan/machines";
+import { declaredLabels, everyMachine, isSettled, type Machine, runnersWith } from "../../model/plan/machines";
 import { TARGET_TRAITS } from "../../model/traits";
-import { everyMachine } from "../machines";
 import type { Rule } from "../rule";
 import { workOf } from "../../model/step-work";
 

@@ -3,19 +3,28 @@ import { patternProblem } from "../../common/globs";
 import { nonEmpty } from "../../common/objects";
 import type { Report } from "../../diagnostics/problem";
 import { didYouMean } from "../../common/suggest";
+import { Facts } from "../../expr/evaluate/facts";
 import type { Json } from "../../expr/node";
+import { gpuCommand } from "../../runtime/gpu/spec";
 import { isFor } from "../declared";
 import { isHostedLabel } from "../../common/hosted-labels";
 import type { Lane } from "../lane";
 import { type Cell, combinationCount, covers, dimensionsOf, expandMatrix, MOST_COMBINATIONS } from "../matrix";
 import type { Pipeline } from "../pipeline";
+import { everyMachine } from "../plan/machines";
 import { gpuOf, type Runner } from "../runner";
+import { callOf } from "../step";
 import { TARGET_TRAITS, type TargetTraits } from "../traits";
 
 export function checkLane(lane: Lane, { targets }: Pipeline, report: Report): void {
   const own = targets.filter((target) => isFor(target)(lane));
   const traits = own.map((target) => TARGET_TRAITS[target]);
-  const mistakes = [...runnerMistakes(lane, traits), ...matrixMistakes(lane, traits), ...pathMistakes(lane)];
+  const mistakes = [
+    ...runnerMistakes(lane, traits),
+    ...cellRunnerMistakes(lane),
+    ...matrixMistakes(lane, traits),
+    ...pathMistakes(lane),
+  ];
   for (const target of own)
     if (lane.steps.length > 0 && !lane.steps.some(isFor(target)))
       mistakes.push(`has no step for ${target}. Give the lane the only that its steps have.`);
@@ -43,6 +52,18 @@ function runnerMistakes({ routes, timeoutMinutes }: Lane, traits: readonly Targe
       ({ title, jobMinutes }) =>
         `has a timeout of ${formatDuration(timeoutMinutes * 60_000)}, but ${title} ends a job on its runner after ${formatDuration(jobMinutes[owner] * 60_000)}. Shorten it.`,
     );
+}
+
+/** What a runner says of its GPUs holds for every label that the matrix gives it. */
+function cellRunnerMistakes(lane: Lane): string[] {
+  if (!lane.matrix || !callOf(gpuCommand, lane.steps)) return [];
+  const hosted = everyMachine(lane, new Facts(), { target: "github", runners: [] }).find(
+    ({ labels }) => labels.length > 0 && labels.every(isHostedLabel),
+  );
+  if (!hosted) return [];
+  return [
+    `expects GPUs in every cell, but one runs on ${hosted.labels.join(", ")}, which has none. Put the runners in the matrix, as in matrix: { on: [h100, runner.hosted("${hosted.labels[0]}")] }.`,
+  ];
 }
 
 function isSurelyHosted({ kind, labels }: Runner): boolean {

@@ -1,5 +1,6 @@
 import { isPlainObject, toList, uniqueBy } from "../../common/objects";
 import type { Json, Value } from "../../expr/node";
+import { refsIn } from "../../expr/walk";
 import { gpuCommand } from "../../runtime/gpu/spec";
 import type { Target } from "../declared";
 import type { Lane } from "../lane";
@@ -9,6 +10,7 @@ import { explore, type Outcomes } from "../../expr/evaluate/explore";
 import type { Facts } from "../../expr/evaluate/facts";
 import { type Evaluated, show } from "../../expr/evaluate/unknown";
 import { callOf } from "../step";
+import { factsPerCell } from "./cells";
 
 /** A runner that a job may get, with its expressions worked out. */
 export interface Machine {
@@ -59,6 +61,13 @@ export function machinesOf(lane: Pick<Lane, "routes" | "steps">, facts: Facts, f
   );
   const unreached = complete ? [] : lane.routes.flatMap((route) => reach(() => route).results);
   return uniqueBy([...results, ...unreached], ({ labels }) => labels.join("\n"));
+}
+
+/** Every runner that a lane may get, in any of its cells. */
+export function everyMachine(lane: Pick<Lane, "routes" | "steps" | "matrix">, facts: Facts, fleet: Fleet): Machine[] {
+  const variesByCell = refsIn(lane.routes).some(([context]) => context === "matrix");
+  const all = (variesByCell ? factsPerCell(lane, facts) : [facts]).flatMap((own) => machinesOf(lane, own, fleet));
+  return uniqueBy(all, ({ labels }) => labels.join("\n"));
 }
 
 /** Whether a machine's label has no part that only a run can tell. */
