@@ -5,6 +5,7 @@ import { nonEmpty } from "../../common/objects";
 import type { Data, DataMap } from "../../expr/node";
 import { nodesIn } from "../../expr/walk";
 import { acyclicTest, inOrder } from "../../model/in-order";
+import { skippedOnlyByNeeds } from "../../model/inherited-conditions";
 import { allNodes, type BuildkiteStep, type Group } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
 import { tagsOf } from "../../model/step-work";
@@ -30,19 +31,21 @@ export function writeBuildkitePipeline(pipeline: Pipeline, module: Module): Prop
   const repeats = repeatsAmong(partsOf(steps));
   const writer = new BuildkiteWriter(module, repeats);
   const byKey = new Map(steps.map((step) => [step.id, step]));
-  const needed = new Set(steps.flatMap(({ needs }) => needs));
   const namedBy = (step: Step): Step[] => step.needs.flatMap((key) => byKey.get(key) ?? []);
   const membersOf = (step: Step): Step[] => (step.kind === "group" ? (step.nodes as Step[]) : []);
   const isAcyclic = acyclicTest((step: Step) => [...namedBy(step), ...membersOf(step)]);
-  // A constant cannot be made from one that is still being made, so steps that lead to a cycle are named by their keys.
-  const linksOf = (step: Step): Step[] => (namedBy(step).every(isAcyclic) ? namedBy(step) : []);
+  const wouldBeSkipped = skippedOnlyByNeeds(pipeline.nodes);
+  // Keys in depends_on keep Buildkite's own meaning. They also serve for a cycle, which constants cannot form.
+  const linksOf = (step: Step): Step[] =>
+    namedBy(step).every(isAcyclic) && !wouldBeSkipped.has(step) ? namedBy(step) : [];
+  const needed = new Set(steps.flatMap(linksOf));
 
   const write = inOrder<Step, Code>({
     needsOf: (step) => [...linksOf(step), ...membersOf(step)],
     meanwhile: () => "",
     work(step): Code {
       const code = writeCall(step);
-      const isNamed = needed.has(step.id!) || (step.kind !== "wait" && repeats(step));
+      const isNamed = needed.has(step) || (step.kind !== "wait" && repeats(step));
       const { label } = step.attributes;
       const hint = step.id ?? (typeof label === "string" ? label : "shared step");
       return module[isNamed ? "declare" : "offer"](code, "step", hint);

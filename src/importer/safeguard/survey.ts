@@ -1,4 +1,3 @@
-import { everyMachine } from "../../analysis/machines";
 import { readPipelineFile } from "../../analysis/read";
 import type { Pipeline as Built } from "../../builders/pipeline";
 import { errorsAmong, type Problem } from "../../diagnostics/problem";
@@ -7,10 +6,12 @@ import { resolve } from "../../expr/evaluate/explore";
 import { Facts } from "../../expr/evaluate/facts";
 import { isExpression } from "../../expr/node";
 import { isHostedLabel } from "../../common/hosted-labels";
+import { skippedOnlyByNeeds } from "../../model/inherited-conditions";
 import { type Lane, runDefaults } from "../../model/lane";
-import { allNodes, describeNode, lanesOf } from "../../model/nodes";
+import { allNodes, describeNode, lanesOf, type PipelineNode } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
 import { cellsOf, factsPerCell } from "../../model/plan/cells";
+import { everyMachine } from "../../model/plan/machines";
 import { isSelfHosted } from "../../model/runner";
 import { flattenSteps } from "../../model/step";
 import { pathFilterOf } from "../../model/trigger";
@@ -38,10 +39,10 @@ export function obstaclesIn(definition: Built): Problem[] {
   const asImported = definition.model;
   const path = model.files.github ?? "";
   const text = files.get(path);
-  const error = (lane: Lane, reason: string): Problem => ({
+  const error = (node: PipelineNode, reason: string): Problem => ({
     severity: "error",
-    message: `${describeNode(lane)} ${reason}`,
-    origin: lane.origin,
+    message: `${describeNode(node)} ${reason}`,
+    origin: node.origin,
   });
   const onWindows = lanesWithNoShell(asImported)
     .filter((lane) => labelsOf(lane).some((label) => /windows|\bwin(\d|\b)/i.test(label)))
@@ -60,7 +61,15 @@ export function obstaclesIn(definition: Built): Problem[] {
       'Use an image with bash, or give the lane github: { defaults: { run: { shell: "bash" } } } if this one has it.';
     return error(lane, `runs in ${image}, which may have no bash. ${fix}`);
   });
-  return [...errorsAmong([...problems, ...findings]), ...onWindows, ...withoutBash];
+  const newlySkipped = [...skippedOnlyByNeeds(asImported.nodes)]
+    .filter(({ kind }) => kind !== "lane")
+    .map((step) =>
+      error(
+        step,
+        `would be skipped along with a step that it needs, which Buildkite does not do. Write depends_on: ${JSON.stringify(step.needs)} in place of needs.`,
+      ),
+    );
+  return [...errorsAmong([...problems, ...findings]), ...onWindows, ...withoutBash, ...newlySkipped];
 }
 
 /** The lanes with a script that GitHub gives its default shell: PowerShell on Windows, and sh in a container. */

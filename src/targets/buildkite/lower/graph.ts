@@ -1,7 +1,8 @@
-import { compact, unique } from "../../../common/objects";
+import { isDeepStrictEqual } from "node:util";
+import { compact, toList, unique } from "../../../common/objects";
 import { IS_PULL_REQUEST } from "../../../expr/buildkite/facts";
 import { allOf, anyOf, checksStatus, FALSE, knownTruth, negate } from "../../../expr/logic";
-import { expression } from "../../../expr/node";
+import { expression, isDataMap, type Data, type DataMap } from "../../../expr/node";
 import { Unsupported } from "../../../expr/unsupported";
 import { inOrder } from "../../../model/in-order";
 import type { Lane } from "../../../model/lane";
@@ -80,10 +81,23 @@ export class Graph implements Lowering {
   /** The pipeline's steps. */
   steps(): PipelineNode[] {
     const finish = (node: PipelineNode): PipelineNode => {
-      if (node.kind === "group") return { ...node, nodes: node.nodes.map(finish) };
-      return node.kind === "command" && this.watched.has(node.id) ? publishingItsStart(node) : node;
+      if (node.kind === "lane") return node;
+      const keyed = { ...node, attributes: this.withLoweredKeys(node.attributes) };
+      if (keyed.kind === "group") return { ...keyed, nodes: keyed.nodes.map(finish) };
+      return keyed.kind === "command" && this.watched.has(keyed.id) ? publishingItsStart(keyed) : keyed;
     };
     return this.lowerAll(this.pipeline.nodes).map(finish);
+  }
+
+  /** A step that `depends_on` names by its key may have become several steps, or none. */
+  private withLoweredKeys(attributes: DataMap): DataMap {
+    const given = toList<Data>(attributes.depends_on ?? []);
+    const lowered = given.flatMap((entry): Data[] => {
+      const id = isDataMap(entry) ? entry.step : entry;
+      if (typeof id !== "string" || (this.byId.get(id)?.kind ?? "group") === "group") return [entry];
+      return this.keysOf(id).map(({ key }) => (isDataMap(entry) ? { ...entry, step: key } : key));
+    });
+    return isDeepStrictEqual(lowered, given) ? attributes : { ...attributes, depends_on: lowered };
   }
 
   private keysOf(id: string): readonly StepKey[] {
