@@ -1,11 +1,9 @@
 import { parseFlags } from "../common/command";
 import { counted } from "../common/counted";
-import { unique } from "../common/objects";
 import { printMessage } from "../common/stderr";
 import { describeTemplateInput } from "../importer/buildkite/template-input";
 import { describeOptOuts } from "../importer/opt-outs";
-import { allGreenId } from "../importer/safeguard/edit";
-import { lanesWithNoShell, needsAllGreen } from "../importer/safeguard/survey";
+import { nextSteps } from "../importer/safeguard/next-steps";
 import { type Outcome, turnSafeguardsOn } from "../importer/safeguard/turn-on";
 import { findRoot } from "../synth/places";
 import { formatProblems } from "../synth/report";
@@ -35,32 +33,13 @@ export async function run(args: string[]): Promise<number> {
   const { changes, problems } = written.synth;
   printMessage(`edited ${counted(written.edits, "file")}, and wrote ${counted(changes.length, "generated file")}`);
   if (problems.length > 0)
-    printMessage(
-      `"npx projen" and "npx lanewright check" show ${counted(problems.length, "warning")}, such as actions to pin.`,
-    );
+    printMessage('"npx projen" shows any warnings, such as actions to pin, and "npx lanewright check" any findings.');
   process.stdout.write(written.diff);
   const total = `The safeguards are on for ${turnedOn.length} of ${counted(chosen.length, "pipeline")}.`;
-  const paragraphs = [...nextSteps(outcome, written.diff), ...leftAlone(outcome, root), total];
+  const models = turnedOn.map(({ model }) => model);
+  const paragraphs = [...nextSteps(models, written.diff), ...leftAlone(outcome, root), total];
   printMessage([describeOptOuts(sources).join("\n"), ...paragraphs].join("\n\n"));
   return turnedOn.length < chosen.length ? 1 : 0;
-}
-
-/** What the user has to see to, now that the safeguards are on. */
-function nextSteps({ turnedOn }: Outcome, diff: string): string[] {
-  const models = turnedOn.map(({ model }) => model);
-  const checks = models.filter(needsAllGreen).map(({ name }) => allGreenId(name));
-  const inContainers = models.flatMap(lanesWithNoShell).flatMap(({ id, container }) => (container ? [id] : []));
-  const notes = [
-    checks.length > 0 &&
-      `A job that is kept from a fork counts as passed. In branch protection, require ${checks.join(", ")}.`,
-    diff.includes("fork") &&
-      "To let a maintainer approve a fork's commit, add ciCommands(), or forks: { label } with supersede().",
-    diff.includes("`GPU check`") &&
-      "Buildkite steps prove their GPUs first, in a plugin from the checkout. Outside a pod, it needs Node.js 20 or Docker on the agent.",
-    inContainers.length > 0 &&
-      `In their containers, these lanes now run bash in place of sh, so the images need it: ${unique(inContainers).join(", ")}.`,
-  ];
-  return notes.filter((note) => note !== false);
 }
 
 /** Why each pipeline that is still imported stays so. */

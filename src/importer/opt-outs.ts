@@ -50,6 +50,9 @@ export function describeOptOuts(sources: ReadonlyMap<string, string>): string[] 
   return found.length > 0 ? ["\nOpt-outs from Lanewright's safety rules, by the text that finds them:", ...found] : [];
 }
 
+const MIXED_CELLS =
+  "That holds for every cell of a matrix. Where their machines differ, put runners in the matrix, as in matrix: { on: [h100, mi300] }.";
+
 /** Lists the runners whose owner has not said what they are, with how to say it. Empty if there is none. */
 export function describeUndeclaredRunners(sources: ReadonlyMap<string, string>): string {
   const places = [...sources].flatMap(([path, source]) =>
@@ -64,5 +67,6 @@ export function describeUndeclaredRunners(sources: ReadonlyMap<string, string>):
     "Say what each of these runners is, in a second argument:",
     ...places,
     'Yours, with GPUs: { vendor: "nvidia", gpus: 8 }. Yours, without: { selfHosted: true }. Not yours: { selfHosted: false }.',
+    ...(places.some((place) => place.includes("matrix.")) ? [MIXED_CELLS] : []),
   ].join("\n");
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { readPipelineFile } from "../../src/analysis/read";
+import { mapValues } from "../../src/common/objects";
 import { describeTemplateInput } from "../../src/importer/buildkite/template-input";
 import { meansSameAsSh } from "../../src/importer/safeguard/same-as-sh";
 import { lanewright, writeFiles } from "../support/cli";
@@ -109,6 +110,57 @@ test("a pipeline whose meaning would change stays as imported, with the reason",
   const { exitCode, stderr } = await run("safeguard");
   expect([exitCode, read(".github/workflows/win.yml")]).toEqual([1, before]);
   expect(stderr).toMatch(/ci\/win.ts:\d+:\d+: error: Lane "win" runs on Windows[^]*on for 3 of 4 pipelines/);
+});
+
+test("a Buildkite step still runs where one that it depends on is skipped", async () => {
+  const steps = `${BUILDKITE}    depends_on: release
+  - { block: Release?, key: release, if: build.branch != "main", depends_on: [] }
+`;
+  const { run, edit, yaml } = await imported({ ...FILES, ".buildkite/pipeline.yml": steps });
+  expect(await run("safeguard")).toMatchObject({ exitCode: 0 });
+  expect(yaml(".buildkite/pipeline.yml").steps[0]).toMatchObject({
+    if: "build.pull_request.repository.fork != true",
+    depends_on: ["release"],
+  });
+
+  // As 0.1.0 imported it.
+  edit(
+    "ci/pipeline.ts",
+    /^[^]*$/,
+    `import { buildkite, pipeline } from "lanewright";
+const warm = buildkite.command({ key: "warm", when: buildkite.build.branch.is("main"), command: "warm" });
+const lanes = [warm, buildkite.command({ key: "test", needs: [warm], command: "pytest" })];
+export default pipeline("pipeline", { imported: true, targets: ["buildkite"], lanes });
+`,
+  );
+  expect(await run("safeguard")).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('Write depends_on: ["warm"] in place of needs'),
+  });
+});
+
+test("the lanes that may miss their token's rights, or a GPU check, are named", async () => {
+  const jobs = {
+    comment: { steps: [{ uses: "actions/github-script@v8" }] },
+    release: { steps: [{ run: "gh release create", env: { GH_TOKEN: "${{ secrets.GITHUB_TOKEN }}" } }] },
+    push: { steps: [{ run: "git push" }] },
+    granted: { permissions: { contents: "write" }, steps: [{ run: "git push" }] },
+    reads: { steps: [{ uses: "actions/checkout@v5" }, { uses: "astral-sh/setup-uv@v7" }, { run: "make" }] },
+    train: { "runs-on": ["self-hosted", "nvidia"], steps: [{ run: "make" }] },
+  };
+  const text = JSON.stringify({ on: "push", jobs: mapValues(jobs, (job) => ({ "runs-on": "ubuntu-24.04", ...job })) });
+  const { run } = await imported({ ...FILES, ".github/workflows/bot.yml": text });
+  const { stderr } = await run("safeguard");
+  expect(stderr).toMatch(/can now only read.*\n {2}bot: comment, release, push\n\n/);
+  expect(stderr).toMatch(/get no GPU check.*\n {2}bot: train\n\n/);
+});
+
+test("check finds forks on a declared Buildkite queue until the safeguards are on", async () => {
+  const { run } = await imported();
+  const findsForks = async () => /ci\/pipeline.ts.*\n?.*a fork's code runs in 1 step/.test((await run("check")).stdout);
+  expect(await findsForks()).toBe(true);
+  await run("safeguard");
+  expect(await findsForks()).toBe(false);
 });
 
 test("a template's input is named as that, stays as it is, and holds nothing back", async () => {
