@@ -1,5 +1,6 @@
 import { unique } from "../common/objects";
 import { Origin } from "../diagnostics/origin";
+import { checksStatus } from "../expr/logic";
 import { call, expression } from "../expr/node";
 import type * as model from "../model/lane";
 import { allNodes, dependenciesOf, doesWork, downstreamOf, lanesOf, mapLanes, type PipelineNode } from "../model/nodes";
@@ -17,7 +18,7 @@ const shape = {
   name: is.name,
   /** The default is a hosted Ubuntu runner on GitHub and the default queue on Buildkite. A fork never gets a self-hosted one. */
   runsOn: is.runsOn,
-  /** Lanes whose result does not count. */
+  /** Lanes whose result does not count. No lane that counts may need one. */
   except: is.needs,
 };
 const schema = optionsOf({ ...is.targeted, ...shape });
@@ -77,8 +78,24 @@ export function watchAllLanes(declared: readonly PipelineNode[], pipeline: Pipel
     const exceptions = exceptionsOf(lane, declared);
     const later = downstreamOf([lane.id], working, dependenciesOf);
     const watched = working.filter((node) => !exceptions.has(node.id) && !later.has(node));
+    for (const node of watched) refuseHiddenSkip(node, exceptions, lane, pipeline);
     return { ...lane, needs: unique(watched.flatMap(({ id }) => id ?? [])) };
   });
+}
+
+/** If the exception failed, the node would be skipped, and count as passed. */
+function refuseHiddenSkip(
+  node: PipelineNode,
+  exceptions: ReadonlySet<string | undefined>,
+  watcher: model.Lane,
+  { report }: PipelineContext,
+): void {
+  const excepted = dependenciesOf(node).find((id) => exceptions.has(id));
+  if (excepted === undefined || checksStatus(node.when?.$node)) return;
+  report(
+    watcher.origin,
+    `"${watcher.id}" leaves out "${excepted}", which "${node.id}" needs. If "${excepted}" failed, "${node.id}" would be skipped and the check would pass. Leave out both, or neither.`,
+  );
 }
 
 /** A group stands for its members, a test lane for its plan and shards, and a lane also for those that start and stop its machine. */

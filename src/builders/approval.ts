@@ -1,6 +1,7 @@
 import { groupBy } from "../common/group-by";
-import { compact } from "../common/objects";
+import { compact, nonEmpty } from "../common/objects";
 import { singleQuote } from "../common/shell/quote";
+import { assuming, checksStatus, conjuncts, knownTruth } from "../expr/logic";
 import { namePool } from "../expr/names";
 import { listed } from "../model/describe";
 import type { Lane } from "../model/lane";
@@ -23,8 +24,16 @@ export function withApprovalLanes(
   pipeline: PipelineContext,
 ): PipelineNode[] {
   const freeId = namePool("-", []);
+  const byId = new Map(allNodes(nodes).map((node) => [node.id, node]));
+  // What it needs is held whenever it is, so a lane in its place could never run. A command may release just the one.
+  const isSkippedAnyway = (node: Held): boolean => {
+    const { $node: whenHeld } = node.heldBack.when;
+    if (pipeline.prefix !== undefined || checksStatus(whenHeld)) return false;
+    const needed = dependenciesOf(node).flatMap((id) => byId.get(id) ?? []);
+    return needed.some(({ when }) => when && knownTruth(assuming(when.$node, conjuncts(whenHeld))) === false);
+  };
   const addAmong = (siblings: readonly PipelineNode[]): PipelineNode[] => {
-    const held = siblings.filter(isHeld).filter(counts);
+    const held = siblings.filter(isHeld).filter((node) => counts(node) && !isSkippedAnyway(node));
     const barriersAbove = (node: PipelineNode): number =>
       siblings.slice(0, siblings.indexOf(node)).filter(isBarrier).length;
     // A comment command can ask for one lane and not for the next.
@@ -37,17 +46,19 @@ export function withApprovalLanes(
       if (!some || !isHeld(node)) return [node];
       const script = `echo ${singleQuote(`${reasonFor(some)} ${fixFor(node, pipeline)}`)}\nexit 1`;
       const { origin } = node;
+      const { fields } = conditionsOf(node);
+      // It inherits the pipeline's agents, which may be the very ones that the fork's hooks must not reach.
+      const env = pipeline.agents === undefined ? undefined : { BUILDKITE_SKIP_CHECKOUT: "true" };
       const approval: Lane = compact({
         kind: "lane",
         id: freeId(`${node.id ?? "fork"}-approval`),
         standsInFor: some.flatMap(({ id }) => id ?? []),
         origin,
-        ...conditionsOf(node).fields,
+        ...fields,
         routes: placement.routes,
         timeoutMinutes: placement.timeoutMinutes,
         github: placement.github,
-        // It inherits the pipeline's agents, which may be the very ones that the fork's hooks must not reach.
-        buildkite: pipeline.agents === undefined ? undefined : { env: { BUILDKITE_SKIP_CHECKOUT: "true" } },
+        buildkite: nonEmpty(compact({ ...fields.buildkite, env })),
         permissions: {},
         steps: [{ kind: "run", origin, name: "Fail for want of approval", script }],
       });
@@ -62,13 +73,14 @@ export function isHeld(node: PipelineNode): node is Held {
 }
 
 function conditionsOf(node: Held): {
-  fields: Pick<Lane, "only" | "needs" | "when" | "paths" | "optional">;
+  fields: Pick<Lane, "only" | "needs" | "when" | "paths" | "optional" | "buildkite">;
   label?: string;
 } {
   const { id = "", only, paths, optional, heldBack } = node;
   // The probe is skipped along with its lane, and would take this one with it.
   const needs = dependenciesOf(node).filter((other) => other !== probeLaneId(id));
-  return { fields: { only, needs, when: heldBack.when, paths, optional }, label: heldBack.label };
+  const buildkite = compact({ if_changed: (node.kind === "lane" ? node.buildkite : node.attributes)?.if_changed });
+  return { fields: { only, needs, when: heldBack.when, paths, optional, buildkite }, label: heldBack.label };
 }
 
 function reasonFor(held: readonly Held[]): string {

@@ -6,7 +6,7 @@ import { type Permissions, type PermissionScopes, widenPermissions } from "../mo
 import { gpuOf, isSelfHosted, SELF_HOSTED_TIMEOUT_MINUTES } from "../model/runner";
 import type { PipelineContext } from "./build-context";
 import { cacheSteps, cacheVariables, withCacheMounts } from "./defaults/caches";
-import { guardAgainstForks } from "./defaults/forks";
+import { admittingMerges, guardAgainstForks } from "./defaults/forks";
 import { gpuProof } from "./defaults/gpus";
 import { guardSteps } from "./defaults/guard";
 import { buildJob } from "./job";
@@ -89,13 +89,14 @@ function buildAlone(
     { outputs: options.outputs, github: withUnchecked(options.github, pipeline, report) },
     (message) => report(`Lane "${id}": ${message}`),
   );
-  const built = compact({
+  const whole = compact({
     ...lane,
     ...linked,
     priority: options.priority && lanePriority(options.priority, lane, pipeline),
     needs: unique([...lane.needs, ...needs]),
     permissions: permissionsFor(lane, permissions, pipeline),
   });
+  const built = admittingMerges(whole, declared.when, pipeline);
   return { lane: Object.freeze(choice?.finish?.(built) ?? built), choice, pipeline };
 }
 

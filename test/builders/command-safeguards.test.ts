@@ -56,3 +56,27 @@ test.each([
 ])("%j is refused", (options, settings, message) => {
   expect(() => render(ci([step("a", options)], settings))).toThrow(message);
 });
+
+test("a fork fails only for steps that it would have started, and plan names no step that is not written", () => {
+  const image = step("image", { key: "image", if_changed: "src/**" });
+  const held = ci([image, step("tests", { needs: [image] })], { forks: "fail", on: [] });
+  const failing = parse(render(held)).steps.filter(({ key }) => key.endsWith("-approval"));
+  expect(failing).toMatchObject([{ key: "image-approval", if_changed: "src/**" }]);
+  const { lanes } = plan(held, { event: "pull_request", fork: true });
+  expect(lanes.map(({ id }) => id)).toEqual(["image", "image-approval", "tests"]);
+});
+
+test("depends_on waits for each step that a path filter makes of the one that it names", () => {
+  const build = step("build", { key: "build", paths: ["src/**"] });
+  const waiting = [
+    step("a", { depends_on: "build" }),
+    step("b", { depends_on: [{ step: "build", allow_failure: true }] }),
+  ];
+  const { steps } = parse(render(ci([build, ...waiting])));
+  const keys = steps.filter(({ label }) => label === "build").map(({ key }) => key);
+  expect(keys).toHaveLength(2);
+  expect(steps.filter(({ label }) => ["a", "b"].includes(label)).map((one) => one.depends_on)).toEqual([
+    keys,
+    keys.map((key) => ({ step: key, allow_failure: true })),
+  ]);
+});

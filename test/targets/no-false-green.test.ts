@@ -20,7 +20,7 @@ import {
   trainingStack,
   vars,
 } from "lanewright";
-import { render } from "lanewright/testing";
+import { plan, render } from "lanewright/testing";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { runBuild } from "../support/buildkite-build";
@@ -245,4 +245,42 @@ test("a lane of the user's that is named like an approval job stays a job of its
   const { jobs } = workflowOf([...held, simpleLane("models-approval"), allGreen("green")], { on: [pullRequest()] });
   expect(Object.keys(jobs)).toEqual(["unit", "models", "models-approval", "green"]);
   expect(jobs.green.needs).toContain("models-approval");
+});
+
+test("the all-green lane cannot leave out a lane whose failure would skip one that counts", () => {
+  const build = simpleLane("build");
+  const withTests = (options) => [
+    build,
+    simpleLane("unit", { needs: [build], ...options }),
+    allGreen("green", { except: [build] }),
+  ];
+  expect(() => workflowOf(withTests())).toThrow('"green" leaves out "build", which "unit" needs');
+  expect(workflowOf(withTests({ when: always() })).jobs.green.needs).toBe("unit");
+});
+
+describe("a lane for pull requests that have closed", () => {
+  const pull = github.event.pull_request;
+  const runsFor = (lanes, types, merged) =>
+    plan(pipeline("ci", { on: [pullRequest({ types })], forks: "fail", lanes }), {
+      event: "pull_request",
+      action: "closed",
+      fork: true,
+      payload: { pull_request: { merged } },
+    }).running;
+
+  test("runs for a fork's once that is merged, and not before", () => {
+    const build = simpleLane("build", { runsOn: fleet });
+    const chain = [build, simpleLane("publish", { runsOn: fleet, needs: [build] })];
+    expect([runsFor(chain, ["closed"], true), runsFor(chain, ["closed"], false)]).toEqual([
+      ["build", "publish"],
+      ["build-approval"],
+    ]);
+    const asking = simpleLane("publish", { runsOn: fleet, when: pull.merged });
+    expect(runsFor([asking], ["opened", "closed"], true)).toEqual(["publish"]);
+  });
+
+  test("stays held if it reads the fork's own repository, which may have newer commits", () => {
+    const steps = [checkout({ repository: pull.head.repo.full_name, ref: pull.head.ref })];
+    expect(runsFor([simpleLane("build", { runsOn: fleet, steps })], ["closed"], true)).toEqual(["build-approval"]);
+  });
 });

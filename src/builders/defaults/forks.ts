@@ -1,9 +1,10 @@
-import { actionIs, eventLabelIs, IS_FORK } from "../../expr/facts";
+import { actionIs, eventLabelIs, IS_FORK, pullRequestField } from "../../expr/facts";
 import { allOf, anyOf, negate } from "../../expr/logic";
-import { expression, type Node } from "../../expr/node";
+import { expression, type Node, pathOf } from "../../expr/node";
+import { nodesIn } from "../../expr/walk";
 import type { Lane } from "../../model/lane";
 import { DEFAULT_HOSTED_RUNNER, isSelfHosted, type Route } from "../../model/runner";
-import { canSeeForks } from "../../model/trigger";
+import { canSeeForks, isPullRequestTrigger } from "../../model/trigger";
 import type { PipelineContext } from "../build-context";
 import type { ForkPolicy } from "../lane-options";
 
@@ -27,6 +28,34 @@ export function guardAgainstForks<Work extends Pick<Lane, "when" | "routes">>(
       heldBack: { when: expression(allOf(lane.when?.$node, unapproved)), ...(label !== undefined && { label }) },
     }),
   };
+}
+
+/** A merge approves a fork's commit, so a held lane that is meant for closed pull requests runs after one. */
+export function admittingMerges(
+  lane: Lane,
+  own: Lane["when"],
+  { triggers, targets, commanded }: PipelineContext,
+): Lane {
+  // Buildkite builds no closed pull request.
+  if (!lane.heldBack || targets.includes("buildkite")) return lane;
+  const pulls = triggers.filter(isPullRequestTrigger);
+  const isForClosing = pulls.length > 0 && pulls.every(({ types }) => types?.join() === "closed");
+  if (!isForClosing && !readsOfPullRequest(own, "merged")) return lane;
+  // The fork's own branch may have got commits since.
+  if (readsOfPullRequest([lane.steps, lane.env], "head.repo")) return lane;
+  const unapproved = allOf(unapprovedFork(lane.heldBack.label, commanded), negate(pullRequestField("merged")));
+  return {
+    ...lane,
+    when: expression(allOf(own?.$node, negate(unapproved))),
+    heldBack: { ...lane.heldBack, when: expression(allOf(own?.$node, unapproved)) },
+  };
+}
+
+/** Asking whether it is a fork, as the caches do, is no reading. */
+function readsOfPullRequest(data: unknown, field: string): boolean {
+  const asking = nodesIn(expression(IS_FORK));
+  const paths = nodesIn(data).flatMap((node) => (asking.includes(node) ? [] : `${pathOf(node)}.`));
+  return paths.some((path) => path.startsWith(`github.event.pull_request.${field}.`));
 }
 
 /** For a lane that must always report. The lanes that lowering adds share its runners, and run the pull request's runtime. */
