@@ -1,4 +1,4 @@
-import { compact } from "../common/objects";
+import { compact, nonEmpty } from "../common/objects";
 import type { Value } from "../expr/node";
 import { isFor, type Targeted, TARGETS } from "./declared";
 import type { GITHUB_EVENTS } from "./github-schema";
@@ -63,5 +63,11 @@ export function pathFilterOf({ paths, pathsIgnore }: Trigger): readonly string[]
 }
 
 export function withoutPaths(trigger: Trigger): Trigger {
-  return compact({ ...trigger, paths: undefined, pathsIgnore: undefined });
+  const comments = Object.entries(trigger.comments ?? {}).filter(([key]) => !key.startsWith("paths"));
+  return compact({
+    ...trigger,
+    paths: undefined,
+    pathsIgnore: undefined,
+    comments: nonEmpty(Object.fromEntries(comments)),
+  });
 }

@@ -1,4 +1,5 @@
 import {
+  action,
   allGreen,
   always,
   artifact,
@@ -219,4 +220,32 @@ test("what only Buildkite has is an error that names the way out", () => {
   expect(() => workflowOf([simpleLane("a")], { on: [schedule("every day")] })).toThrow(
     /GitHub would refuse on\.schedule.*cron/,
   );
+});
+
+test("a workflow has defaults only for its scripts, and none at the top where Scorecard would reject them", () => {
+  const scored = simpleLane("score", { steps: [checkout(), action("ossf/scorecard-action@v2")] });
+  expect(workflowOf([simpleLane("unit")]).defaults).toEqual({ run: { shell: "bash" } });
+  expect(workflowOf([simpleLane("label", { steps: [checkout()] })]).defaults).toBeUndefined();
+  const { defaults, jobs } = workflowOf([scored, simpleLane("unit")]);
+  expect([defaults, jobs.score.defaults, jobs.unit.defaults]).toEqual([
+    undefined,
+    undefined,
+    { run: { shell: "bash" } },
+  ]);
+});
+
+test("comments on a trigger's paths leave with them", () => {
+  const on = [
+    pullRequest({ branches: ["main"], paths: ["src/**"], comments: { "paths/0": "Sources", branches: "Releases" } }),
+  ];
+  const text = render(pipelineOf([simpleLane("unit"), allGreen()], { on, targets: ["github"] }));
+  expect([text.includes("# Releases"), text.includes("# Sources")]).toEqual([true, false]);
+});
+
+test("a runner with GPUs is refused for a matrix that also gives it a hosted label", () => {
+  const runsOn = ({ matrix }) => runner.labelled(matrix.on, { vendor: "nvidia", gpus: 1 });
+  expect(() => workflowOf([simpleLane("unit", { matrix: { on: ["h100", "macos-latest"] }, runsOn })])).toThrow(
+    "expects GPUs in every cell, but one runs on macos-latest",
+  );
+  expect(workflowOf([simpleLane("unit", { matrix: { on: ["h100", "a100"] }, runsOn })]).jobs).toHaveProperty("unit");
 });

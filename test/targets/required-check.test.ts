@@ -73,10 +73,11 @@ describe("with path filters, the job that looks at them relays too", () => {
   });
 
   test("plan tells the two kinds of run apart", () => {
-    const reasonFor = (action) =>
+    const reasonFor = (action, lane = "all-green") =>
       plan(pipelineOf(given, options), { event: "pull_request", action, changed: ["src/a.py"] }).lanes.find(
-        ({ id }) => id === "all-green",
+        ({ id }) => id === lane,
       ).reason;
+    expect(reasonFor("closed", "gpu")).not.toContain("repeats the verdict");
     expect(reasonFor("closed")).toContain("repeats the verdict");
     expect(reasonFor("synchronize")).not.toContain("repeats the verdict");
   });

@@ -55,7 +55,8 @@ export function planGithub(
     .filter(({ id }) => own.has(id))
     .map((lane) => {
       const outcome = expected.of(lane.id);
-      const reason = lane.needs.some((id) => relays.includes(id)) ? RELAYED : outcome.reason;
+      const isRelayed = lane.role === "all-green" && lane.needs.some((id) => relays.includes(id));
+      const reason = isRelayed ? RELAYED : outcome.reason;
       const verdict = refusal ? skipped("no run starts") : { ...outcome, reason };
       const mayRun = !refusal && worst.of(lane.id).runs !== false;
       // A lane that runs only after a failure must be costed with the outputs that it would then see.
