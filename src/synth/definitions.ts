@@ -4,6 +4,7 @@ import { hasErrors, type Problem, reportInto } from "../diagnostics/problem";
 import type { Pipeline } from "../model/pipeline";
 import type { Runner } from "../model/runner";
 import { LocalCalls } from "./calls";
+import { CheckNames } from "./check-names";
 import { modelsOf, pipelinesOf, repositoryOf, runnersOf } from "./config";
 import type { Change } from "./disk";
 import { loadConfig } from "./load";
@@ -30,7 +31,11 @@ export async function loadDefinitions(file: string, root: string): Promise<Proje
     const definitions = modelsOf(config);
     const errors = definitions.flatMap(errorsIn);
     const calls = new LocalCalls();
-    for (const pipeline of definitions) calls.add(pipeline);
+    const checkNames = new CheckNames(reportInto(errors));
+    for (const pipeline of definitions) {
+      calls.add(pipeline);
+      checkNames.add(pipeline);
+    }
     calls.check(reportInto(errors));
     refuse(errors);
     const unwritten = (): readonly Change[] => {

@@ -2,9 +2,10 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import type { ProjectOptions } from "projen";
-// Importing all of projen takes 0.2 s longer than these two.
+// Importing all of projen takes 0.2 s longer than these three.
 import { Component } from "projen/lib/component.js";
 import { Project } from "projen/lib/project.js";
+import { ProjenrcFile } from "projen/lib/projenrc.js";
 import type { Config } from "../builders/config";
 import { ExpectedError } from "../common/errors";
 import { supervisor } from "../diagnostics/supervisor";
@@ -80,5 +81,13 @@ export class CiProject extends Project {
     for (const name of ["build", "eject", "pre-compile", "compile", "post-compile", "test", "package"])
       this.tasks.removeTask(name);
     this.defaultTask?.exec(projenrcCommand);
+    if (existsSync(join(this.outdir, TYPESCRIPT_PROJENRC))) new TypeScriptProjenrc(this);
   }
+}
+
+const TYPESCRIPT_PROJENRC = ".projenrc.ts";
+
+/** Without it, projen's own files tell their readers to edit .projenrc.js. */
+class TypeScriptProjenrc extends ProjenrcFile {
+  readonly filePath: string = TYPESCRIPT_PROJENRC;
 }

@@ -50,6 +50,7 @@ test("in a Python repository, init and projen keep every file as it was but for 
   expect(await projen(root)).toMatchObject({ exitCode: 0 });
   for (const [path, text] of Object.entries(files)) expect(read(root, path)).toBe(text);
   expect(read(root, ".gitignore")).toBe("__pycache__/\r\n*.pyc\r\nnode_modules/\r\n");
+  expect(read(root, ".projen/tasks.json")).toContain("edit .projenrc.ts");
   expect(await typeErrors(root, [".projenrc.ts"])).toEqual([]);
 
   const written = read(root, ".github/workflows/checks-2.yml");

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { writeFiles } from "../support/cli";
+import { lanewright, writeFiles } from "../support/cli";
 import { generated, project, synth } from "../support/definitions";
 
 const withCheck = (name, check, on = "pullRequest()") => `
@@ -13,6 +13,10 @@ test("two pipelines cannot report one all-green check, and the fix in the messag
   const { exitCode, stderr } = await synth(root);
   expect([exitCode === 0, generated(root)]).toEqual([false, {}]);
   expect(stderr).toMatch(/ci\/b\.ts:4:\d+: error: Pipelines "a" and "b" both report a check named "all-green"/);
+  expect(await lanewright(["check"], { cwd: root })).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining("both report"),
+  });
 
   writeFiles(root, { "ci/b.ts": withCheck("b", /write (allGreen\(.*?\))/.exec(stderr)[1]) });
   expect((await synth(root)).exitCode).toBe(0);
