@@ -1,6 +1,8 @@
 import { unique } from "../common/objects";
 import { labelIn } from "../expr/facts";
+import { conjuncts, mapTests } from "../expr/logic";
 import { type Node, pathOf } from "../expr/node";
+import type { Lane } from "./lane";
 import { expressionsIn, lanesOf, type PipelineNode } from "./nodes";
 
 const DRAFT = ["github.event.pull_request.draft", "build.pull_request.draft"];
@@ -11,6 +13,17 @@ export function labelsAskedFor(nodes: readonly PipelineNode[]): readonly string[
   const names = asked.flatMap((node) => (node.kind === "literal" ? [String(node.value)] : []));
   const called = lanesOf(nodes).map(({ call }) => call?.asksAbout?.labels ?? []);
   return names.length < asked.length || called.includes("any") ? "any" : unique([...names, ...called.flat()]);
+}
+
+/** The labels whose adding must start its author's lanes: those asked about, or "any" if a lane is for all others. */
+export function labelsThatStart(nodes: readonly PipelineNode[]): readonly string[] | "any" {
+  return lanesOf(nodes).some(isForOtherLabels) ? "any" : labelsAskedFor(nodes);
+}
+
+function isForOtherLabels({ when }: Lane): boolean {
+  // Rebuilding turns a negated == into !=.
+  const tests = when ? conjuncts(when.$node).map((test) => mapTests(test, (same) => same)) : [];
+  return tests.some((test) => test.kind === "compare" && test.operator === "!=" && labelTestedBy(test) !== undefined);
 }
 
 /** A lane that was skipped for a draft counts as passed, so the end of the draft has to start a run. */

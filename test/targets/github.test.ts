@@ -8,6 +8,7 @@ import {
   capture,
   checkout,
   event,
+  github,
   group,
   input,
   manual,
@@ -27,7 +28,7 @@ import {
   trigger,
   vars,
 } from "lanewright";
-import { render } from "lanewright/testing";
+import { plan, render } from "lanewright/testing";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { playWorkflow } from "../support/github-expressions";
@@ -248,4 +249,13 @@ test("a runner with GPUs is refused for a matrix that also gives it a hosted lab
     "expects GPUs in every cell, but one runs on macos-latest",
   );
   expect(workflowOf([simpleLane("unit", { matrix: { on: ["h100", "a100"] }, runsOn })]).jobs).toHaveProperty("unit");
+});
+
+test("a lane that is meant for every label but one runs for those", () => {
+  const { name } = github.event.label;
+  for (const when of [name.isNot("run-ci"), name.is("run-ci").not()]) {
+    const tidy = pipeline("ci", { on: [pullRequest({ types: ["labeled"] })], lanes: [simpleLane("tidy", { when })] });
+    const runsFor = (label) => plan(tidy, { event: "pull_request", action: "labeled", labels: [label] }).running;
+    expect([runsFor("docs"), runsFor("run-ci")]).toEqual([["tidy"], []]);
+  }
 });

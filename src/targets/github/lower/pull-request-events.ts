@@ -3,7 +3,7 @@ import type { Report } from "../../../diagnostics/problem";
 import { actionIs, eventIs, eventLabelIs } from "../../../expr/facts";
 import { allOf, anyOf, FALSE, knownTruth, negate } from "../../../expr/logic";
 import { call, conditional, expression, literal, type Node, nodeOf, ref, template } from "../../../expr/node";
-import { asksAboutDrafts, labelsAskedFor } from "../../../model/labels";
+import { asksAboutDrafts, labelsThatStart } from "../../../model/labels";
 import type { Lane } from "../../../model/lane";
 import type { Concurrency } from "../../../model/pipeline";
 import { DEFAULT_PULL_REQUEST_TYPES, isPullRequestTrigger, type Trigger } from "../../../model/trigger";
@@ -21,7 +21,7 @@ import { supersedeGroup } from "./supersede";
 export function handlePullRequestEvents(workflow: Workflow, report: Report): Workflow {
   const supersedes = workflow.concurrency?.intent === "supersede";
   const own = workflow.triggers.filter(isPullRequestTrigger);
-  const labels = own.length > 0 ? labelsAskedFor(workflow.nodes) : [];
+  const labels = own.length > 0 ? labelsThatStart(workflow.nodes) : [];
   const onlyCancels = supersedes && own.length > 0 && !own.some(({ types }) => types?.includes("closed"));
   const asked = [
     ...(labels.length > 0 ? ["labeled"] : []),
