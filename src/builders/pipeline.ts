@@ -23,6 +23,8 @@ export interface Pipeline<Callable extends Signature = Signature> {
   with(options: Partial<PipelineOptions>): Pipeline<Callable>;
   /** A copy with one lane changed, or with several lanes in its place. */
   withLane(id: string, change: (lane: Lane) => Buildable | Lanes): Pipeline<Callable>;
+  /** @internal A copy with one more lane, at the end. */
+  $withAdded(lane: Buildable): Pipeline<Callable>;
   /** @internal A copy that obeys a comment bot. In a config it takes this one's place. */
   $commandedBy(settings: CommandSettings): Pipeline<Callable>;
   /** @internal The pipeline that this is such a copy of. */
@@ -71,6 +73,7 @@ export function pipelineOf<Callable extends Signature>(
     $commandedBy: (settings) => pipelineOf(name, given, origin, mistakes, { settings, original: self }),
     $replaces: commanded?.original,
     with: changed,
+    $withAdded: (lane) => changed({ lanes: [...options.lanes, lane] }),
     withLane(id, change) {
       let found = false;
       const replace = (nodes: readonly Buildable[]): Buildable[] =>

@@ -19,7 +19,7 @@ import {
   property,
 } from "./node";
 import type { Expr, Source } from "./typed";
-import { readsContext } from "./walk";
+import { readsContext, someNode } from "./walk";
 
 /** What an expression turns into inside a plain string. Synth refuses any text that holds it. */
 export const STRINGIFIED = "\u{F8FF}[an expression]";
@@ -64,7 +64,8 @@ export function toNode(value: unknown): Node {
 }
 
 function dialectOf(node: Node): Dialect {
-  const isBuildkiteOnly = node.kind === "upload-variable" || (node.kind === "call" && node.name === "build.env");
+  const isBuildkiteOnly =
+    someNode(node, ({ kind }) => kind === "upload-variable") || (node.kind === "call" && node.name === "build.env");
   return isBuildkiteOnly || readsContext(node, ...BUILDKITE_CONTEXTS) ? "buildkite" : "github";
 }
 

@@ -112,6 +112,17 @@ test("a pipeline whose meaning would change stays as imported, with the reason",
   expect(stderr).toMatch(/ci\/win.ts:\d+:\d+: error: Lane "win" runs on Windows[^]*on for 3 of 4 pipelines/);
 });
 
+test("a pipeline that cannot take its all-green lane holds no other back", async () => {
+  const labelled = workflow("c", "{ pull_request: { types: [synchronize, edited] } }").replace(
+    "    runs-on:",
+    "    if: github.event.action != 'edited'\n    runs-on:",
+  );
+  const { run } = await imported({ ...FILES, ".github/workflows/c.yml": labelled });
+  const { exitCode, stderr } = await run("safeguard");
+  expect(exitCode).toBe(1);
+  expect(stderr).toMatch(/ci\/c.ts:\d+:\d+: error: Lane "c" is skipped when[^]*on for 3 of 4 pipelines/);
+});
+
 test("a Buildkite step still runs where one that it depends on is skipped", async () => {
   const steps = `${BUILDKITE}    depends_on: release
   - { block: Release?, key: release, if: build.branch != "main", depends_on: [] }
@@ -137,6 +148,25 @@ export default pipeline("pipeline", { imported: true, targets: ["buildkite"], la
     exitCode: 1,
     stderr: expect.stringContaining('Write depends_on: ["warm"] in place of needs'),
   });
+});
+
+test("safeguard puts no Buildkite step behind a block step, and keeps a condition on an uploaded variable", async () => {
+  const steps = `${BUILDKITE}    key: image
+  - { block: Run the long tests?, key: ask, depends_on: image }
+  - { key: long, command: pytest long, depends_on: ask }
+  - { key: short, command: pytest short, depends_on: image }
+  - { key: report, command: report, depends_on: short, if: '"\${MODE}" == "auto"' }
+`;
+  const { run, read, yaml } = await imported({ ...FILES, ".buildkite/pipeline.yml": steps });
+  expect(read("ci/pipeline.ts")).toContain("needs: [ask]");
+  expect(await run("safeguard")).toMatchObject({ exitCode: 0 });
+  const byKey = Object.fromEntries(yaml(".buildkite/pipeline.yml").steps.map((step) => [step.key, step]));
+  expect(["long", "short", "report"].map((key) => [byKey[key].depends_on].flat())).toEqual([
+    ["ask"],
+    ["image"],
+    ["short"],
+  ]);
+  expect(byKey.report.if).toContain('"${MODE}" == "auto"');
 });
 
 test("the lanes that may miss their token's rights, or a GPU check, are named", async () => {

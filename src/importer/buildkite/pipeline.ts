@@ -5,7 +5,7 @@ import { nonEmpty } from "../../common/objects";
 import type { Data, DataMap } from "../../expr/node";
 import { nodesIn } from "../../expr/walk";
 import { acyclicTest, inOrder } from "../../model/in-order";
-import { skippedOnlyByNeeds } from "../../model/inherited-conditions";
+import { stricterByNeeds } from "../../model/needs-meaning";
 import { allNodes, type BuildkiteStep, type Group } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
 import { tagsOf } from "../../model/step-work";
@@ -34,10 +34,9 @@ export function writeBuildkitePipeline(pipeline: Pipeline, module: Module): Prop
   const namedBy = (step: Step): Step[] => step.needs.flatMap((key) => byKey.get(key) ?? []);
   const membersOf = (step: Step): Step[] => (step.kind === "group" ? (step.nodes as Step[]) : []);
   const isAcyclic = acyclicTest((step: Step) => [...namedBy(step), ...membersOf(step)]);
-  const wouldBeSkipped = skippedOnlyByNeeds(pipeline.nodes);
+  const stricter = stricterByNeeds(pipeline.nodes);
   // Keys in depends_on keep Buildkite's own meaning. They also serve for a cycle, which constants cannot form.
-  const linksOf = (step: Step): Step[] =>
-    namedBy(step).every(isAcyclic) && !wouldBeSkipped.has(step) ? namedBy(step) : [];
+  const linksOf = (step: Step): Step[] => (namedBy(step).every(isAcyclic) && !stricter.has(step) ? namedBy(step) : []);
   const needed = new Set(steps.flatMap(linksOf));
 
   const write = inOrder<Step, Code>({

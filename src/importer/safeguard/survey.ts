@@ -1,4 +1,5 @@
 import { readPipelineFile } from "../../analysis/read";
+import { allGreen } from "../../builders/all-green";
 import type { Pipeline as Built } from "../../builders/pipeline";
 import { errorsAmong, type Problem } from "../../diagnostics/problem";
 import { isPlainObject } from "../../common/objects";
@@ -6,8 +7,8 @@ import { resolve } from "../../expr/evaluate/explore";
 import { Facts } from "../../expr/evaluate/facts";
 import { isExpression } from "../../expr/node";
 import { isHostedLabel } from "../../common/hosted-labels";
-import { skippedOnlyByNeeds } from "../../model/inherited-conditions";
 import { type Lane, runDefaults } from "../../model/lane";
+import { stricterByNeeds } from "../../model/needs-meaning";
 import { allNodes, describeNode, lanesOf, type PipelineNode } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
 import { cellsOf, factsPerCell } from "../../model/plan/cells";
@@ -16,6 +17,7 @@ import { isSelfHosted } from "../../model/runner";
 import { flattenSteps } from "../../model/step";
 import { pathFilterOf } from "../../model/trigger";
 import { renderPipeline } from "../../synth/render";
+import { allGreenId } from "./edit";
 import { meansSameAsSh } from "./same-as-sh";
 
 // What the models say about turning the safeguards on, before any file is touched.
@@ -34,7 +36,7 @@ export function hasUndeclaredRunner({ nodes }: Pipeline): boolean {
 
 /** Why a pipeline has to stay as it was imported, if it has to. */
 export function obstaclesIn(definition: Built): Problem[] {
-  const { model } = definition.with({ imported: false, forks: "fail" });
+  const { model } = asSafeguarded(definition);
   const { problems, findings, files } = renderPipeline(model, "");
   const asImported = definition.model;
   const path = model.files.github ?? "";
@@ -61,15 +63,21 @@ export function obstaclesIn(definition: Built): Problem[] {
       'Use an image with bash, or give the lane github: { defaults: { run: { shell: "bash" } } } if this one has it.';
     return error(lane, `runs in ${image}, which may have no bash. ${fix}`);
   });
-  const newlySkipped = [...skippedOnlyByNeeds(asImported.nodes)]
+  const heldBack = [...stricterByNeeds(asImported.nodes)]
     .filter(({ kind }) => kind !== "lane")
     .map((step) =>
       error(
         step,
-        `would be skipped along with a step that it needs, which Buildkite does not do. Write depends_on: ${JSON.stringify(step.needs)} in place of needs.`,
+        `would be skipped with a step that it needs, or wait for a wait or block step above it. Now it does neither. Write depends_on: ${JSON.stringify(step.needs)} in place of needs.`,
       ),
     );
-  return [...errorsAmong([...problems, ...findings]), ...onWindows, ...withoutBash, ...newlySkipped];
+  return [...errorsAmong([...problems, ...findings]), ...onWindows, ...withoutBash, ...heldBack];
+}
+
+/** What the edits will make of it, as far as that can bring errors. */
+function asSafeguarded(definition: Built): Built {
+  const guarded = definition.with({ imported: false, forks: "fail" });
+  return needsAllGreen(definition.model) ? guarded.$withAdded(allGreen(allGreenId(definition.name))) : guarded;
 }
 
 /** The lanes with a script that GitHub gives its default shell: PowerShell on Windows, and sh in a container. */

@@ -7,7 +7,7 @@ import type { Pipeline } from "../../builders/pipeline";
 import { ExpectedError, InputError } from "../../common/errors";
 import { printMessage } from "../../common/stderr";
 import { didYouMean } from "../../common/suggest";
-import { hasErrors, type Problem } from "../../diagnostics/problem";
+import { errorsAmong, hasErrors, type Problem } from "../../diagnostics/problem";
 import { changedFiles } from "../../synth/changed-files";
 import { modelsOf, runnersOf } from "../../synth/config";
 import { applyChanges, type Change } from "../../synth/disk";
@@ -122,7 +122,7 @@ async function applyAndSynthesize(
   try {
     const edited = await loadConfig(join(root, CONFIG_FILE), root);
     const synth = synthesize(edited, { root });
-    if (hasErrors(synth.problems)) throw new ExpectedError(formatProblems(synth.problems, root), 2);
+    if (hasErrors(synth.problems)) throw new ExpectedError(formatProblems(errorsAmong(synth.problems), root), 2);
     return { edited, synth };
   } catch (error) {
     applyChanges(

@@ -1,0 +1,39 @@
+import { isDeepStrictEqual } from "node:util";
+import { conjuncts } from "../expr/logic";
+import type { Node } from "../expr/node";
+import { allNodes, isBarrier, type PipelineNode } from "./nodes";
+
+/** The nodes for which `needs` holds back more than Buildkite's own `depends_on` does. */
+export function stricterByNeeds(nodes: readonly PipelineNode[]): Set<PipelineNode> {
+  return new Set([...inheritingConditions(nodes), ...passingBarriers(nodes)]);
+}
+
+/** Buildkite runs a step whose dependency was skipped, where `needs` skips it too. */
+function inheritingConditions(nodes: readonly PipelineNode[]): PipelineNode[] {
+  const all = allNodes(nodes);
+  const byId = new Map(all.map((node) => [node.id, node]));
+  const groups = new Map(all.flatMap((node) => (node.kind === "group" ? node.nodes.map((one) => [one, node]) : [])));
+  const testsOf = (node: PipelineNode): Node[] =>
+    [node.when, groups.get(node)?.when].flatMap((when) => (when ? conjuncts(when.$node) : []));
+  return all.filter((node) => {
+    const own = testsOf(node);
+    const needed = allNodes(node.needs.flatMap((id) => byId.get(id) ?? []));
+    return needed.flatMap(testsOf).some((test) => !own.some((one) => isDeepStrictEqual(one, test)));
+  });
+}
+
+/** On Buildkite a step that names its dependencies passes the wait or block step above it, where `needs` waits for that too. */
+function passingBarriers(nodes: readonly PipelineNode[], isGroupPassing = false): PipelineNode[] {
+  const passing: PipelineNode[] = [];
+  // The last barrier, and what waits for it. Undefined where nothing stands in the way.
+  let behind: Set<string | undefined> | undefined = isGroupPassing ? new Set() : undefined;
+  for (const node of nodes) {
+    const namesAny = node.needs.length > 0 || (node.kind !== "lane" && node.attributes.depends_on !== undefined);
+    const waits = !behind || !namesAny || node.needs.some((id) => behind?.has(id));
+    if (!waits && node.needs.length > 0) passing.push(node);
+    if (node.kind === "group") passing.push(...passingBarriers(node.nodes, !waits));
+    if (isBarrier(node)) behind = new Set([node.id]);
+    else if (waits && !isGroupPassing) for (const { id } of allNodes([node])) behind?.add(id);
+  }
+  return passing;
+}
