@@ -1,4 +1,5 @@
-import { compact } from "../common/objects";
+import { compact, toList } from "../common/objects";
+import { asDataMap, type Data } from "../expr/node";
 import type { Gpu } from "./runner";
 
 /** What a user may say of the GPU check. */
@@ -22,4 +23,11 @@ export const GPU_CHECK_PLUGIN = "gpu-check";
 
 export function isGpuCheckPlugin(name: string): boolean {
   return name.startsWith("./.lanewright/") && name.endsWith(`/${GPU_CHECK_PLUGIN}`);
+}
+
+/** How many GPUs that plugin asks for, if it is among a step's `plugins`. */
+export function gpusCheckedBy(plugins: Data | undefined): number | undefined {
+  const entries = toList<Data>(plugins).flatMap((plugin) => Object.entries(asDataMap(plugin)));
+  const [, options] = entries.find(([name]) => isGpuCheckPlugin(name)) ?? [];
+  return Number(asDataMap(options).count) || undefined;
 }

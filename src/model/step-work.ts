@@ -14,7 +14,7 @@ export function workOf(id: string, step: BuildkiteStep, { buildkite }: Pipeline)
     kind: declared?.kind ?? "unknown",
     labels: [],
     agents: tagsOf(agents),
-    gpu: gpuOfStep(step),
+    gpu: gpuOfPod(step) ?? declared?.gpu,
   };
   return {
     id,
@@ -48,11 +48,17 @@ function withCell(value: Value): Value {
 }
 
 /** What a step asks of Kubernetes through its plugin, and otherwise what its runner has. */
-export function gpuOfStep({ attributes, runner }: BuildkiteStep): Gpu | undefined {
+export function gpuOfStep(step: BuildkiteStep): Gpu | undefined {
+  const gpu = gpuOfPod(step) ?? step.runner?.gpu;
+  return gpu?.count === 0 ? undefined : gpu;
+}
+
+/** Its count is 0 for a pod that says that it wants none. */
+function gpuOfPod({ attributes }: BuildkiteStep): Gpu | undefined {
   const plugins = JSON.stringify(attributes.plugins) ?? "";
-  const [, vendor, count] = /"(nvidia|amd)\.com\/gpu":"?(\d+)/.exec(plugins) ?? [];
-  if (vendor === undefined) return runner?.gpu;
-  return Number(count) > 0 ? { vendor, count: Number(count) } : undefined;
+  const requests = [...plugins.matchAll(/"(nvidia|amd)\.com\/gpu":"?(\d+)/g)];
+  const gpus = requests.map(([, vendor = "", count]) => ({ vendor, count: Number(count) }));
+  return gpus.find(({ count }) => count > 0) ?? gpus[0];
 }
 
 /** An adjustment skips a combination or adds one. A matrix of one unnamed dimension gets the key "matrix". */

@@ -1,28 +1,12 @@
 import { allGreen, lane, pipeline, pullRequest, runner, sh } from "lanewright";
-import { renderFiles } from "lanewright/testing";
 import { expect, test } from "vitest";
-import { describeProject } from "../../src/analysis/diff/report";
-import { versionOf } from "../../src/analysis/diff/versions";
+import { report } from "./diff-support";
 
 const suite = (name, options = {}, { more = [], paths } = {}) =>
   pipeline(name, {
     on: [pullRequest({ paths })],
     lanes: [lane(`${name}-test`, { runsOn: runner.hosted("ubuntu-24.04"), steps: [sh`pytest`], ...options }), ...more],
   });
-
-function report(before, after) {
-  const [old, next] = [before, after].map((all) => Object.assign({}, ...all.map((one) => renderFiles(one))));
-  const pipelines = after.map(({ name }) => {
-    const file = `.github/workflows/${name}.yml`;
-    return {
-      file,
-      before: versionOf(file, (path) => old[path]),
-      after: versionOf(file, (path) => next[path]),
-      runners: [],
-    };
-  });
-  return describeProject(pipelines, [], []);
-}
 
 test("a change that many workflows share is said once, after the risky ones", () => {
   const names = ["a", "b", "c", "d", "e", "f"];

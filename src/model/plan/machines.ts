@@ -3,6 +3,7 @@ import type { Json, Value } from "../../expr/node";
 import { refsIn } from "../../expr/walk";
 import { gpuCommand } from "../../runtime/gpu/spec";
 import type { Target } from "../declared";
+import { gpusCheckedBy } from "../gpu-check";
 import type { Lane } from "../lane";
 import { isSelfHosted, type Route, type Runner } from "../runner";
 import type { Evaluation } from "../../expr/evaluate/evaluation";
@@ -29,6 +30,13 @@ export interface Fleet {
   readonly runners: readonly Runner[];
 }
 
+/** What a job's GPU check tells of its GPUs. */
+interface CheckedGpus {
+  readonly proven?: number;
+  /** A Buildkite step that lists its own GPUs checks for only one. */
+  readonly atLeast?: number;
+}
+
 /** How each target spells a runner. */
 const LABELS: Readonly<Record<Target, (runner: Runner, valueOf: (value: Value) => Evaluated) => string[]>> = {
   github({ group, labels }, valueOf) {
@@ -48,13 +56,13 @@ const GPU_COUNT = new RegExp(
 );
 
 /** Every runner that a lane may get. For a matrix, `facts` hold one cell. */
-export function machinesOf(lane: Pick<Lane, "routes" | "steps">, facts: Facts, fleet: Fleet): Machine[] {
+export function machinesOf(lane: Pick<Lane, "routes" | "steps" | "buildkite">, facts: Facts, fleet: Fleet): Machine[] {
   const last = lane.routes.at(-1);
   if (!last) return [];
-  const proven = provenGpus(lane);
+  const checks = { proven: provenGpus(lane), atLeast: gpusCheckedBy(lane.buildkite?.plugins) };
   const reach = (choose: (evaluation: Evaluation) => Route): Outcomes<Machine> =>
     explore(facts, (evaluation) =>
-      machineOf(choose(evaluation).runner, (value) => evaluation.valueOf(value), fleet, proven),
+      machineOf(choose(evaluation).runner, (value) => evaluation.valueOf(value), fleet, checks),
     );
   const { results, complete } = reach(
     (evaluation) => lane.routes.find(({ when }) => !when || evaluation.holds(when.$node)) ?? last,
@@ -87,18 +95,30 @@ export function declaredLabels(runner: Runner, target: Target): string[] {
   return LABELS[target](runner, (value) => (typeof value === "object" ? "" : value)).filter(Boolean);
 }
 
-function machineOf(runner: Runner, valueOf: (value: Value) => Evaluated, fleet: Fleet, proven?: number): Machine {
+function machineOf(
+  runner: Runner,
+  valueOf: (value: Value) => Evaluated,
+  fleet: Fleet,
+  { proven, atLeast }: CheckedGpus,
+): Machine {
   const labels = LABELS[fleet.target](runner, valueOf);
   const fitting = labels.length > 0 ? runnersWith(labels, fleet) : [];
   const exact = fitting.filter((one) => declaredLabels(one, fleet.target).length === labels.length);
   const known = [runner, ...(exact.length > 0 ? exact : fitting)];
-  const stated = known.reduce((most, { gpu }) => Math.max(most, gpu?.count ?? 0), 0);
+  const guessed = (): number => atLeast ?? (runner.kind === "hosted" ? 0 : gpusByName(labels));
   return {
     labels,
     ...(runner.onDemand && { onDemand: true }),
     selfHosted: known.some(isSelfHosted) || labels.some((label) => label.toLowerCase() === "self-hosted"),
-    gpus: proven ?? (stated || (runner.kind === "hosted" ? 0 : gpusByName(labels))),
+    // A job's own count comes first, since a pod may take fewer GPUs than its queue's machines have.
+    gpus: proven ?? runner.gpu?.count ?? (mostGpusOf(known) || guessed()),
   };
+}
+
+/** Where a queue also has pods without GPUs, a job that asks for none is one of those. */
+function mostGpusOf(runners: readonly Runner[]): number {
+  if (runners.some(({ pod, gpu }) => pod && !gpu)) return 0;
+  return runners.reduce((most, { gpu }) => Math.max(most, gpu?.count ?? 0), 0);
 }
 
 /** Plain YAML does not say which runners have GPUs, but their names nearly always do. */
