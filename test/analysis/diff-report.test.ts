@@ -58,3 +58,33 @@ test("lanes that have one name in several files are all counted", () => {
     );
   expect(report(all("5m"), all("6m"))).toContain("Each of 15 lanes (`a`, `b`, `c`, `d` and 11 more)");
 });
+
+test.each([
+  ["a short value", ""],
+  ["a value that is cut short", "-and-more".repeat(40)],
+])("a change that holds each workflow's own name is said once: %s", (_, rest) => {
+  const names = ["lint", "unit_tests", "e2e.gpu"];
+  const all = (optionsFor) =>
+    names.map((name) =>
+      pipeline(name, {
+        on: [pullRequest()],
+        ...optionsFor(name),
+        lanes: [lane("test", { runsOn: runner.hosted("ubuntu-24.04"), steps: [sh`pytest`] })],
+      }),
+    );
+  const text = report(
+    all(() => ({})),
+    all((name) => ({ env: { CACHE: `${name}-v2${rest}` } })),
+  );
+  expect(text.match(/^- .*/gm)).toEqual([
+    `- The pipeline: \`env.CACHE\` is now \`${rest ? `${`<name>-v2${rest}`.slice(0, 300)}...` : "<name>-v2"}\`. ` +
+      "`<name>` stands for each pipeline's name. In 3 files: `lint.yml`, `unit_tests.yml` and `e2e.gpu.yml`.",
+  ]);
+});
+
+test("a workflow whose name is a word of a shared change still shares it", () => {
+  const all = (options) => ["a", "b", "c"].map((name) => suite(name, options));
+  expect(report(all({}), all({ env: { MODE: "a" } })).match(/^- .*/gm)).toEqual([
+    "- Each of 3 lanes (`a-test`, `b-test` and `c-test`): `env.MODE` is now `a`. In 3 files: `a.yml`, `b.yml` and `c.yml`.",
+  ]);
+});

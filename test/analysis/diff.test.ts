@@ -294,3 +294,16 @@ test("Buildkite's steps, plugins and secrets", () => {
     "`a`: `if` is removed.",
   ]);
 });
+
+test.each([
+  ["vars.A", "vars.A && (vars.B || vars.C)", "now also requires `vars.B || vars.C`"],
+  ["vars.A && vars.B && vars.C", "vars.B", "no longer requires `vars.A && vars.C`"],
+  [
+    "vars.A || vars.B",
+    "vars.A || vars.B && vars.C",
+    "changes from `vars.A || vars.B` to `vars.A || (vars.B && vars.C)`",
+  ],
+  ["vars.A", "vars.A && always()", "changes from `vars.A` to `vars.A && always()`"],
+])("a condition that goes from %s to %s", (before, after, words) => {
+  expect(between({ a: { if: before } }, { a: { if: after } })).toEqual([`\`a\`: \`if\` ${words}.`]);
+});

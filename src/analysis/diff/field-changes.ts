@@ -2,7 +2,7 @@ import { unique } from "../../common/objects";
 import { isDataMap, isExpression } from "../../expr/node";
 import { written } from "../../model/describe";
 import type { Fields } from "./fields";
-import { code, codes } from "./markdown";
+import { code, codes, shortened } from "./markdown";
 
 /** A clause for each key that differs, as deep as both sides are maps. */
 export function fieldChanges(before: Fields, after: Fields, above = ""): string[] {
@@ -37,7 +37,7 @@ function valueChange(was: unknown, is: unknown): string {
   if (was === undefined) return `is now ${code(written(is))}`;
   if (Array.isArray(was) && Array.isArray(is)) return listChange(was, is);
   const [from, to] = [written(was), written(is)];
-  const isShowable = !`${from}${to}`.includes("\n") && code(from) !== code(to);
+  const isShowable = !`${from}${to}`.includes("\n") && code(shortened(from)) !== code(shortened(to));
   return isShowable ? `changes from ${code(from)} to ${code(to)}` : "changes";
 }
 

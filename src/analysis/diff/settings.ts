@@ -8,6 +8,7 @@ import type { Step } from "../../model/step";
 import { written } from "../../model/describe";
 import { StepOrder } from "../../model/step-order";
 import { pathsUnder } from "../../runtime/changes/spec";
+import { conditionChange } from "./conditions";
 import { fieldChanges, isReordered, meaningOf } from "./field-changes";
 import { buildkiteFields, type Fields, laneFields, pipelineFields, stepFields, triggerFields } from "./fields";
 import { code, codes } from "./markdown";
@@ -47,8 +48,10 @@ export function settingChanges(before: Pipeline, after: Pipeline): Change[] {
     const id = next.idOf(node);
     const was = old.nodeOf(id);
     if (!was) return [];
+    const [from, to] = [fieldsOf(was, old, next), fieldsOf(node, next, old)];
+    const condition = conditionChange(was.when, node.when);
     const changes = [
-      ...fieldChanges(fieldsOf(was, old, next), fieldsOf(node, next, old)),
+      ...(condition ? [...fieldChanges(from, { ...to, if: from.if }), condition] : fieldChanges(from, to)),
       ...(node.kind === "lane" && was.kind === "lane" ? stepChanges(was, node) : []),
       ...(isReordered(pluginKeys(was), pluginKeys(node)) ? ["its plugins are in another order"] : []),
     ];

@@ -44,6 +44,12 @@ export function describeChanges(before: Version, after: Version, runners: readon
   }
 }
 
+/** What a file's pipeline is called in both versions. */
+export function namesOf({ pipeline: before }: Version, { pipeline: after }: Version): string[] {
+  const { name, title } = after ?? before ?? {};
+  return [title === before?.title && title, name].filter((one) => typeof one === "string").filter(Boolean);
+}
+
 export function stateOf(before: Version, after: Version): string {
   if (after.errors.length > 0 || (before.pipeline && after.pipeline)) return "";
   return after.pipeline ? (before.errors.length > 0 ? " (could not be read before)" : " (new)") : " (removed)";
