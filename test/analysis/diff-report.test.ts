@@ -88,3 +88,20 @@ test("a workflow whose name is a word of a shared change still shares it", () =>
     "- Each of 3 lanes (`a-test`, `b-test` and `c-test`): `env.MODE` is now `a`. In 3 files: `a.yml`, `b.yml` and `c.yml`.",
   ]);
 });
+
+test("a line that many steps of two files gain is said once", () => {
+  const all = (pipefail) =>
+    ["a", "b"].map((name) =>
+      suite(name, { steps: ["Build", "Test"].map((step) => sh`make | tee log`.with({ name: step, pipefail })) }),
+    );
+  expect(report(all(true), all(false)).match(/^- .*/gm)).toEqual([
+    "- Each of 4 steps (`Build` and `Test`) in `a-test` and `b-test`: `run` gains the line `set +o pipefail`. In 2 files: `a.yml` and `b.yml`.",
+  ]);
+});
+
+test("the GPU check is named among many new steps", () => {
+  const more = ["a", "b", "c", "d"].map((name) => sh`make`.with({ name }));
+  const on = (options, steps) => [suite("a", { runsOn: runner.labelled("big", options), forks: "allow", steps })];
+  const text = report(on({}, [sh`pytest`]), on({ vendor: "nvidia", gpus: 8 }, [...more, sh`pytest`]));
+  expect(text).toMatch(/adds the steps .*`Prove the GPUs`.* and \d more\./);
+});

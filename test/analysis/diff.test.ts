@@ -307,3 +307,16 @@ test.each([
 ])("a condition that goes from %s to %s", (before, after, words) => {
   expect(between({ a: { if: before } }, { a: { if: after } })).toEqual([`\`a\`: \`if\` ${words}.`]);
 });
+
+test.each([
+  ["make", "set +o pipefail\nmake", "gains the line `set +o pipefail`"],
+  ["make\na\nb", "make\nc\nd\nb", "gains the lines `c` and `d`, and loses the line `a`"],
+  ["make\na\nb\nc\nd", "make", "loses 4 lines (the first is `a`)"],
+  ["make\na\nb", "make\nb\na\nc", "gains the line `c`, and has lines in another order"],
+  ["make\na\nb", "make\nb\na\nb", "gains the line `b`"],
+  ["make\na", "make\n  a", "has lines with other white space"],
+])("a script without a name that goes from %j to %j", (before, after, words) => {
+  expect(between({ a: { steps: [{ run: before }] } }, { a: { steps: [{ run: after }] } })).toEqual([
+    `\`a\`: in the step \`make\`, \`run\` ${words}.`,
+  ]);
+});

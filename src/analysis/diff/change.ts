@@ -1,5 +1,5 @@
 import { counted } from "../../common/counted";
-import { codes } from "./markdown";
+import { code, codes } from "./markdown";
 
 /** One thing that a change does to a pipeline. */
 export interface Change {
@@ -14,7 +14,9 @@ export interface Change {
 export interface LaneSentence {
   readonly start: string;
   readonly lanes: readonly string[];
-  /** What follows the lanes' ids, up to the cost. */
+  /** The title of the step that changes. */
+  readonly step?: string;
+  /** What follows the lanes' ids and the step, up to the cost. */
   readonly end: string;
   readonly moreMinutes?: number;
 }
@@ -30,8 +32,9 @@ export function laneChange(parts: LaneSentence, isRisky?: boolean): Change {
 }
 
 /** `subject` stands for the lanes. */
-export function sentenceOf({ start, end, moreMinutes = 0 }: LaneSentence, subject: string): string {
-  return `${start}${subject}${end}${costWords(moreMinutes)}.`;
+export function sentenceOf({ start, step, end, moreMinutes = 0 }: LaneSentence, subject: string): string {
+  const place = step === undefined ? "" : `: in the step ${code(step)},`;
+  return `${start}${subject}${place}${end}${costWords(moreMinutes)}.`;
 }
 
 export function costWords(more: number): string {

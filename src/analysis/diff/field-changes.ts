@@ -2,6 +2,7 @@ import { unique } from "../../common/objects";
 import { isDataMap, isExpression } from "../../expr/node";
 import { written } from "../../model/describe";
 import type { Fields } from "./fields";
+import { lineChanges } from "./line-changes";
 import { code, codes, shortened } from "./markdown";
 
 /** A clause for each key that differs, as deep as both sides are maps. */
@@ -37,8 +38,8 @@ function valueChange(was: unknown, is: unknown): string {
   if (was === undefined) return `is now ${code(written(is))}`;
   if (Array.isArray(was) && Array.isArray(is)) return listChange(was, is);
   const [from, to] = [written(was), written(is)];
-  const isShowable = !`${from}${to}`.includes("\n") && code(shortened(from)) !== code(shortened(to));
-  return isShowable ? `changes from ${code(from)} to ${code(to)}` : "changes";
+  if (`${from}${to}`.includes("\n")) return lineChanges(from, to) ?? "changes";
+  return code(shortened(from)) === code(shortened(to)) ? "changes" : `changes from ${code(from)} to ${code(to)}`;
 }
 
 function listChange(before: readonly unknown[], after: readonly unknown[]): string {

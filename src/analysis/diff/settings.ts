@@ -1,23 +1,17 @@
-import { counted } from "../../common/counted";
-import { namePool } from "../../expr/names";
 import { unique } from "../../common/objects";
-import type { Lane } from "../../model/lane";
 import { isBarrier, lanesOf, type PipelineNode } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
-import type { Step } from "../../model/step";
-import { written } from "../../model/describe";
 import { StepOrder } from "../../model/step-order";
 import { pathsUnder } from "../../runtime/changes/spec";
 import { conditionChange } from "./conditions";
-import { fieldChanges, isReordered, meaningOf } from "./field-changes";
-import { buildkiteFields, type Fields, laneFields, pipelineFields, stepFields, triggerFields } from "./fields";
-import { code, codes } from "./markdown";
+import { fieldChanges, isReordered } from "./field-changes";
+import { buildkiteFields, type Fields, laneFields, pipelineFields, triggerFields } from "./fields";
+import { code } from "./markdown";
 import { pluginsOf } from "./pins";
+import { stepChanges } from "./steps";
 import { type Change, changeOf, laneChange } from "./change";
 import { wholeFilterOf } from "../../model/plan/changes";
 import { pathFilterOf } from "../../model/trigger";
-
-const MOST_STEPS_NAMED = 5;
 
 export function triggerChanges(before: Pipeline, after: Pipeline): string[] {
   const [old, next] = [triggersOf(before), triggersOf(after)];
@@ -52,10 +46,12 @@ export function settingChanges(before: Pipeline, after: Pipeline): Change[] {
     const condition = conditionChange(was.when, node.when);
     const changes = [
       ...(condition ? [...fieldChanges(from, { ...to, if: from.if }), condition] : fieldChanges(from, to)),
-      ...(node.kind === "lane" && was.kind === "lane" ? stepChanges(was, node) : []),
       ...(isReordered(pluginKeys(was), pluginKeys(node)) ? ["its plugins are in another order"] : []),
     ];
-    return changes.map((change) => laneChange({ start: "", lanes: [id], end: `: ${change}` }));
+    return [
+      ...changes.map((change) => laneChange({ start: "", lanes: [id], end: `: ${change}` })),
+      ...(node.kind === "lane" && was.kind === "lane" ? stepChanges(was, node) : []),
+    ];
   });
   const whole = fieldChanges(pipelineFields(before), pipelineFields(after));
   return [...whole.map((change) => changeOf(`The pipeline: ${change}.`)), ...ofNodes];
@@ -100,39 +96,4 @@ function fieldsOf(node: PipelineNode, order: StepOrder, otherVersion: StepOrder)
 
 function pluginKeys(node: PipelineNode): string[] {
   return node.kind === "lane" ? [] : pluginsOf(node.attributes.plugins).map(({ key }) => key);
-}
-
-function stepChanges(before: Lane, after: Lane): string[] {
-  const [was, is] = [before.steps.map(stepFields), after.steps.map(stepFields)];
-  if (meaningOf(was) === meaningOf(is)) return [];
-  const old = byTitle(before.steps);
-  const next = byTitle(after.steps);
-  const told = (verb: string, titles: readonly string[]): string[] => {
-    if (titles.length > MOST_STEPS_NAMED) return [`${verb} ${counted(titles.length, "step")}`];
-    return titles.length > 0 ? [`${verb} the step${titles.length > 1 ? "s" : ""} ${codes(titles)}`] : [];
-  };
-  const changed = [...next].flatMap(([title, fields]) => {
-    const changes = old.has(title) ? fieldChanges(old.get(title)!, fields) : [];
-    return changes.length > 0 ? [`in the step ${code(title)}, ${changes.join("; ")}`] : [];
-  });
-  const added = [...next.keys()].filter((one) => !old.has(one));
-  const removed = [...old.keys()].filter((one) => !next.has(one));
-  const comings = [...told("adds", added), ...told("removes", removed)];
-  return [
-    ...(comings.length > 0 ? [comings.join("; ")] : []),
-    ...changed,
-    ...(isReordered([...old.keys()], [...next.keys()]) ? ["its steps are in another order"] : []),
-  ];
-}
-
-/** Steps with the same title are told apart by a number. */
-function byTitle(steps: readonly Step[]): Map<string, Fields> {
-  const titled = new Map<string, Fields>();
-  const freeTitle = namePool(" ");
-  for (const step of steps) {
-    const fields = stepFields(step);
-    const words = written(fields.name ?? fields.id ?? fields.uses ?? fields.run ?? step.kind);
-    titled.set(freeTitle(words.split("\n")[0]!.slice(0, 80)), fields);
-  }
-  return titled;
 }

@@ -76,6 +76,12 @@ function together(changes: readonly Change[]): string {
   const lanes = changes.flatMap((change) => change.parts?.lanes ?? []);
   const moreMinutes = changes.reduce((sum, change) => sum + (change.parts?.moreMinutes ?? 0), 0);
   const ids = unique(lanes);
+  const steps = changes.flatMap((change) => change.parts?.step ?? []);
+  const titles = unique(steps);
+  if (titles.length > 1) {
+    const where = `Each of ${counted(steps.length, "step")} (${few(titles, steps.length)}) in ${few(ids)}:`;
+    return sentenceOf({ ...parts, step: undefined }, where);
+  }
   const subject =
     ids.length === 1
       ? codes(ids)
