@@ -19,6 +19,8 @@ export interface LaneSentence {
   /** What follows the lanes' ids and the step, up to the cost. */
   readonly end: string;
   readonly moreMinutes?: number;
+  /** Whole sentences that follow the cost. */
+  readonly caveat?: string;
 }
 
 /** Bold words mark what widens access or brings other code in. */
@@ -31,10 +33,12 @@ export function laneChange(parts: LaneSentence, isRisky?: boolean): Change {
   return { text, parts, isRisky: isRisky ?? changeOf(text).isRisky };
 }
 
-/** `subject` stands for the lanes. */
-export function sentenceOf({ start, step, end, moreMinutes = 0 }: LaneSentence, subject: string): string {
+/** `subject` stands for the lanes. `isSum` is for a cost that several changes add up to. */
+export function sentenceOf(parts: LaneSentence, subject: string, { isSum = false } = {}): string {
+  const { start, step, end, moreMinutes = 0, caveat } = parts;
   const place = step === undefined ? "" : `: in the step ${code(step)},`;
-  return `${start}${subject}${place}${end}${costWords(moreMinutes)}.`;
+  const cost = costWords(moreMinutes) + (isSum && moreMinutes !== 0 && moreMinutes !== Infinity ? " in all" : "");
+  return `${start}${subject}${place}${end}${cost}.${caveat ? ` ${caveat}` : ""}`;
 }
 
 export function costWords(more: number): string {

@@ -133,9 +133,11 @@ function pullRequests(triggers: readonly Filters[], versions: readonly Pipeline[
     DEFAULT_PULL_REQUEST_TYPES.includes(type) && triggers.every((trigger) => typesOf(trigger)!.includes(type));
   const byType = types
     .filter((type) => !isUsual(type))
-    .map((type) =>
-      pull(`a pull request that is ${type}`, { action: type, labels: changesLabel(type) ? [UNNAMED] : [] }, any),
-    );
+    .map((type) => {
+      const words =
+        type === "labeled" && byLabel.length > 0 ? "adding any other label" : `a pull request that is ${type}`;
+      return pull(words, { action: type, labels: changesLabel(type) ? [UNNAMED] : [] }, any);
+    });
   const bases = few([
     ...branchesOf(triggers),
     ...comparedWith(versions, /(^github\.base_ref|\.base\.ref|\.base_branch)$/),

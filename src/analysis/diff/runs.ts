@@ -1,28 +1,42 @@
 import { unique, uniqueBy } from "../../common/objects";
-import { firstTarget, type Pipeline } from "../../model/pipeline";
+import type { Pipeline } from "../../model/pipeline";
 import type { Runner } from "../../model/runner";
 import { listed } from "../../model/describe";
-import type { PlannedLane } from "../../model/plan/types";
-import { PLATFORMS } from "../../targets/platform";
 import { lanesOf, mapLanes } from "../../model/nodes";
 import type { Step } from "../../model/step";
 import { gpuCommand } from "../../runtime/gpu/spec";
-import { type Change, costWords, laneChange } from "./change";
+import { caveatOnSaving } from "./caveats";
+import { type Change, costWords, laneChange, type LaneSentence } from "./change";
 import { meaningOf } from "./field-changes";
+import { codes } from "./markdown";
 import { type Scenario, scenariosOf } from "./occasions";
+import { type Outcome, plannerOf, type Status } from "./outcome";
 
-type Lanes = ReadonlyMap<string, PlannedLane>;
+/** What both versions do under one scenario. */
+interface Trial {
+  readonly scenario: Scenario;
+  readonly old: Outcome;
+  readonly next: Outcome;
+}
 
 /** How one lane's fate differs under one scenario. */
 interface Shift {
   readonly scenario: Scenario;
-  readonly status: PlannedLane["status"];
+  readonly was: Status;
+  readonly status: Status;
   /** Such as "now runs on". Empty if its status is the same. */
   readonly verb: string;
   readonly moreMinutes: number;
+  /** What may undo a saving. */
+  readonly caveat: string;
 }
 
-const VERBS = { runs: "now runs on", depends: "may now run on", skipped: "no longer runs on" } as const;
+const VERBS: Readonly<Record<Status, string>> = {
+  runs: "now runs on",
+  depends: "may now run on",
+  skipped: "no longer runs on",
+  relays: "now runs just to relay an earlier verdict on",
+};
 
 /** For each lane, when it now runs and what that costs. Either version may be absent. */
 export function runChanges(
@@ -33,33 +47,59 @@ export function runChanges(
   const versions = [before, after].filter((version) => version !== undefined);
   const scenarios = scenariosOf(versions);
   const hasNoTriggers = versions.every(({ triggers }) => triggers.length === 0);
-  const priced = { before: withGpusOf(after, before, "always"), after: withGpusOf(before, after, "if it has none") };
-  const plans = scenarios.map((scenario) => ({
+  const planOld = plannerOf(withGpusOf(after, before, "always"), runners);
+  const planNext = plannerOf(withGpusOf(before, after, "if it has none"), runners);
+  const trials = scenarios.map((scenario) => ({
     scenario,
-    old: lanesIn(priced.before, scenario, runners),
-    next: lanesIn(priced.after, scenario, runners),
+    old: planOld(scenario.occasion),
+    next: planNext(scenario.occasion),
   }));
-  const { old, next } = plans[0] ?? { old: new Map(), next: new Map() };
+  const [first] = trials;
+  if (!first) return [];
+  const [old, next] = [first.old.lanes, first.next.lanes];
   return unique([...next.keys(), ...old.keys()]).flatMap((id) => {
-    const shifts = plans.map((one) => shiftOf(one.scenario, one.old.get(id), one.next.get(id)));
-    const said = (end: string, moreMinutes: number, isRisky: boolean): Change =>
-      laneChange({ start: "", lanes: [id], end: ` ${end}`, moreMinutes }, isRisky);
-    if (!next.has(id)) return [said("is removed", Math.min(...shifts.map(({ moreMinutes }) => moreMinutes)), true)];
+    const shifts = trials.map((trial) => shiftOf(id, trial));
+    if (!next.has(id)) return [removal(id, shifts, trials)];
     const clauses = clausesOf(shifts, hasNoTriggers);
     if (old.has(id))
-      return clauses.map(({ verb, events, moreMinutes }) =>
-        verb
-          ? said(`${verb} ${events}`, moreMinutes, true)
-          : said(`costs${costWords(moreMinutes).slice(1)} on ${events}`, 0, moreMinutes > 0),
-      );
+      return clauses.map(({ was, status, verb, events, moreMinutes, caveat }) => {
+        const isOnlyRelay = [was, status].every((one) => one === "relays" || one === "skipped");
+        return verb
+          ? said(id, `${verb} ${events}`, !isOnlyRelay, { moreMinutes, caveat })
+          : said(id, `costs${costWords(moreMinutes).slice(1)} on ${events}`, moreMinutes > 0, { caveat });
+      });
     const when = clauses.map(({ verb, events, moreMinutes }) =>
       verb
         ? `${verb.replace("now ", "")} ${events}${costWords(moreMinutes)}`
         : `costs${costWords(moreMinutes).slice(1)} on ${events}`,
     );
     const costsMore = shifts.some(({ moreMinutes }) => moreMinutes > 0);
-    return [said(`is new. It ${when.join("; it ") || "runs on none of the events that were tried"}`, 0, costsMore)];
+    return [said(id, `is new. It ${when.join("; it ") || "runs on none of the events that were tried"}`, costsMore)];
   });
+}
+
+function said(id: string, end: string, isRisky: boolean, cost?: Pick<LaneSentence, "moreMinutes" | "caveat">): Change {
+  return laneChange({ start: "", lanes: [id], end: ` ${end}`, ...cost }, isRisky);
+}
+
+/** Nothing is lost with a job that only relayed a verdict, if another does that now. */
+function removal(id: string, shifts: readonly Shift[], trials: readonly Trial[]): Change {
+  const onlyRelayed = shifts.every(({ was }) => was === "relays" || was === "skipped");
+  const heirs = trials
+    .filter(({ old }) => onlyRelayed && old.lanes.get(id)?.status === "relays")
+    .flatMap(({ old, next }) =>
+      [...next.lanes.values()].filter(
+        (lane) => lane.status === "relays" && old.lanes.get(lane.id)?.status !== "relays",
+      ),
+    );
+  if (heirs.length > 0)
+    return said(
+      id,
+      `is removed, and ${codes(unique(heirs.map((lane) => lane.id)))} relays the verdict in its place`,
+      false,
+    );
+  const { moreMinutes, caveat } = shifts.reduce((most, shift) => (shift.moreMinutes < most.moreMinutes ? shift : most));
+  return said(id, "is removed", true, { moreMinutes, caveat });
 }
 
 /**
@@ -85,20 +125,22 @@ function withGpusOf(
   return { ...version, nodes };
 }
 
-function lanesIn(pipeline: Pipeline | undefined, { occasion }: Scenario, runners: readonly Runner[]): Lanes {
-  if (!pipeline) return new Map();
-  // Variables and inputs are not in the files, so a lane that turns on one counts as possible.
-  const options = { ...occasion, leaveOpen: true };
-  const { lanes } = PLATFORMS[firstTarget(pipeline)].plan(pipeline, pipeline, options, runners);
-  return new Map(lanes.map((lane) => [lane.id, lane]));
+function shiftOf(id: string, { scenario, old, next }: Trial): Shift {
+  const [before, after] = [old.lanes.get(id), next.lanes.get(id)];
+  const [was, status] = [before?.status ?? "skipped", after?.status ?? "skipped"];
+  const costOf = (lane: typeof before): number => (lane ? (lane.gpuMinutes ?? Infinity) : 0);
+  const moreMinutes = costOf(before) === costOf(after) ? 0 : costOf(after) - costOf(before);
+  const caveat = moreMinutes < 0 ? caveatOnSaving(id, old, next) : "";
+  return { scenario, was, status, verb: verbFor(was, status), moreMinutes, caveat };
 }
 
-function shiftOf(scenario: Scenario, before: PlannedLane | undefined, after: PlannedLane | undefined): Shift {
-  const [was, status] = [before?.status ?? "skipped", after?.status ?? "skipped"];
-  const costOf = (lane: PlannedLane | undefined): number => (lane ? (lane.gpuMinutes ?? Infinity) : 0);
-  const verb = was === "runs" && status === "depends" ? "may now be skipped on" : VERBS[status];
-  const moreMinutes = costOf(before) === costOf(after) ? 0 : costOf(after) - costOf(before);
-  return { scenario, status, verb: was === status ? "" : verb, moreMinutes };
+function verbFor(was: Status, status: Status): string {
+  if (was === status) return "";
+  if (was === "relays")
+    return status === "skipped"
+      ? "no longer relays an earlier verdict on"
+      : "now does its own work, and relays no verdict, on";
+  return was === "runs" && status === "depends" ? "may now be skipped on" : VERBS[status];
 }
 
 /**
@@ -106,7 +148,7 @@ function shiftOf(scenario: Scenario, before: PlannedLane | undefined, after: Pla
  * A file with no triggers does not say which builds there are, so all of them together are not listed.
  */
 function clausesOf(shifts: readonly Shift[], hasNoTriggers: boolean): (Shift & { readonly events: string })[] {
-  const keyOf = ({ verb, moreMinutes }: Shift): string => `${verb} ${moreMinutes}`;
+  const keyOf = ({ verb, moreMinutes, caveat }: Shift): string => `${verb} ${moreMinutes} ${caveat}`;
   const told = shifts.filter(
     (shift) =>
       (shift.verb || shift.moreMinutes) &&

@@ -56,7 +56,7 @@ function sharedGroups(changes: readonly Placed[], keyOf: (change: Placed) => str
 
 /** What is the same in a change wherever it is made. */
 function gistOf({ text, parts }: Change): string {
-  return parts ? JSON.stringify([parts.start, parts.end, Math.sign(parts.moreMinutes ?? 0)]) : text;
+  return parts ? JSON.stringify([parts.start, parts.end, Math.sign(parts.moreMinutes ?? 0), parts.caveat ?? ""]) : text;
 }
 
 function withoutOwnName(change: Placed): Placed {
@@ -86,10 +86,7 @@ function together(changes: readonly Change[]): string {
     ids.length === 1
       ? codes(ids)
       : `${parts.start ? "each" : "Each"} of ${counted(lanes.length, "lane")} (${few(ids, lanes.length)})`;
-  return sentenceOf({ ...parts, moreMinutes }, subject).replace(
-    /GPU-minutes?(?=\.$)/,
-    moreMinutes ? "$& in all" : "$&",
-  );
+  return sentenceOf({ ...parts, moreMinutes }, subject, { isSum: true });
 }
 
 function inFiles(changes: readonly Placed[]): string {
