@@ -88,6 +88,8 @@ export interface Membership {
   readonly group: string;
   readonly isKnown: boolean;
   readonly cancels: boolean;
+  /** True also where only a run can tell. */
+  readonly mayCancel: boolean;
   /** False where only a run can tell whether the lane runs. */
   readonly isSure: boolean;
 }
@@ -107,8 +109,9 @@ export function membershipsIn(workflow: Pipeline): MembershipOf {
     if (runs === false) return undefined;
     const [facts = sample.facts] = lane ? factsPerCell(lane, sample.facts) : [];
     const group = resolve(concurrency.group, facts);
-    const cancels = decide(nodeOf(concurrency.cancelInProgress ?? false), facts).truth === true;
-    return { group: show(group).toLowerCase(), isKnown: !isUnknown(group), cancels, isSure: runs === true };
+    const { truth } = decide(nodeOf(concurrency.cancelInProgress ?? false), facts);
+    const [cancels, mayCancel] = [truth === true, truth !== false];
+    return { group: show(group).toLowerCase(), isKnown: !isUnknown(group), cancels, mayCancel, isSure: runs === true };
   };
 }
 

@@ -1,6 +1,7 @@
 import type { Pipeline } from "../../model/pipeline";
 import type { Runner } from "../../model/runner";
 import { newSecrets, permissionChanges } from "./access";
+import { cancellingChanges } from "./cancelling";
 import { holdChanges } from "./held";
 import { pinChanges } from "./pins";
 import { runChanges } from "./runs";
@@ -19,6 +20,7 @@ export function changesBetween(
   return [
     ...(after ? holdChanges(before, after).map((text) => ({ text, isRisky: true })) : []),
     ...runChanges(before, after, runners),
+    ...(both ? cancellingChanges(before, after) : []),
     ...(both ? triggerChanges(before, after).map(changeOf) : []),
     ...(after
       ? [...permissionChanges(before, after), ...newSecrets(before, after), ...pinChanges(before, after).map(changeOf)]

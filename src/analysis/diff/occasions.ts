@@ -39,6 +39,7 @@ const TRIGGERS: Readonly<Record<Target, (version: Pipeline) => readonly Filters[
       .map((event) => ({ event })),
 };
 
+const REF = /^(github\.ref(_name)?|build\.branch)$/;
 const MOST_CASES = 12;
 const UNNAMED = "that-nothing-names";
 
@@ -78,25 +79,21 @@ function pushes(triggers: readonly Filters[], versions: readonly Pipeline[]): Sc
     within,
     asException: words,
   });
-  const tested = comparedWith(versions, /^(github\.ref(_name)?|build\.branch)$/);
+  const conditions = conditionsOf(versions);
   const ofSteps = versions
     .flatMap(({ nodes }) => allNodes(nodes))
     .flatMap((node) => (node.kind === "lane" ? [] : toList(node.attributes.branches ?? [])))
     .flatMap((patterns) => written(patterns).trim().split(/\s+/));
-  const branches = [
-    ...branchesOf(triggers),
-    ...ofSteps,
-    ...tested.flatMap((name) => (/^refs\/(?!heads\/.)/.test(name) ? [] : name.replace("refs/heads/", ""))),
-  ];
+  const branches = few([...branchesOf(triggers), ...ofSteps, ...branchesTestedIn(conditions)]);
   const tags = [
     ...triggers.flatMap((trigger) => trigger.tags ?? trigger.tagsIgnore ?? []),
-    ...tested.flatMap((name) => /^refs\/tags\/([^*].*)/.exec(name)?.[1] ?? []),
+    ...comparedWith(conditions, REF).flatMap((name) => /^refs\/tags\/([^*].*)/.exec(name)?.[1] ?? []),
   ];
   const any = push(`a-branch-${UNNAMED}`, "every push");
   const anyTag = push(`refs/tags/a-tag-${UNNAMED}`, "a pushed tag", any);
   return [
     any,
-    ...few(branches).map((pattern) => push(exampleOf(pattern), `every push to ${code(pattern)}`, any)),
+    ...branches.map((pattern) => push(exampleOf(pattern), `every push to ${code(pattern)}`, any)),
     anyTag,
     ...few(tags).map((pattern) => push(`refs/tags/${exampleOf(pattern)}`, `a tag ${code(pattern)}`, anyTag)),
   ];
@@ -120,15 +117,17 @@ function pullRequests(triggers: readonly Filters[], versions: readonly Pipeline[
   const any = pull(action === "synchronize" ? "every pull request" : `a pull request that is ${action}`, {});
 
   const asked = versions.flatMap(({ nodes }) => [labelsAskedFor(nodes)].filter((labels) => labels !== "any").flat());
-  const byLabel = few([...asked, ...comparedWith(versions, /^build\.pull_request\.labels$/)]).flatMap((label) => {
-    const [words, labels] = [`the label ${code(label)}`, [label]];
-    const labelled = pull(`a pull request with ${words}`, { labels }, any, `with ${words}`);
-    return [
-      labelled,
-      pull(`a fork's pull request with ${words}`, { labels, fork: true }, labelled, "from a fork"),
-      ...(types.includes("labeled") ? [pull(`adding ${words}`, { labels, action: "labeled" }, labelled)] : []),
-    ];
-  });
+  const byLabel = few([...asked, ...comparedWith(conditionsOf(versions), /^build\.pull_request\.labels$/)]).flatMap(
+    (label) => {
+      const [words, labels] = [`the label ${code(label)}`, [label]];
+      const labelled = pull(`a pull request with ${words}`, { labels }, any, `with ${words}`);
+      return [
+        labelled,
+        pull(`a fork's pull request with ${words}`, { labels, fork: true }, labelled, "from a fork"),
+        ...(types.includes("labeled") ? [pull(`adding ${words}`, { labels, action: "labeled" }, labelled)] : []),
+      ];
+    },
+  );
   const isUsual = (type: string): boolean =>
     DEFAULT_PULL_REQUEST_TYPES.includes(type) && triggers.every((trigger) => typesOf(trigger)!.includes(type));
   const byType = types
@@ -140,7 +139,7 @@ function pullRequests(triggers: readonly Filters[], versions: readonly Pipeline[
     });
   const bases = few([
     ...branchesOf(triggers),
-    ...comparedWith(versions, /(^github\.base_ref|\.base\.ref|\.base_branch)$/),
+    ...comparedWith(conditionsOf(versions), /(^github\.base_ref|\.base\.ref|\.base_branch)$/),
   ]);
   const byBase = bases.map((base) => pull(`a pull request into ${code(base)}`, { base: exampleOf(base) }, any));
   return [
@@ -154,6 +153,21 @@ function pullRequests(triggers: readonly Filters[], versions: readonly Pipeline[
   ];
 }
 
+/** The branches that push triggers name, and that the expressions in `data` test for. */
+export function branchesNamedIn(triggers: readonly Filters[], data: unknown): string[] {
+  return few([...branchesOf(triggers), ...branchesTestedIn(data)]);
+}
+
+function branchesTestedIn(data: unknown): string[] {
+  return comparedWith(data, REF).flatMap((name) =>
+    /^refs\/(?!heads\/.)/.test(name) ? [] : name.replace("refs/heads/", ""),
+  );
+}
+
+function conditionsOf(versions: readonly Pipeline[]): unknown {
+  return versions.flatMap(({ nodes }) => allNodes(nodes).map(({ when }) => when));
+}
+
 function branchesOf(triggers: readonly Filters[]): string[] {
   return triggers.flatMap(({ branches, branchesIgnore }) => branches ?? branchesIgnore ?? []);
 }
@@ -163,14 +177,13 @@ function few(patterns: readonly string[]): string[] {
   return unique(patterns.map((pattern) => pattern.replace(/^!/, "")).filter(Boolean)).slice(0, MOST_CASES);
 }
 
-/** The texts that nodes' conditions compare a value with. One that it must start with ends in "*". */
-function comparedWith(versions: readonly Pipeline[], path: RegExp): string[] {
+/** The texts that the expressions in `data` compare a value with. One that it must start with ends in "*". */
+function comparedWith(data: unknown, path: RegExp): string[] {
   const textFor = (value: Node | undefined, other: Node | undefined, end = ""): string[] => {
     const text = literalText(other);
     return value && text !== undefined && path.test(pathOf(value) ?? "") ? [text + end] : [];
   };
-  const conditions = versions.flatMap(({ nodes }) => allNodes(nodes).map(({ when }) => when));
-  return nodesIn(conditions).flatMap((node) => {
+  return nodesIn(data).flatMap((node) => {
     if (node.kind === "compare") return textFor(node.left, node.right);
     return node.kind === "call" && node.name.toLowerCase() === "startswith"
       ? textFor(node.args[0], node.args[1], "*")
