@@ -103,6 +103,8 @@ export function buildPipeline(
     complain(
       "supersede() changes triggers and conditions, and an imported pipeline keeps its own. Remove imported to use it.",
     );
+  if (options.externalKeys && options.selection)
+    complain(`Pipeline "${name}": selection has to see every step that another waits for. Remove it, or externalKeys.`);
   // With no trigger, a Buildkite pipeline takes every build.
   if (concurrency && "intent" in concurrency && concurrency.intent === "supersede" && triggers.length > 0) {
     const idle = whySupersedeIsIdle(concurrency.except, triggers);
@@ -142,6 +144,7 @@ export function buildPipeline(
       selection: buildSelection(options.selection, nodes, origin, context),
       commands: commanded,
       cost,
+      externalKeys: options.externalKeys,
       github: withUnchecked(github, context, complain),
       buildkite: withUnchecked(options.buildkite, context, complain),
       attachments: nonEmpty(attachments),

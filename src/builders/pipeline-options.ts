@@ -57,6 +57,8 @@ const shape = {
   imported: z.boolean(),
   /** Gives pipefail to the scripts that would lack it: an imported pipeline's, and each `buildkite.command`. `lanewright import` sets it. */
   pipefail: z.literal(true),
+  /** On Buildkite, the keys that its steps name in `depends_on` and that another upload brings into the build. */
+  externalKeys: is.names,
   /** GitHub's other keys. */
   github,
   /** Buildkite's keys. */

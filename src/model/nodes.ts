@@ -113,3 +113,9 @@ export function describeNode(node: PipelineNode): string {
 export function isBarrier(node: PipelineNode): node is BuildkiteStep & { readonly kind: "wait" | "block" } {
   return node.kind === "wait" || node.kind === "block";
 }
+
+/** Its key, which Buildkite also takes under two older names. */
+export function keyOf(node: PipelineNode): string | undefined {
+  const key = node.id ?? (node.kind === "lane" ? undefined : (node.attributes.identifier ?? node.attributes.id));
+  return typeof key === "string" ? key : undefined;
+}

@@ -32,6 +32,8 @@ export interface Pipeline extends Declared {
   /** Further keys, spelt as the platform spells them. */
   readonly github?: DataMap;
   readonly buildkite?: DataMap;
+  /** The keys of Buildkite steps that another upload adds. */
+  readonly externalKeys?: readonly string[];
   /** Further files for its runtime steps, by their name in `.lanewright/NAME/`. Their format must take # comments. */
   readonly attachments?: Readonly<Record<string, string>>;
   /** What the builders found wrong. */

@@ -1,7 +1,7 @@
 import { namePool } from "../expr/names";
 import { toList } from "../common/objects";
 import { type DataMap, isDataMap, isExpression } from "../expr/node";
-import { allNodes, dependenciesOf, type Group, isBarrier, type PipelineNode } from "./nodes";
+import { allNodes, dependenciesOf, type Group, isBarrier, keyOf, type PipelineNode } from "./nodes";
 import { written } from "./describe";
 import { isOn } from "./step-work";
 
@@ -26,10 +26,10 @@ export class StepOrder {
 
   constructor(nodes: readonly PipelineNode[]) {
     this.nodes = allNodes(nodes);
-    this.byKey = new Map(this.nodes.map((node) => [node.id, node]));
+    this.byKey = new Map(this.nodes.map((node) => [keyOf(node), node]));
     const freeId = namePool(" ", this.byKey.keys());
     for (const node of this.nodes) {
-      const id = node.id ?? freeId(labelOf(node));
+      const id = keyOf(node) ?? freeId(labelOf(node));
       this.ids.set(node, id);
       this.byId.set(id, node);
     }

@@ -80,3 +80,20 @@ test("depends_on waits for each step that a path filter makes of the one that it
     keys.map((key) => ({ step: key, allow_failure: true })),
   ]);
 });
+
+test.each(["id", "identifier"])("a step's %s is its key", (alias) => {
+  const lanes = [step("image", { [alias]: "built" }), step("tests", { depends_on: "built" })];
+  const [image] = parse(render(ci(lanes, { on: [] }))).steps;
+  expect([image.key, image[alias]]).toEqual(["built", undefined]);
+  const asImported = ci(lanes, { on: [], imported: true });
+  expect(plan(asImported, { event: "push", results: { built: "failure" } }).skipped).toEqual(["tests"]);
+});
+
+test("a step may depend on one of another upload, once the pipeline lists its key", () => {
+  const lanes = [step("tests", { depends_on: "image" })];
+  expect(() => render(ci(lanes))).toThrow("list the key in the pipeline's externalKeys");
+  expect(parse(render(ci(lanes, { externalKeys: ["image"] }))).steps[0].depends_on).toBe("image");
+  expect(() => render(ci(lanes, { externalKeys: ["image"], selection: {} }))).toThrow(
+    "selection has to see every step",
+  );
+});

@@ -3,7 +3,7 @@ import { compact } from "../../common/objects";
 import { Origin } from "../../diagnostics/origin";
 import type { DataMap } from "../../expr/node";
 import type { Given } from "../../expr/typed";
-import type { BuildkiteStep, Group as GroupNode } from "../../model/nodes";
+import { type BuildkiteStep, type Group as GroupNode, keyOf } from "../../model/nodes";
 import type { Buildable, PipelineContext } from "../build-context";
 import { idsOf } from "../job";
 import { checkOptions, optionsOf, type ValuesOf } from "../options/check";
@@ -126,7 +126,7 @@ function declare(
       }) as DataMap;
       if (kind === "command" && WORK_KEYS.every((name) => own[name] === undefined))
         report("A command step needs a command or plugins. Give it one of them.");
-      const step = compact({
+      const written = compact({
         kind,
         id,
         origin,
@@ -138,7 +138,15 @@ function declare(
         pipefail,
         attributes: own,
       }) as BuildkiteStep;
+      const step = pipeline.imported ? written : withPlainKey(written);
       return kind === "command" ? withSafeguards(step, { runsOn, forks, gpuCheck, paths, optional }, pipeline) : step;
     },
   });
+}
+
+/** Lowering gives a key to each step that has none, which would then have two. */
+function withPlainKey(step: BuildkiteStep): BuildkiteStep {
+  const id = keyOf(step);
+  if (id === step.id) return step;
+  return { ...step, id, attributes: compact({ ...step.attributes, id: undefined, identifier: undefined }) };
 }

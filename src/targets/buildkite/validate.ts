@@ -27,10 +27,10 @@ export function validateSteps(nodes: readonly PipelineNode[], pipeline: Pipeline
       isDataMap(entry) ? entry.step : entry,
     );
     for (const key of named)
-      if (typeof key === "string" && !keys.has(key))
+      if (typeof key === "string" && !keys.has(key) && !pipeline.externalKeys?.includes(key))
         report(
           step.origin,
-          `${describeNode(step)} depends on "${key}", which no step has as its key.${didYouMean(key, keys)}`,
+          `${describeNode(step)} depends on "${key}", which no step has as its key.${didYouMean(key, keys)} If another upload adds that step, list the key in the pipeline's externalKeys.`,
         );
   }
   const jobs = steps.reduce((count, step) => count + jobsOf(step), 0);
