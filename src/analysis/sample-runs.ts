@@ -22,6 +22,8 @@ export interface SampleRun {
   readonly action?: string;
   /** The label that the action adds. Without it, it may be any. */
   readonly label?: string;
+  /** The pull request's number. */
+  readonly pull?: number;
 }
 
 /** A run for each kind of push that the workflow takes: to a branch, and to a pull request. */
@@ -38,14 +40,14 @@ export function samplePushes({ triggers }: Pipeline): SampleRun[] {
 /** Runs with another `count` are for another commit. */
 function factsOf(
   workflow: Pipeline,
-  { trigger, branch, action = "synchronize", label }: SampleRun,
+  { trigger, branch, action = "synchronize", label, pull: number = 7 }: SampleRun,
   count: number,
 ): Facts {
   const [sha, before] = [`commit-${count}`, `commit-${count - 1}`];
   const isPull = isPullRequestTrigger(trigger);
   const { event } = trigger;
   const ref = event === "merge_group" ? `gh-readonly-queue/${branch}/pr-7-${sha}` : branch;
-  const pull = { number: 7, id: 7007, head: { sha }, merge_commit_sha: `merge-${count}` };
+  const pull = { number, id: 7000 + number, head: { sha }, merge_commit_sha: `merge-${count}` };
   // This event runs on the default branch, which a push to the pull request does not move.
   const checkedOut = event === "pull_request_target" ? "default-branch" : sha;
   const facts = githubFacts(workflow, trigger, {
@@ -59,7 +61,7 @@ function factsOf(
     repository: "owner/name",
     payload: {
       repository: { default_branch: USUAL_DEFAULT_BRANCHES.includes(branch) ? branch : "main" },
-      ...(isPull && { number: 7, pull_request: pull }),
+      ...(isPull && { number, pull_request: pull }),
       ...((isPull || event === "push") && { before, after: sha }),
     },
   });

@@ -1,8 +1,8 @@
 import { unique } from "../common/objects";
 import { Origin } from "../diagnostics/origin";
-import { checksStatus } from "../expr/logic";
 import { call, expression } from "../expr/node";
 import type * as model from "../model/lane";
+import { LaneOrder } from "../model/lane-order";
 import { allNodes, dependenciesOf, doesWork, downstreamOf, lanesOf, mapLanes, type PipelineNode } from "../model/nodes";
 import { DEFAULT_HOSTED_RUNNER, isSelfHosted } from "../model/runner";
 import type { PipelineContext } from "./build-context";
@@ -73,38 +73,39 @@ export function watchAllLanes(declared: readonly PipelineNode[], pipeline: Pipel
   const counts = ({ id }: PipelineNode): boolean => id === undefined || excepted.some((ids) => !ids.has(id));
   const nodes = withApprovalLanes(declared, counts, first, pipeline);
   const working = allNodes(nodes).filter((node) => node.id !== undefined && doesWork(node) && !isAllGreen(node));
+  const order = new LaneOrder(nodes);
   return mapLanes(nodes, (lane) => {
     if (!isAllGreen(lane)) return lane;
-    const exceptions = exceptionsOf(lane, declared);
+    const exceptions = exceptionsOf(lane, nodes);
     const later = downstreamOf([lane.id], working, dependenciesOf);
     const watched = working.filter((node) => !exceptions.has(node.id) && !later.has(node));
-    for (const node of watched) refuseHiddenSkip(node, exceptions, lane, pipeline);
+    for (const node of watched) {
+      const hidden = order.requiredBy(node).find((needed) => exceptions.has(needed.id) && mayFail(needed));
+      if (hidden && !(node.kind === "lane" && node.standsInFor))
+        pipeline.report(lane.origin, hiddenSkip(lane, hidden, node));
+    }
     return { ...lane, needs: unique(watched.flatMap(({ id }) => id ?? [])) };
   });
 }
 
-/** If the exception failed, the node would be skipped, and count as passed. */
-function refuseHiddenSkip(
-  node: PipelineNode,
-  exceptions: ReadonlySet<string | undefined>,
-  watcher: model.Lane,
-  { report }: PipelineContext,
-): void {
-  const excepted = dependenciesOf(node).find((id) => exceptions.has(id));
-  if (excepted === undefined || checksStatus(node.when?.$node)) return;
-  report(
-    watcher.origin,
-    `"${watcher.id}" leaves out "${excepted}", which "${node.id}" needs. If "${excepted}" failed, "${node.id}" would be skipped and the check would pass. Leave out both, or neither.`,
-  );
+function mayFail(node: PipelineNode): boolean {
+  return node.kind === "lane" ? node.continueOnError !== true : node.attributes.soft_fail !== true;
 }
 
-/** A group stands for its members, a test lane for its plan and shards, and a lane also for those that start and stop its machine. */
+function hiddenSkip(watcher: model.Lane, { id: excepted }: PipelineNode, { id }: PipelineNode): string {
+  return `"${watcher.id}" leaves out "${excepted}", which "${id}" needs. If "${excepted}" failed, "${id}" would be skipped and the check would pass. Leave out both, or neither.`;
+}
+
+/** A group stands for its members, a test lane for its plan and shards, and a lane also for those that start and stop its machine or fail in its place. */
 function exceptionsOf({ needs }: model.Lane, nodes: readonly PipelineNode[]): Set<string | undefined> {
   const named = allNodes(nodes).filter((node) =>
     needs.some((id) => id === node.id || (node.kind === "lane" && id === node.tests?.id)),
   );
   const ids = new Set(allNodes(named).map(({ id }) => id));
-  const helpers = lanesOf(nodes).filter(({ machineOf }) => machineOf !== undefined && ids.has(machineOf));
+  const helpers = lanesOf(nodes).filter(({ machineOf, standsInFor = [] }) => {
+    const served = machineOf === undefined ? standsInFor : [machineOf];
+    return served.length > 0 && served.every((id) => ids.has(id));
+  });
   return new Set([...ids, ...helpers.map(({ id }) => id)]);
 }
 

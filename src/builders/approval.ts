@@ -1,10 +1,11 @@
 import { groupBy } from "../common/group-by";
 import { compact, nonEmpty } from "../common/objects";
 import { singleQuote } from "../common/shell/quote";
-import { assuming, checksStatus, conjuncts, knownTruth } from "../expr/logic";
+import { assuming, conjuncts, knownTruth } from "../expr/logic";
 import { namePool } from "../expr/names";
 import { listed } from "../model/describe";
 import type { Lane } from "../model/lane";
+import { LaneOrder } from "../model/lane-order";
 import { allNodes, type BuildkiteStep, dependenciesOf, isBarrier, type PipelineNode } from "../model/nodes";
 import { probeLaneId } from "../model/runner";
 import type { PipelineContext } from "./build-context";
@@ -24,13 +25,12 @@ export function withApprovalLanes(
   pipeline: PipelineContext,
 ): PipelineNode[] {
   const freeId = namePool("-", []);
-  const byId = new Map(allNodes(nodes).map((node) => [node.id, node]));
+  const order = new LaneOrder(nodes);
   // What it needs is held whenever it is, so a lane in its place could never run. A command may release just the one.
   const isSkippedAnyway = (node: Held): boolean => {
-    const { $node: whenHeld } = node.heldBack.when;
-    if (pipeline.prefix !== undefined || checksStatus(whenHeld)) return false;
-    const needed = dependenciesOf(node).flatMap((id) => byId.get(id) ?? []);
-    return needed.some(({ when }) => when && knownTruth(assuming(when.$node, conjuncts(whenHeld))) === false);
+    if (pipeline.prefix !== undefined) return false;
+    const whenHeld = conjuncts(node.heldBack.when.$node);
+    return order.requiredBy(node).some(({ when }) => when && knownTruth(assuming(when.$node, whenHeld)) === false);
   };
   const addAmong = (siblings: readonly PipelineNode[]): PipelineNode[] => {
     const held = siblings.filter(isHeld).filter((node) => counts(node) && !isSkippedAnyway(node));
@@ -79,7 +79,8 @@ function conditionsOf(node: Held): {
   const { id = "", only, paths, optional, heldBack } = node;
   // The probe is skipped along with its lane, and would take this one with it.
   const needs = dependenciesOf(node).filter((other) => other !== probeLaneId(id));
-  const buildkite = compact({ if_changed: (node.kind === "lane" ? node.buildkite : node.attributes)?.if_changed });
+  // Without it, the lane would wait at a block step that the held step passes.
+  const buildkite = node.kind === "lane" ? {} : compact({ depends_on: node.attributes.depends_on });
   return { fields: { only, needs, when: heldBack.when, paths, optional, buildkite }, label: heldBack.label };
 }
 

@@ -19,6 +19,8 @@ export interface PipelineContext {
   readonly triggers: readonly Trigger[];
   readonly permissions: Permissions | undefined;
   readonly env: readonly string[];
+  /** The same variables, with their values. */
+  readonly variables: unknown;
   readonly runDefaults?: RunDefaults;
   /** Imported pipelines get no defaults. */
   readonly imported: boolean;

@@ -75,6 +75,7 @@ export function buildPipeline(
     triggers,
     permissions,
     env: Object.keys(env ?? {}),
+    variables: env,
     runDefaults: options.github?.defaults?.run,
     imported,
     commanded: (options.selection ?? commands) && startedByCommand(options.selection ?? {}),

@@ -3,7 +3,7 @@ import { compact, nonEmpty } from "../common/objects";
 import { Origin } from "../diagnostics/origin";
 import { didYouMean } from "../common/suggest";
 import type { FromMatrix, FromSecret, Given, Scalar } from "../expr/typed";
-import { asksAboutDrafts, labelsThatStart } from "../model/labels";
+import { asksAboutDrafts, labelsAskedFor } from "../model/labels";
 import type * as model from "../model/lane";
 import { lanesOf } from "../model/nodes";
 import { type PermissionScopes, scopesOf } from "../model/permissions";
@@ -77,7 +77,7 @@ export function callPipeline<Callee extends Signature, const Matrix extends Matr
       uses: `./${called.files.github}`,
       outputs: Object.keys(trigger.outputs ?? {}),
       permissions: permissionsOf(called),
-      asksAbout: { labels: labelsThatStart(called.nodes), drafts: asksAboutDrafts(called.nodes) },
+      asksAbout: { labels: labelsAskedFor(called.nodes), drafts: asksAboutDrafts(called.nodes) },
     };
   });
 }

@@ -15,12 +15,8 @@ export function labelsAskedFor(nodes: readonly PipelineNode[]): readonly string[
   return names.length < asked.length || called.includes("any") ? "any" : unique([...names, ...called.flat()]);
 }
 
-/** The labels whose adding must start its author's lanes: those asked about, or "any" if a lane is for all others. */
-export function labelsThatStart(nodes: readonly PipelineNode[]): readonly string[] | "any" {
-  return lanesOf(nodes).some(isForOtherLabels) ? "any" : labelsAskedFor(nodes);
-}
-
-function isForOtherLabels({ when }: Lane): boolean {
+/** Whether its condition is that the added label is not a certain one. */
+export function isForOtherLabels({ when }: Lane): boolean {
   // Rebuilding turns a negated == into !=.
   const tests = when ? conjuncts(when.$node).map((test) => mapTests(test, (same) => same)) : [];
   return tests.some((test) => test.kind === "compare" && test.operator === "!=" && labelTestedBy(test) !== undefined);

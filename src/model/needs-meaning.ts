@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { conjuncts } from "../expr/logic";
+import { conjuncts, knownTruth } from "../expr/logic";
 import type { Node } from "../expr/node";
+import { LaneOrder } from "./lane-order";
 import { allNodes, isBarrier, type PipelineNode } from "./nodes";
 
 /** The nodes for which `needs` holds back more than Buildkite's own `depends_on` does. */
@@ -10,16 +11,14 @@ export function stricterByNeeds(nodes: readonly PipelineNode[]): Set<PipelineNod
 
 /** Buildkite runs a step whose dependency was skipped, where `needs` skips it too. */
 function inheritingConditions(nodes: readonly PipelineNode[]): PipelineNode[] {
-  const all = allNodes(nodes);
-  const byId = new Map(all.map((node) => [node.id, node]));
-  const groups = new Map(all.flatMap((node) => (node.kind === "group" ? node.nodes.map((one) => [one, node]) : [])));
+  const order = new LaneOrder(nodes);
   const testsOf = (node: PipelineNode): Node[] =>
-    [node.when, groups.get(node)?.when].flatMap((when) => (when ? conjuncts(when.$node) : []));
-  return all.filter((node) => {
+    conjuncts(order.conditionOf(node)).filter((test) => !knownTruth(test));
+  const lacksOne = (node: PipelineNode, needed: readonly PipelineNode[]): boolean => {
     const own = testsOf(node);
-    const needed = allNodes(node.needs.flatMap((id) => byId.get(id) ?? []));
     return needed.flatMap(testsOf).some((test) => !own.some((one) => isDeepStrictEqual(one, test)));
-  });
+  };
+  return allNodes(nodes).filter((node) => lacksOne(node, allNodes(node.needs.flatMap((id) => order.nodeOf(id) ?? []))));
 }
 
 /** On Buildkite a step that names its dependencies passes the wait or block step above it, where `needs` waits for that too. */

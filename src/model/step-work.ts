@@ -14,7 +14,7 @@ export function workOf(id: string, step: BuildkiteStep, { buildkite }: Pipeline)
     kind: declared?.kind ?? "unknown",
     labels: [],
     agents: tagsOf(agents),
-    gpu: gpuOfPod(step) ?? declared?.gpu,
+    gpu: total(gpusOfContainers(step)) ?? declared?.gpu,
   };
   return {
     id,
@@ -49,16 +49,24 @@ function withCell(value: Value): Value {
 
 /** What a step asks of Kubernetes through its plugin, and otherwise what its runner has. */
 export function gpuOfStep(step: BuildkiteStep): Gpu | undefined {
-  const gpu = gpuOfPod(step) ?? step.runner?.gpu;
+  const asked = gpusOfContainers(step);
+  const gpu = asked.find(({ count }) => count > 0) ?? asked[0] ?? step.runner?.gpu;
   return gpu?.count === 0 ? undefined : gpu;
 }
 
-/** Its count is 0 for a pod that says that it wants none. */
-function gpuOfPod({ attributes }: BuildkiteStep): Gpu | undefined {
-  const plugins = JSON.stringify(attributes.plugins) ?? "";
-  const requests = [...plugins.matchAll(/"(nvidia|amd)\.com\/gpu":"?(\d+)/g)];
-  const gpus = requests.map(([, vendor = "", count]) => ({ vendor, count: Number(count) }));
-  return gpus.find(({ count }) => count > 0) ?? gpus[0];
+/** A count is 0 for a container that says that it wants none. */
+function gpusOfContainers({ attributes }: BuildkiteStep): Gpu[] {
+  // A container may give its count twice, as a request and as a limit.
+  const containers = (JSON.stringify(attributes.plugins) ?? "").split('"resources":');
+  return containers.flatMap((text) => {
+    const [, vendor, count] = /"(nvidia|amd)\.com\/gpu":"?(\d+)/.exec(text) ?? [];
+    return vendor === undefined ? [] : { vendor, count: Number(count) };
+  });
+}
+
+function total(gpus: readonly Gpu[]): Gpu | undefined {
+  const [first] = gpus;
+  return first && { ...first, count: gpus.reduce((sum, { count }) => sum + count, 0) };
 }
 
 /** An adjustment skips a combination or adds one. A matrix of one unnamed dimension gets the key "matrix". */

@@ -64,3 +64,17 @@ test("a job's own group counts only in the runs that have the job", () => {
     "! The concurrency group of `a` now cancels a run on `main` when a newer one starts.",
   ]);
 });
+
+test.each([
+  ["release", undefined, x("github.ref"), []],
+  [{ push: { tags: ["v*"] } }, undefined, "one", ["! The pipeline now cancels a tag's run when a newer one starts."]],
+  [
+    "pull_request_target",
+    x("github.event.pull_request.number"),
+    x("github.ref"),
+    [expect.stringMatching(/^! The pipeline now cancels a pull request's run.* when another pull request's run/)],
+  ],
+])("on %j, the group %s becomes %s", (on, before, after, sentences) => {
+  const grouped = (group) => workflow(on, undefined, { concurrency: group && { group, "cancel-in-progress": true } });
+  expect(effects(grouped(before), grouped(after))).toEqual(sentences);
+});

@@ -2,6 +2,8 @@ import { buildkite, pipeline, pullRequest, push, runner } from "lanewright";
 import { plan, render, renderFiles } from "lanewright/testing";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { runBuild } from "../support/buildkite-build";
+import { projectWith } from "../support/project";
 import { specOf } from "../support/specs";
 
 const gpu = runner.queue("gpu_4", { vendor: "nvidia", gpus: 4 });
@@ -57,13 +59,37 @@ test.each([
   expect(() => render(ci([step("a", options)], settings))).toThrow(message);
 });
 
-test("a fork fails only for steps that it would have started, and plan names no step that is not written", () => {
-  const image = step("image", { key: "image", if_changed: "src/**" });
+test("a fork fails though a path filter skips the first step, and plan names no step that is not written", () => {
+  const image = step("image", { key: "image", if_changed: "docker/**" });
   const held = ci([image, step("tests", { needs: [image] })], { forks: "fail", on: [] });
-  const failing = parse(render(held)).steps.filter(({ key }) => key.endsWith("-approval"));
-  expect(failing).toMatchObject([{ key: "image-approval", if_changed: "src/**" }]);
-  const { lanes } = plan(held, { event: "pull_request", fork: true });
+  const { lanes, running } = plan(held, { event: "pull_request", fork: true, changed: ["src/a.py"] });
   expect(lanes.map(({ id }) => id)).toEqual(["image", "image-approval", "tests"]);
+  expect(running).toEqual(["image-approval"]);
+});
+
+test("a step that depends on one that is kept from a fork does not run for that fork", async () => {
+  const image = step("image", { key: "image", command: "true", gpuCheck: false });
+  const tests = step("tests", { key: "tests", command: "true", gpuCheck: false, needs: [image] });
+  const publish = buildkite.command({ key: "publish", command: "true", forks: "allow", depends_on: "tests" });
+  const root = projectWith(ci([image, tests, publish], { forks: "fail", on: [] }));
+  const ranFor = async (fork) => (await runBuild(root, ".buildkite/ci.yml", { pullRequest: { fork } })).ran;
+  expect([await ranFor(false), await ranFor(true)]).toEqual([["image", "tests", "publish"], ["image-approval"]]);
+});
+
+test("a fork fails at once for a step that passes the block step above it", () => {
+  const lanes = [buildkite.block("Long tests?"), step("short", { key: "short", depends_on: [] })];
+  expect(plan(ci(lanes, { forks: "fail", on: [] }), { event: "pull_request", fork: true }).running).toContain(
+    "short-approval",
+  );
+});
+
+test("a pod costs the GPUs of all its containers", () => {
+  const asking = (count) => ({
+    resources: { requests: { "nvidia.com/gpu": count }, limits: { "nvidia.com/gpu": count } },
+  });
+  const plugins = [{ kubernetes: { podSpec: { containers: [asking(1), asking(2)] } } }];
+  const pod = step("pod", { plugins, gpuCheck: false, timeout_in_minutes: 10 });
+  expect(plan(ci([pod]), { event: "push" }).gpuMinutes).toBe(30);
 });
 
 test("depends_on waits for each step that a path filter makes of the one that it names", () => {

@@ -163,8 +163,8 @@ test("safeguard puts no Buildkite step behind a block step, and keeps a conditio
   const byKey = Object.fromEntries(yaml(".buildkite/pipeline.yml").steps.map((step) => [step.key, step]));
   expect(["long", "short", "report"].map((key) => [byKey[key].depends_on].flat())).toEqual([
     ["ask"],
-    ["image"],
-    ["short"],
+    ["image", "image-approval"],
+    ["short", "short-approval"],
   ]);
   expect(byKey.report.if).toContain('"${MODE}" == "auto"');
 });

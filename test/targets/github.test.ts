@@ -259,3 +259,16 @@ test("a lane that is meant for every label but one runs for those", () => {
     expect([runsFor("docs"), runsFor("run-ci")]).toEqual([["tidy"], []]);
   }
 });
+
+test("beside such a lane the others still sit out an unrelated label, and allGreen() is refused", () => {
+  const { name } = github.event.label;
+  const lanes = [
+    simpleLane("gpu", { when: pr.hasLabel("run-ci") }),
+    simpleLane("tidy", { when: name.isNot("run-ci") }),
+  ];
+  const ci = (...more) => pipeline("ci", { on: [pullRequest({ types: ["labeled"] })], lanes: [...lanes, ...more] });
+  expect(plan(ci(), { event: "pull_request", action: "labeled", labels: ["run-ci", "docs"] }).running).toEqual([
+    "tidy",
+  ]);
+  expect(() => render(ci(allGreen()))).toThrow('Lane "tidy" is for labels that nothing names');
+});

@@ -258,10 +258,35 @@ test("the all-green lane cannot leave out a lane whose failure would skip one th
   expect(workflowOf(withTests({ when: always() })).jobs.green.needs).toBe("unit");
 });
 
+test("what counts as such a lane goes by groups, soft failures and each check's own exceptions", () => {
+  const [build, soft] = [simpleLane("build"), simpleLane("build", { continueOnError: true })];
+  const leavingOut = (first, ...rest) => workflowOf([first, ...rest, allGreen("green", { except: [first] })]);
+  const unit = simpleLane("unit", { needs: [build] });
+  expect(() => leavingOut(build, group("Tests", [simpleLane("unit")], { needs: [build] }))).toThrow("leaves out");
+  expect(leavingOut(build, group("Tests", [unit], { when: always() })).jobs.green.needs).toBe("unit");
+  expect(leavingOut(soft, unit).jobs.green.needs).toBe("unit");
+  const gpu = simpleLane("gpu", { runsOn: fleet, needs: [build] });
+  const { jobs } = workflowOf([
+    simpleLane("lint"),
+    build,
+    gpu,
+    allGreen("quick", { except: [build, gpu] }),
+    allGreen("full"),
+  ]);
+  expect([jobs.quick.needs, jobs.full.needs.includes("gpu-approval")]).toEqual(["lint", true]);
+});
+
+test("a fork fails for a lane that its group would have run after a skipped one", () => {
+  const warm = simpleLane("warm", { runsOn: fleet, forks: "skip" });
+  const tests = group("Tests", [simpleLane("gpu", { runsOn: fleet, needs: [warm] })], { when: always() });
+  const { running } = plan(pipelineOf([warm, tests, allGreen()]), { event: "pull_request", fork: true });
+  expect(running).toContain("gpu-approval");
+});
+
 describe("a lane for pull requests that have closed", () => {
   const pull = github.event.pull_request;
-  const runsFor = (lanes, types, merged) =>
-    plan(pipeline("ci", { on: [pullRequest({ types })], forks: "fail", lanes }), {
+  const runsFor = (lanes, types, merged, env) =>
+    plan(pipeline("ci", { on: [pullRequest({ types })], forks: "fail", env, lanes }), {
       event: "pull_request",
       action: "closed",
       fork: true,
@@ -279,8 +304,15 @@ describe("a lane for pull requests that have closed", () => {
     expect(runsFor([asking], ["opened", "closed"], true)).toEqual(["publish"]);
   });
 
-  test("stays held if it reads the fork's own repository, which may have newer commits", () => {
-    const steps = [checkout({ repository: pull.head.repo.full_name, ref: pull.head.ref })];
-    expect(runsFor([simpleLane("build", { runsOn: fleet, steps })], ["closed"], true)).toEqual(["build-approval"]);
+  const { full_name: repository } = pull.head.repo;
+  const meta = simpleLane("meta", { outputs: { repository } });
+  test.each([
+    ["a step", { steps: [checkout({ repository })] }],
+    ["its matrix", { matrix: { repository: [repository] } }],
+    ["another lane's output", { steps: [checkout({ repository: meta.outputs.repository })] }],
+    ["the pipeline's variables", {}, { REF: pull.head.ref }],
+  ])("stays held if %s may lead to the fork's branch, which may have newer commits", (_, options, env) => {
+    const lanes = [meta, simpleLane("build", { runsOn: fleet, ...options })];
+    expect(runsFor(lanes, ["closed"], true, env)).toEqual(["meta", "build-approval"]);
   });
 });

@@ -76,8 +76,10 @@ function fatesIn(workflow: Pipeline): (lane?: Lane) => FateOf {
     const membershipsOf = (kind: RunKind): (Membership | undefined)[] => {
       const earlier = known.get(kind);
       if (earlier) return earlier;
-      const run = sampleRunOf(kind, workflow);
-      const both = run ? [1, 2].map((count) => membershipOf(grouping, run, count)) : [];
+      const both = [1, 2].map((count) => {
+        const run = sampleRunOf(kind, workflow, count);
+        return run && membershipOf(grouping, run, count);
+      });
       known.set(kind, both);
       return both;
     };
@@ -97,9 +99,9 @@ function fateBetween(older: Membership, newer: Membership | undefined): Fate {
 /** Kinds of run to which the same happens share a sentence. */
 function effectsBetween(before: FateOf, after: FateOf, kinds: readonly RunKind[]): Effect[] {
   const clauses = kinds
-    .filter((kind) => !isClosing(kind))
+    .filter((kind) => !isClosing(kind) && kind.otherPull === undefined)
     .flatMap((older) => {
-      const newers = kinds.filter((newer) => newer !== older || !older.isOneOff);
+      const newers = kinds.filter((newer) => newer.otherPull === undefined || newer.event === older.event);
       const byShift = groupBy(newers, (newer) =>
         toList(shiftBetween(before(older, newer), after(older, newer), newer === older)),
       );

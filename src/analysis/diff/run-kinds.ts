@@ -1,5 +1,6 @@
 import { unique } from "../../common/objects";
 import { exampleOf, refusalOf, typesOf } from "../../model/events/filters";
+import { isTag } from "../../model/events/occasion";
 import type { Pipeline } from "../../model/pipeline";
 import { isPullRequestTrigger, type Trigger } from "../../model/trigger";
 import { type SampleRun, USUAL_DEFAULT_BRANCHES } from "../sample-runs";
@@ -14,8 +15,8 @@ export interface RunKind {
   readonly branch: string;
   /** What happens to a pull request. */
   readonly action?: string;
-  /** A tag is pushed once, so no newer run of its kind follows it. */
-  readonly isOneOff?: boolean;
+  /** The pull request's number, for one that only stands for a newer run. */
+  readonly otherPull?: number;
 }
 
 const EVENT_WORDS: Readonly<Record<string, string | undefined>> = {
@@ -36,21 +37,24 @@ export function runKindsOf(versions: readonly Pipeline[], groups: unknown): RunK
     if (event === "workflow_call") return [];
     const own = triggers.filter((trigger) => trigger.event === event);
     if (own.some(isPullRequestTrigger)) return pullRequestKinds(event, own);
+    if (event === "release") return [{ words: "a release's run", event, branch: "refs/tags/v1" }];
     if (event !== "push") return [{ words: EVENT_WORDS[event] ?? `a run for ${code(event)}`, event, branch }];
     const [tag = "*"] = pushes.flatMap(({ tags = [] }) => tags);
     return [
       ...(named ? [] : [{ words: "a run on the default branch", event, branch }]),
       ...branches.map((pattern) => ({ words: `a run on ${code(pattern)}`, event, branch: exampleOf(pattern) })),
       { words: "a run on any other branch", event, branch: "a-branch-that-nothing-names" },
-      { words: "a tag's run", event, branch: `refs/tags/${exampleOf(tag)}`, isOneOff: true },
+      { words: "a tag's run", event, branch: `refs/tags/${exampleOf(tag)}` },
     ];
   });
 }
 
 /** Undefined if no trigger of the version starts such a run. */
-export function sampleRunOf({ event, branch, action }: RunKind, { triggers }: Pipeline): SampleRun | undefined {
+export function sampleRunOf(kind: RunKind, { triggers }: Pipeline, count: number): SampleRun | undefined {
+  const { event, branch, action, otherPull } = kind;
   const trigger = triggers.find((one) => one.event === event && !refusalOf(one, { event, ref: branch, action }));
-  return trigger && { trigger, branch, action };
+  // A tag is pushed once, so each run has its own.
+  return trigger && { trigger, branch: isTag(branch) ? `${branch}.${count}` : branch, action, pull: otherPull };
 }
 
 export function isPullRequest({ action }: RunKind): boolean {
@@ -68,6 +72,7 @@ function pullRequestKinds(event: Trigger["event"], triggers: readonly Trigger[])
   const pull = { event, branch: "topic" };
   return [
     ...(action ? [{ ...pull, words: `a pull request's run${suffix}`, action }] : []),
+    ...(action ? [{ event, branch: "other", otherPull: 8, words: `another pull request's run${suffix}`, action }] : []),
     { ...pull, words: `the run for a closed pull request${suffix}`, action: "closed" },
   ];
 }

@@ -30,19 +30,23 @@ export function guardAgainstForks<Work extends Pick<Lane, "when" | "routes">>(
   };
 }
 
+/** The fork's branch may have got commits since the merge. Another lane's output may name it too. */
+const MAY_LEAD_TO_FORK =
+  /^(github\.head_ref|github\.event(\.pull_request(\.head(?!\.sha$).*)?)?|needs\.[^.]+\.outputs.*)$/i;
+
 /** A merge approves a fork's commit, so a held lane that is meant for closed pull requests runs after one. */
 export function admittingMerges(
   lane: Lane,
   own: Lane["when"],
-  { triggers, targets, commanded }: PipelineContext,
+  { triggers, targets, commanded, variables }: PipelineContext,
 ): Lane {
   // Buildkite builds no closed pull request.
   if (!lane.heldBack || targets.includes("buildkite")) return lane;
   const pulls = triggers.filter(isPullRequestTrigger);
   const isForClosing = pulls.length > 0 && pulls.every(({ types }) => types?.join() === "closed");
-  if (!isForClosing && !readsOfPullRequest(own, "merged")) return lane;
-  // The fork's own branch may have got commits since.
-  if (readsOfPullRequest([lane.steps, lane.env], "head.repo")) return lane;
+  if (!isForClosing && !pathsRead(own).includes("github.event.pull_request.merged")) return lane;
+  const work = { ...lane, when: undefined, heldBack: undefined };
+  if (pathsRead([work, variables]).some((path) => MAY_LEAD_TO_FORK.test(path))) return lane;
   const unapproved = allOf(unapprovedFork(lane.heldBack.label, commanded), negate(pullRequestField("merged")));
   return {
     ...lane,
@@ -52,10 +56,9 @@ export function admittingMerges(
 }
 
 /** Asking whether it is a fork, as the caches do, is no reading. */
-function readsOfPullRequest(data: unknown, field: string): boolean {
+function pathsRead(data: unknown): string[] {
   const asking = nodesIn(expression(IS_FORK));
-  const paths = nodesIn(data).flatMap((node) => (asking.includes(node) ? [] : `${pathOf(node)}.`));
-  return paths.some((path) => path.startsWith(`github.event.pull_request.${field}.`));
+  return nodesIn(data).flatMap((node) => (asking.includes(node) ? [] : (pathOf(node) ?? [])));
 }
 
 /** For a lane that must always report. The lanes that lowering adds share its runners, and run the pull request's runtime. */

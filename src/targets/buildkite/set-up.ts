@@ -4,7 +4,7 @@ import { printBuildkite } from "../../expr/buildkite/print";
 import { inputVariable } from "../../expr/buildkite/translate";
 import { allOf, anyOf, knownTruth } from "../../expr/logic";
 import { isFor } from "../../model/declared";
-import { asksAboutDrafts, labelsThatStart } from "../../model/labels";
+import { asksAboutDrafts, labelsAskedFor } from "../../model/labels";
 import { lanesOf } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
 import type { Selection } from "../../model/selection";
@@ -51,7 +51,7 @@ function agentNotes({ nodes }: Pipeline): string[] {
 
 /** Buildkite has one filter for all webhooks. It keeps out the builds that would only fail, or repeat one for an unrelated label. */
 function filterNotes(pipeline: Pipeline): string[] {
-  const labels = labelsThatStart(pipeline.nodes);
+  const labels = labelsAskedFor(pipeline.nodes);
   const hearsLabels = labels !== "any" && labels.length > 0;
   const changed = variable("build.pull_request.label");
   const filter = allOf(
@@ -73,7 +73,7 @@ function notesFor(trigger: Trigger, { nodes }: Pipeline): string[] {
         `Build branches${(trigger.tags ?? trigger.tagsIgnore) ? " and tags" : ""}.${pathFilterOf(trigger) ? " A push runs whatever it changed, since Buildkite cannot tell what that is." : ""}`,
       ];
     case "pull_request": {
-      const labels = labelsThatStart(nodes);
+      const labels = labelsAskedFor(nodes);
       const drafts = asksAboutDrafts(nodes);
       const others = (trigger.types ?? []).filter((type) => !DEFAULT_PULL_REQUEST_TYPES.includes(type));
       return [

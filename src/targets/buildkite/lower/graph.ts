@@ -1,17 +1,15 @@
-import { isDeepStrictEqual } from "node:util";
-import { compact, toList, unique } from "../../../common/objects";
+import { compact, unique } from "../../../common/objects";
 import { IS_PULL_REQUEST } from "../../../expr/buildkite/facts";
 import { allOf, anyOf, checksStatus, FALSE, knownTruth, negate } from "../../../expr/logic";
-import { expression, isDataMap, type Data, type DataMap } from "../../../expr/node";
+import { expression } from "../../../expr/node";
 import { Unsupported } from "../../../expr/unsupported";
 import { inOrder } from "../../../model/in-order";
 import type { Lane } from "../../../model/lane";
+import { LaneOrder } from "../../../model/lane-order";
 import {
-  allNodes,
   type BuildkiteStep,
   dependenciesOf,
   describeNode,
-  doesWork,
   type Group,
   isBarrier,
   type PipelineNode,
@@ -22,6 +20,7 @@ import { attempt, type Output } from "../../output";
 import { publishingItsStart } from "./command";
 import { atUpload, type Lowering } from "./context";
 import { isDeferred, uploaderSteps } from "./deferred";
+import { followingKeys } from "./depends-on";
 import { type Gate, gateOf, OPEN } from "./gates";
 import { withGpuCheck } from "./gpu-check";
 import { commandSteps, conditionOf, takenRoutes } from "./lane";
@@ -47,13 +46,12 @@ const NOTHING: Lowered = { gate: OPEN, nodes: [], keys: [] };
 export class Graph implements Lowering {
   readonly inputs;
   readonly triggered: Triggered;
-  private readonly byId: ReadonlyMap<string | undefined, PipelineNode>;
-  private readonly groups = new Map<PipelineNode, Group>();
+  private readonly order: LaneOrder;
   private readonly barriers = new Map<PipelineNode, string>();
   /** The keys of the steps with a path filter whose result a script asks for. */
   private readonly watched = new Set<string | undefined>();
   private readonly lower = inOrder<PipelineNode, Lowered>({
-    needsOf: (node) => (node.kind === "group" ? node.nodes : this.neededBy(node)),
+    needsOf: (node) => (node.kind === "group" ? node.nodes : this.order.neededBy(node)),
     // The checks report a cycle.
     meanwhile: () => NOTHING,
     work: (node) => attempt(this.output.report, node.origin, describeNode(node), () => this.lowerOnce(node)) ?? NOTHING,
@@ -65,14 +63,14 @@ export class Graph implements Lowering {
   ) {
     this.inputs = inputsOf(pipeline.triggers);
     this.triggered = triggeredBy(pipeline, output);
-    this.byId = new Map(allNodes(pipeline.nodes).map((node) => [node.id, node]));
-    this.noteOrder(pipeline.nodes, undefined, undefined);
+    this.order = new LaneOrder(pipeline.nodes);
+    this.noteBarriers(pipeline.nodes, undefined);
   }
 
   readonly resultKeysOf = (id: string): readonly string[] => {
     const keys = this.keysOf(id);
     for (const { key, marks } of keys) if (marks === "%") this.watched.add(key);
-    const node = this.byId.get(id);
+    const node = this.order.nodeOf(id);
     // A test lane's verdict has failed while a failure holds it back.
     const holders = isTestVerdict(node) ? node.needs.flatMap(this.resultKeysOf).map((key) => `^${key}`) : [];
     return [...holders, ...keys.map(({ key, marks }) => marks + key)];
@@ -80,28 +78,18 @@ export class Graph implements Lowering {
 
   /** The pipeline's steps. */
   steps(): PipelineNode[] {
+    const withLoweredKeys = followingKeys(this.pipeline, this.order, (id) => this.keysOf(id).map(({ key }) => key));
     const finish = (node: PipelineNode): PipelineNode => {
       if (node.kind === "lane") return node;
-      const keyed = { ...node, attributes: this.withLoweredKeys(node.attributes) };
+      const keyed = withLoweredKeys(node);
       if (keyed.kind === "group") return { ...keyed, nodes: keyed.nodes.map(finish) };
       return keyed.kind === "command" && this.watched.has(keyed.id) ? publishingItsStart(keyed) : keyed;
     };
     return this.lowerAll(this.pipeline.nodes).map(finish);
   }
 
-  /** A step that `depends_on` names by its key may have become several steps, or none. */
-  private withLoweredKeys(attributes: DataMap): DataMap {
-    const given = toList<Data>(attributes.depends_on ?? []);
-    const lowered = given.flatMap((entry): Data[] => {
-      const id = isDataMap(entry) ? entry.step : entry;
-      if (typeof id !== "string" || (this.byId.get(id)?.kind ?? "group") === "group") return [entry];
-      return this.keysOf(id).map(({ key }) => (isDataMap(entry) ? { ...entry, step: key } : key));
-    });
-    return isDeepStrictEqual(lowered, given) ? attributes : { ...attributes, depends_on: lowered };
-  }
-
   private keysOf(id: string): readonly StepKey[] {
-    const node = this.byId.get(id);
+    const node = this.order.nodeOf(id);
     return node ? this.lower(node).keys : [];
   }
 
@@ -109,29 +97,20 @@ export class Graph implements Lowering {
     return nodes.flatMap((node) => this.lower(node).nodes);
   }
 
-  private noteOrder(nodes: readonly PipelineNode[], group: Group | undefined, outer: string | undefined): void {
+  private noteBarriers(nodes: readonly PipelineNode[], outer: string | undefined): void {
     let barrier = outer;
     for (const node of nodes) {
-      if (group) this.groups.set(node, group);
       if (barrier) this.barriers.set(node, barrier);
-      if (node.kind === "group") this.noteOrder(node.nodes, node, barrier);
+      if (node.kind === "group") this.noteBarriers(node.nodes, barrier);
       if (isBarrier(node)) barrier = node.id;
     }
   }
 
-  /** As on GitHub, a group's condition and needs are its members', and to need a group is to need each lane in it. */
-  private neededBy(node: PipelineNode): PipelineNode[] {
-    const group = this.groups.get(node);
-    return [...(group ? dependenciesOf(group) : []), ...dependenciesOf(node)]
-      .flatMap((id) => this.byId.get(id) ?? [])
-      .flatMap((needed) => (needed.kind === "group" ? needed.nodes.filter(doesWork) : [needed]));
-  }
-
   private gateOf(node: PipelineNode): Gate {
-    const group = this.groups.get(node);
+    const group = this.order.groupOf(node);
     const isExempt = node.kind === "lane" && node.stopsMachine;
     const when = group?.when && !isExempt ? expression(allOf(node.when?.$node, group.when.$node)) : node.when;
-    const gates = new Map(this.neededBy(node).map((needed) => [needed.id ?? "", this.lower(needed).gate]));
+    const gates = new Map(this.order.neededBy(node).map((needed) => [needed.id ?? "", this.lower(needed).gate]));
     return gateOf({ ...node, when }, gates, this);
   }
 
@@ -155,12 +134,12 @@ export class Graph implements Lowering {
   private lowerOnce(node: PipelineNode): Lowered {
     if (node.kind === "group") return this.lowerGroup(node);
     const gate = this.gateOf(node);
-    const group = this.groups.get(node);
+    const group = this.order.groupOf(node);
     const inherited = group && membersWaitAlone(group) ? dependenciesOf(group) : [];
     const needs = this.dependsOn(node, [...inherited, ...dependenciesOf(node)]);
     const late = node.kind === "lane" && isDeferred(node, gate, this);
     const steps = node.kind === "lane" ? this.laneSteps(node, gate, late) : this.ownSteps(node, gate);
-    const afterFailure = gate.afterFailure && !waitsForRetry(node, this.neededBy(node));
+    const afterFailure = gate.afterFailure && !waitsForRetry(node, this.order.neededBy(node));
     const placed = (step: BuildkiteStep, mayFollowFailure: boolean): BuildkiteStep => ({
       ...step,
       needs,

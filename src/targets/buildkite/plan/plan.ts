@@ -2,7 +2,7 @@ import { unique } from "../../../common/objects";
 import { asDataMap } from "../../../expr/node";
 import { isFor } from "../../../model/declared";
 import { groupBy } from "../../../common/group-by";
-import { asksAboutDrafts, labelsThatStart } from "../../../model/labels";
+import { asksAboutDrafts, labelsAskedFor } from "../../../model/labels";
 import { allNodes, dependenciesOf, lanesOf, nodesFor, type PipelineNode } from "../../../model/nodes";
 import type { Pipeline } from "../../../model/pipeline";
 import type { Runner } from "../../../model/runner";
@@ -146,7 +146,7 @@ function noBuild(
   if (action === "closed") return "Buildkite builds no closed pull request";
   if (imported || [...DEFAULT_PULL_REQUEST_TYPES, ...(trigger?.types ?? [])].includes(action)) return undefined;
   if (action === "ready_for_review" && asksAboutDrafts(nodes)) return undefined;
-  const asked = labelsThatStart(nodes);
+  const asked = labelsAskedFor(nodes);
   const label = labels?.at(-1);
   const isHeard =
     action.endsWith("labeled") && (asked === "any" || (label === undefined ? asked.length > 0 : asked.includes(label)));

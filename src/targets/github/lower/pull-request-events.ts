@@ -3,7 +3,7 @@ import type { Report } from "../../../diagnostics/problem";
 import { actionIs, eventIs, eventLabelIs } from "../../../expr/facts";
 import { allOf, anyOf, FALSE, knownTruth, negate } from "../../../expr/logic";
 import { call, conditional, expression, literal, type Node, nodeOf, ref, template } from "../../../expr/node";
-import { asksAboutDrafts, labelsThatStart } from "../../../model/labels";
+import { asksAboutDrafts, isForOtherLabels, labelsAskedFor } from "../../../model/labels";
 import type { Lane } from "../../../model/lane";
 import type { Concurrency } from "../../../model/pipeline";
 import { DEFAULT_PULL_REQUEST_TYPES, isPullRequestTrigger, type Trigger } from "../../../model/trigger";
@@ -21,7 +21,7 @@ import { supersedeGroup } from "./supersede";
 export function handlePullRequestEvents(workflow: Workflow, report: Report): Workflow {
   const supersedes = workflow.concurrency?.intent === "supersede";
   const own = workflow.triggers.filter(isPullRequestTrigger);
-  const labels = own.length > 0 ? labelsThatStart(workflow.nodes) : [];
+  const labels = own.length > 0 ? labelsAskedFor(workflow.nodes) : [];
   const onlyCancels = supersedes && own.length > 0 && !own.some(({ types }) => types?.includes("closed"));
   const asked = [
     ...(labels.length > 0 ? ["labeled"] : []),
@@ -53,7 +53,9 @@ export function handlePullRequestEvents(workflow: Workflow, report: Report): Wor
   const otherLabel = hearsLabels
     ? allOf(onPullRequest("labeled"), ...labels.map((label) => negate(eventLabelIs(label))))
     : FALSE;
-  const idle = anyOf(onlyCancels ? onPullRequest("closed") : undefined, otherLabel);
+  const closing = onlyCancels ? onPullRequest("closed") : FALSE;
+  const idle = anyOf(closing, otherLabel);
+  const wanted = lanesForOtherLabels(workflow, report);
   const listening = { ...workflow, triggers };
   refuseSkippedActions(listening, report);
   // Its author's lanes for closing still run, but their passing says nothing of the tests.
@@ -61,7 +63,10 @@ export function handlePullRequestEvents(workflow: Workflow, report: Report): Wor
   return {
     ...listening,
     concurrency: supersedes ? supersedeGroup(listening, otherLabel) : groupApart(workflow, otherLabel),
-    nodes: knownTruth(untested) === false ? workflow.nodes : sitOut(listening, { idle, untested, otherLabel }),
+    nodes:
+      knownTruth(untested) === false
+        ? workflow.nodes
+        : sitOut(listening, { idle, untested, otherLabel, closing }, wanted),
   };
 }
 
@@ -76,22 +81,37 @@ function mayAlsoSay({ event }: Trigger): boolean {
   return ["issues", "discussion", "milestone", "project", "workflow_call"].includes(event);
 }
 
-/** Conditions on a run. Each includes the next. */
+/** The lanes whose author listens for labels and means them for those that nothing names. */
+function lanesForOtherLabels({ triggers, nodes }: Workflow, report: Report): Set<Lane> {
+  const types = triggers.filter(isPullRequestTrigger).flatMap((trigger) => trigger.types ?? DEFAULT_PULL_REQUEST_TYPES);
+  const lanes = types.includes("labeled") ? nodes.filter(isForOtherLabels) : [];
+  if (nodes.some(({ role }) => role === "all-green") && triggers.length === 1 && types.length === 1)
+    for (const { id, origin } of lanes)
+      report(
+        origin,
+        `Lane "${id}" is for labels that nothing names, and with allGreen() no lane runs for those. Move it to a pipeline of its own.`,
+      );
+  return new Set(lanes);
+}
+
+/** Conditions on a run. `untested` includes `idle`, which is one of the last two. */
 interface Runs {
   /** It gives no verdict of its own. */
   readonly untested: Node;
   /** None of the author's lanes is meant to run in it. */
   readonly idle: Node;
   readonly otherLabel: Node;
+  readonly closing: Node;
 }
 
-function sitOut(workflow: Workflow, { untested, idle, otherLabel }: Runs): Lane[] {
+function sitOut(workflow: Workflow, { untested, idle, otherLabel, closing }: Runs, wanted: ReadonlySet<Lane>): Lane[] {
   if (workflow.nodes.some(({ role }) => role === "all-green")) return withRelays(workflow, idle, untested);
   // What a run for closing has skipped stands after reopening, unless that tests the commit again.
   const retests = workflow.triggers.filter(isPullRequestTrigger).every(({ types }) => types?.includes("reopened"));
   const disguised = retests ? otherLabel : idle;
   // A skipped job counts as passed and replaces the last check of its name, so these lanes are renamed meanwhile.
   return workflow.nodes.map((lane) => {
+    if (wanted.has(lane)) return knownTruth(closing) === false ? lane : narrow(lane, negate(closing));
     const skipped = decidesAlone(lane) ? narrow(lane, negate(idle)) : lane;
     // A skipped matrix or call reports under a name that none of its jobs has.
     return knownTruth(disguised) === false || lane.matrix || lane.call ? skipped : renamed(skipped, disguised);
