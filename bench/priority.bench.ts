@@ -1,6 +1,7 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { jsonLines, read } from "../test/support/files";
 import { interfacesOf } from "./interfaces";
 import { inTurns, peakMegabytes, printTable, repositoryRoot, timeProcess } from "./measure";
 
@@ -9,10 +10,7 @@ const original = process.env.CI_PRIORITY_PY ?? resolve(repositoryRoot, "../share
 const python = process.env.PYTHON ?? "/usr/bin/python3";
 const fixtures = join(repositoryRoot, "test/runtime/priority/fixtures");
 
-const cases = readFileSync(join(fixtures, "cases.jsonl"), "utf8")
-  .trim()
-  .split("\n")
-  .map((line) => JSON.parse(line));
+const cases = jsonLines(read(fixtures, "cases.jsonl"));
 const [single, multi, agentic] = ["single-node", "multi-node", "agentic"].map(
   (shape) => JSON.parse(cases.find(({ name }) => name === `shape/${shape}`).stdin)[0],
 );

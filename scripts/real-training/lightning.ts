@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename, delimiter, join, resolve } from "node:path";
+import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
-import { findProcess } from "../../src/runtime/monitor/process/table";
+import { recordsIn } from "../../test/engines/training/records";
+import { cliPath, repositoryRoot } from "../../test/support/files";
 
-const root = resolve(import.meta.dirname, "../..");
 const PREEMPTION = `PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 PartitionName=urgent Nodes=ALL PriorityTier=9 PreemptMode=OFF`;
@@ -18,10 +18,10 @@ export async function lightningTrial(prefix: string): Promise<void> {
   const PATH = [join(folder, "bin"), join(prefix, "bin"), process.env.PATH, "/usr/sbin"].join(delimiter);
   const settings = { PATH, DIR: folder, NODES: "2", KILL_WAIT: "30", EXTRA_CONF: PREEMPTION };
   const cluster = (verb: string): Promise<unknown> =>
-    execa("bash", [join(root, "test/engines/gate/clusters/slurm.sh"), verb], { env: settings });
+    execa("bash", [join(repositoryRoot, "test/engines/gate/clusters/slurm.sh"), verb], { env: settings });
   await cluster("up");
   try {
-    const cli = `#!/bin/sh\nexec '${process.execPath}' '${join(root, "dist/cli.js")}' "$@"\n`;
+    const cli = `#!/bin/sh\nexec '${process.execPath}' '${cliPath}' "$@"\n`;
     writeFileSync(join(folder, "bin/lanewright"), cli, { mode: 0o755 });
     await preemptOnce(join(folder, "work"), PATH);
   } finally {
@@ -33,20 +33,14 @@ export async function lightningTrial(prefix: string): Promise<void> {
 async function preemptOnce(cwd: string, PATH: string): Promise<void> {
   mkdirSync(cwd);
   copyFileSync(join(import.meta.dirname, "train_lightning.py"), join(cwd, "train.py"));
-  const read = (name: string): string => (existsSync(join(cwd, name)) ? readFileSync(join(cwd, name), "utf8") : "");
-  const records = (name: string, kind: string): Record<string, string | number>[] =>
-    read(name)
-      .split("\n")
-      .slice(0, -1)
-      .map((line) => JSON.parse(line))
-      .filter(({ event }) => event === kind);
-  const tasks = (kind: string) => records("tasks.jsonl", kind);
-  const events = (kind: string) => records(".out.monitor/events.jsonl", kind);
+  const { read, tasks, events, alive } = recordsIn(cwd);
 
   // The nodes' names do not resolve.
   const env = { PATH, MASTER_ADDR: "127.0.0.1", GLOO_SOCKET_IFNAME: "lo", OMP_NUM_THREADS: "1" };
   const slurm = execa({ cwd, env });
-  const input = /```sh\n(#!\/bin\/bash\n#SBATCH.*?)```/s.exec(readFileSync(join(root, "docs/slurm.md"), "utf8"))?.[1];
+  const input = /```sh\n(#!\/bin\/bash\n#SBATCH.*?)```/s.exec(
+    readFileSync(join(repositoryRoot, "docs/slurm.md"), "utf8"),
+  )?.[1];
   const { stdout: id } = await slurm({ input })`sbatch --parsable --ntasks-per-node=1 --output=job.log`;
   const state = async (): Promise<string> =>
     (await slurm`squeue --noheader --states=all --jobs=${id} --format=%T`).stdout;
@@ -83,9 +77,6 @@ async function preemptOnce(cwd: string, PATH: string): Promise<void> {
   // The eight weights should each reach 1, and be the same on both ranks.
   const [one, other] = tasks("end").map(({ weight }) => Number(weight));
   assert.ok(one === other && Math.abs(Number(one) - 8) < 0.5, `The weights sum to ${one} and ${other}.`);
-  assert.deepEqual(
-    tasks("start").filter(({ pid }) => findProcess(Number(pid))),
-    [],
-  );
+  assert.deepEqual(alive(), []);
   console.log(`Both ranks resumed at step ${saved}, and ended at step 400 with the same weights. No task is left.`);
 }

@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, join, resolve } from "node:path";
+import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import { listProcesses, isAlive, findProcess, type Process } from "../../src/runtime/monitor/process/table";
 import { dependencyClosure } from "../../src/common/closure";
+import { cliPath, jsonLines, read } from "../../test/support/files";
 
 /** The Hugging Face Trainer under torchrun: one run is killed, and one diverges. */
 export async function trainerTrials(prefix: string): Promise<void> {
@@ -27,11 +28,7 @@ async function trial(
 ): Promise<void> {
   const cwd = mkdtempSync(join(tmpdir(), "lanewright-"));
   const events = (kind: string): Record<string, string>[] =>
-    readFileSync(join(cwd, "events.jsonl"), "utf8")
-      .trim()
-      .split("\n")
-      .map((line) => JSON.parse(line))
-      .filter(({ event }) => event === kind);
+    jsonLines(read(cwd, "events.jsonl")).filter(({ event }) => event === kind);
   const flags = ["--checkpoints", "out", "--resume-arg", "--resume_from_checkpoint", "--events", "events.jsonl"];
   const torchrun = [
     join(prefix, "bin/torchrun"),
@@ -40,9 +37,8 @@ async function trial(
     "--master-port=29617",
   ];
   const training = [...torchrun, join(import.meta.dirname, "train.py"), "--output_dir", "out", ...args];
-  const cli = resolve(import.meta.dirname, "../../dist/cli.js");
   const env = { HF_HUB_OFFLINE: "1", OMP_NUM_THREADS: "1" };
-  const monitor = execa(process.execPath, [cli, "monitor", ...flags, "--", ...training], {
+  const monitor = execa(process.execPath, [cliPath, "monitor", ...flags, "--", ...training], {
     cwd,
     env,
     all: true,

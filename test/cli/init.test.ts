@@ -1,9 +1,10 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { hasComponent, withComponent } from "../../src/importer/setup/projenrc";
 import { cleanEnv, lanewright, scratch } from "../support/cli";
+import { read } from "../support/files";
 import { typeErrors, userRepository } from "../support/user-repository";
 
 // Under a test runner's NODE_ENV, projen writes to a temporary folder.
@@ -17,7 +18,6 @@ const projen = (cwd) =>
     env: { ...env, PROJEN_DISABLE_POST: "true" },
     reject: false,
   });
-const read = (root, path) => readFileSync(join(root, path), "utf8");
 
 const WORKFLOW = "on: push\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n      - run: pytest\n";
 

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
+import { repositoryRoot } from "../support/files";
 
-const repositoryRoot = resolve(import.meta.dirname, "../..");
 const FOLDERS = { github: ".github/workflows", buildkite: ".buildkite" };
 
 export const DEFAULT_CORPUS = process.env.LANEWRIGHT_CORPUS ?? resolve(repositoryRoot, "../shared/corpus");

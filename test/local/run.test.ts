@@ -1,12 +1,11 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { execaSync } from "execa";
 import { describe, expect, test, vi } from "vitest";
 import { lanewright, scratch, writeFiles } from "../support/cli";
 import { dockerStandIn, isAlive } from "../support/docker-stand-in";
+import { read } from "../support/files";
 import { projectOf, run, startRun, TARGETS } from "./support";
-
-const read = (root, path) => readFileSync(join(root, path), "utf8");
 
 describe.each(TARGETS)("for %s", (target) => {
   const on = ["--target", target];

@@ -1,14 +1,14 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { execaSync } from "execa";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { scratch, writeFiles } from "../support/cli";
 import { dockerStandIn } from "../support/docker-stand-in";
+import { read } from "../support/files";
 import { projectOf, run } from "./support";
 
 vi.setConfig({ testTimeout: 60_000 });
 
-const read = (root, file) => readFileSync(join(root, file), "utf8");
 const projectWith = (script, files) =>
   projectOf('const lanes = [lane("test", { runsOn: hosted, steps: [sh`bash job.sh`] })];', {
     "job.sh": script,

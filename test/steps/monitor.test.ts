@@ -22,6 +22,7 @@ import { trainingScript, until } from "../runtime/monitor/harness";
 import { runBuild } from "../support/buildkite-build";
 import { scratch } from "../support/cli";
 import { dockerStandIn } from "../support/docker-stand-in";
+import { jsonLines, read } from "../support/files";
 import { projectWith } from "../support/project";
 import { specOf } from "../support/specs";
 
@@ -98,11 +99,7 @@ function containerBuild(plan) {
         .calls("")
         .map(({ argv }) => argv.join(" "))
         .join("\n"),
-    launches: () =>
-      readFileSync(join(share, "launches.jsonl"), "utf8")
-        .trim()
-        .split("\n")
-        .map((line) => JSON.parse(line)),
+    launches: () => jsonLines(read(share, "launches.jsonl")),
   };
 }
 

@@ -1,11 +1,11 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { join } from "node:path";
 import { execa } from "execa";
 import { onTestFinished } from "vitest";
+import { cliPath, repositoryRoot, writeFiles } from "./files";
 
-export const repositoryRoot = resolve(import.meta.dirname, "../..");
-export const cliPath = join(repositoryRoot, "dist/cli.js");
+export { cliPath, repositoryRoot, writeFiles };
 
 /** The environment without what a CI service sets, so that tests act the same on a laptop and in CI. */
 export const cleanEnv = Object.fromEntries(
@@ -27,12 +27,4 @@ export function scratch(files = {}) {
   onTestFinished(() => rmSync(root, { recursive: true, force: true }));
   writeFiles(root, files);
   return root;
-}
-
-export function writeFiles(root, files) {
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    // A stand-in for a program starts with a shebang and must be executable.
-    writeFileSync(join(root, path), text, { mode: String(text).startsWith("#!") ? 0o755 : 0o644 });
-  }
 }

@@ -1,7 +1,10 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { lanewright } from "./cli";
+import { read } from "./files";
 import { configFor, userRepository } from "./user-repository";
+
+export { read };
 
 export const definition = (
   name,
@@ -19,7 +22,6 @@ export const project = (files = {}) =>
     ...files,
   });
 export const synth = (cwd, args = [], env = {}) => lanewright(["synth", ...args], { cwd, env });
-export const read = (root, path) => readFileSync(join(root, path), "utf8");
 export const generated = (root) =>
   Object.fromEntries(
     [".github", ".buildkite", ".lanewright"]

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { scratch } from "./cli";
+import { jsonLines, read } from "./files";
 
 // As under a daemon, a container is no descendant of its client, has none of its variables or pipes, and outlives it.
 // When its first process ends, all the others are killed.
@@ -141,12 +142,7 @@ export function dockerStandIn() {
     images: () => names("images"),
     registry: () => names("registry"),
     hasBuilder: () => readdirSync(state).some((name) => name.startsWith("lanewright-")),
-    calls: (command) =>
-      readFileSync(join(state, "calls"), "utf8")
-        .split("\n")
-        .filter(Boolean)
-        .map((line) => JSON.parse(line))
-        .filter(({ argv }) => argv.join(" ").startsWith(command)),
+    calls: (command) => jsonLines(read(state, "calls")).filter(({ argv }) => argv.join(" ").startsWith(command)),
   };
 }
 

@@ -4,7 +4,8 @@ import { execa } from "execa";
 import { test, vi } from "vitest";
 import { repositoryRoot } from "../../support/cli";
 import { startSlurm } from "../gate/clusters/slurm";
-import { installOn, recordsIn, trainingScript, until } from "./lab";
+import { installOn, trainingScript, until } from "./lab";
+import { recordsIn } from "./records";
 
 // The tests mostly wait, so they run side by side, each on a cluster of its own.
 vi.setConfig({ testTimeout: 300_000, hookTimeout: 120_000, maxConcurrency: 4 });

@@ -12,7 +12,8 @@ import { startRunner } from "../../support/runner/runner";
 import { apiOf, startKubelet } from "../gate/clusters/kubelet";
 import { startSlurm } from "../gate/clusters/slurm";
 import { startCluster } from "../gate/clusters/start";
-import { recordsIn, trainingScript, until } from "./lab";
+import { trainingScript, until } from "./lab";
+import { recordsIn } from "./records";
 
 vi.setConfig({ testTimeout: 300_000, hookTimeout: 180_000 });
 

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
@@ -7,6 +7,7 @@ import { requestFor, unitsOf } from "../../../src/runtime/gate/units";
 import { readRecord } from "../../../src/runtime/gate/wrapper/record";
 import { wrapper } from "../../../src/runtime/gate/wrapper/source";
 import { scratch } from "../../support/cli";
+import { read } from "../../support/files";
 import { cleanResult, commandLines, eventually, leg, writeResult } from "./support/gate";
 
 /** The script of one shared host, to start as a scheduler would. `files` go in its folder, whose bin/ leads PATH. */
@@ -35,7 +36,7 @@ function hostOf(legs, { host = {}, files = {}, env = {}, ...more } = {}) {
     record: (id) => readRecord(root, id),
     records: async () =>
       Object.fromEntries(await Promise.all(Object.keys(legs).map(async (id) => [id, await readRecord(root, id)]))),
-    read: (path) => readFileSync(join(root, path), "utf8"),
+    read: (path) => read(root, path),
   };
 }
 

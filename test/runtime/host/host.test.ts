@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { read } from "../../support/files";
 import * as z from "zod/mini";
 import { systemClock } from "../../../src/runtime/host/clock";
 import { createHost } from "../../../src/runtime/host/host";
@@ -20,7 +21,7 @@ function onGitHub(payload = {}, env = {}) {
   const paths = Object.fromEntries(Object.entries(files).map(([name, file]) => [name, join(root, file)]));
   return {
     ...hostWith({ GITHUB_ACTIONS: "true", ...paths, ...env }),
-    read: (file) => readFileSync(join(root, file), "utf8"),
+    read: (file) => read(root, file),
   };
 }
 

@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
 import { findProcess } from "../../../src/runtime/monitor/process/table";
 import { lanewright, scratch } from "../../support/cli";
+import { jsonLines, readOrEmpty } from "../../support/files";
 
 export const trainingScript = join(import.meta.dirname, "training.cjs");
 export const until = (condition) => vi.waitUntil(condition, { timeout: 40_000, interval: 20 });
@@ -10,13 +11,7 @@ export const until = (condition) => vi.waitUntil(condition, { timeout: 40_000, i
 /** A folder in which the stand-in training runs under the real monitor. `plan` is what goes wrong in each launch. */
 export function trainingRun(plan = [], files = {}) {
   const cwd = scratch(files);
-  const records = (name) =>
-    existsSync(join(cwd, name))
-      ? readFileSync(join(cwd, name), "utf8")
-          .split("\n")
-          .slice(0, -1)
-          .map((line) => JSON.parse(line))
-      : [];
+  const records = (name) => jsonLines(readOrEmpty(cwd, name));
   const launches = () => records("launches.jsonl");
   const alive = () => launches().flatMap(({ pids }) => pids.filter(findProcess));
   const command = [process.execPath, trainingScript, JSON.stringify(plan)];

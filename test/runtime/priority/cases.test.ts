@@ -2,12 +2,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { lanewright, scratch } from "../../support/cli";
+import { jsonLines } from "../../support/files";
 
 const fixture = (name) => readFileSync(join(import.meta.dirname, "fixtures", name), "utf8");
-const cases = fixture("cases.jsonl")
-  .trim()
-  .split("\n")
-  .map((line) => JSON.parse(line));
+const cases = jsonLines(fixture("cases.jsonl"));
 
 // Numbers become marked strings, so that their exact text is compared.
 const exactly = (json) =>

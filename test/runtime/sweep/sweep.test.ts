@@ -1,10 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { cleanEnv, repositoryRoot, scratch, writeFiles } from "../../support/cli";
 import { fakeBuildkiteAgent } from "../../support/fakes/buildkite-agent";
 import { fakeGitHub } from "../../support/fakes/github";
+import { readOrEmpty } from "../../support/files";
 import { withContents } from "../priority/fake-contents";
 
 const SPEC = ".lanewright/sweep/plan.json";
@@ -27,7 +27,7 @@ async function plan(cells, { env = { GITHUB_ACTIONS: "true" }, files, script = "
   const text = typeof cells === "string" ? cells : JSON.stringify(cells);
   const cwd = scratch({ cells: text, ...FILES, ...files });
   const result = await sweep(cwd, ["plan", "--spec", SPEC, "--folder", "results", "--", "bash", "-c", script], env);
-  const read = (file) => (existsSync(join(cwd, file)) ? readFileSync(join(cwd, file), "utf8") : "");
+  const read = (file) => readOrEmpty(cwd, file);
   const matrix = JSON.parse(/^matrix=(.*)/m.exec(read("output"))?.[1] ?? "null");
   return { ...result, cwd, read, matrix, order: matrix?.map(({ model, priority }) => `${model} ${priority}`) };
 }

@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { delimiter } from "node:path";
 import { scratch } from "../cli";
+import { jsonLines, read } from "../files";
 
 // Keeps the real agent's rules: a value comes from an argument or stdin and may not be blank; a missing key fails.
 const PROGRAM = `#!${process.execPath}
@@ -32,11 +32,7 @@ fs.appendFileSync(log, JSON.stringify({ args, input }) + "\\n");
 export function fakeBuildkiteAgent() {
   const folder = scratch({ "buildkite-agent": PROGRAM, "calls.jsonl": "", "package.json": '{"type":"commonjs"}' });
   const calls = (...words) =>
-    readFileSync(join(folder, "calls.jsonl"), "utf8")
-      .split("\n")
-      .filter(Boolean)
-      .map((line) => JSON.parse(line))
-      .filter(({ args }) => words.every((word, index) => args[index] === word));
+    jsonLines(read(folder, "calls.jsonl")).filter(({ args }) => words.every((word, index) => args[index] === word));
   return {
     env: { BUILDKITE: "true", BUILDKITE_JOB_ID: "job-1", PATH: folder + delimiter + process.env.PATH },
     /** The calls that start with these words, as {args, input}. */
