@@ -1,7 +1,7 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { execaSync } from "execa";
+import { repositoryAt } from "../test/support/git";
 import { cliPath, fairEnv, printTable, timeProcess } from "./measure";
 
 /** A gate on this machine whose first leg prints `lines` lines and fails, and whose others pass. */
@@ -11,10 +11,9 @@ function measure(size: number, lines: number): Record<string, number> {
   const leg = (place: number): object => ({ command: place > 0 ? "true" : `seq ${lines}; exit 1`, duration: "1m" });
   const legs = Object.fromEntries(Array.from({ length: size }, (_, place) => [`leg-${place}`, leg(place)]));
   const spec = { version: 1, name: "bench", storage: join(folder, "storage"), legs, timing: { poll: "200ms" } };
-  writeFileSync(join(cwd, "gate.json"), JSON.stringify(spec));
-  const git = ["-c", "user.name=Bench", "-c", "user.email=bench@example.test"];
-  for (const args of [["init"], ["add", "--all"], ["commit", "--message=Base"]])
-    execaSync("git", [...git, ...args], { cwd });
+  const { git, commit } = repositoryAt(cwd);
+  git("init", "-q");
+  commit({ "gate.json": JSON.stringify(spec) });
   const env = { ...fairEnv, GITHUB_ACTIONS: "", BUILDKITE: "", XDG_STATE_HOME: folder };
   const time = (args: readonly string[], status: number, runs: number): number =>
     timeProcess([process.execPath, cliPath, "gate", ...args, "--spec=gate.json"], {

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { execaSync } from "execa";
 import { expect, test } from "vitest";
 import { lanewright, scratch, writeFiles } from "../support/cli";
+import { repositoryAt } from "../support/git";
 
 const WORKFLOW = `on: [push, workflow_dispatch]
 concurrency: { group: "\${{ github.ref }}", cancel-in-progress: true }
@@ -50,10 +50,8 @@ export default defineConfig({ pipelines: [pipeline("nightly", { on: [push()], la
 
 function repository(files) {
   const cwd = scratch({ ".gitignore": "node_modules\n", ...files });
-  const git = (...args) =>
-    execaSync("git", ["-c", "user.name=Test", "-c", "user.email=test@example.test", ...args], { cwd });
+  const { git, commit } = repositoryAt(cwd);
   git("init", "--quiet", "--initial-branch=main");
-  const commit = () => (git("add", "--all"), git("commit", "--quiet", "--message=Change"));
   commit();
   return { cwd, git, commit, run: (...args) => lanewright(args, { cwd }) };
 }

@@ -1,5 +1,5 @@
-import { execaSync } from "execa";
 import { cliPath, lanewright, scratch, writeFiles } from "../support/cli";
+import { repositoryAt } from "../support/git";
 
 const config = (
   timeout,
@@ -19,9 +19,7 @@ export const REVIEW_SENTENCE = "`train` costs up to 120 more GPU-minutes on ever
 /** A repository, its own origin, whose branch "topic" doubles a GPU lane's timeout, with or without running synth. */
 export async function projectUnderReview({ synthesized }) {
   const cwd = scratch({ ".gitignore": "node_modules\n", "package.json": "{}", "lanewright.config.ts": config("1h") });
-  const git = (...args) =>
-    execaSync("git", ["-c", "user.name=Test", "-c", "user.email=test@example.test", ...args], { cwd });
-  const commit = () => (git("add", "--all"), git("commit", "--quiet", "--message=Change"));
+  const { git, commit } = repositoryAt(cwd);
   git("init", "--quiet", "--initial-branch=main");
   git("remote", "add", "origin", cwd);
   await lanewright(["synth"], { cwd });

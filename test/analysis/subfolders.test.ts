@@ -1,8 +1,8 @@
 import { renameSync } from "node:fs";
 import { join } from "node:path";
-import { execaSync } from "execa";
 import { expect, test } from "vitest";
 import { lanewright, scratch, writeFiles } from "../support/cli";
+import { repositoryAt } from "../support/git";
 
 const SMALL = "on: push\njobs:\n  a:\n    runs-on: ubuntu-24.04\n    steps:\n      - run: make\n";
 const OLD = ".github/workflows/disabled/old.yml";
@@ -25,10 +25,9 @@ test("a subfolder is read if it is named, and those of .buildkite always are", a
 
 test("diff takes a move into a subfolder for a removal", async () => {
   const cwd = scratch(FILES);
-  const git = (...args) => execaSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.test", ...args], { cwd });
+  const { git, commit } = repositoryAt(cwd);
   git("init", "--quiet", "--initial-branch=main");
-  git("add", "--all");
-  git("commit", "--quiet", "--message=Start");
+  commit();
   renameSync(join(cwd, ".github/workflows/ci.yml"), join(cwd, ".github/workflows/disabled/ci.yml"));
   writeFiles(cwd, { [OLD]: "jobs: [" });
   const { exitCode, stdout } = await lanewright(["diff"], { cwd });

@@ -1,8 +1,8 @@
-import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { lanewright, scratch, writeFiles } from "../support/cli";
+import { repositoryAt } from "../support/git";
 import { configFor, userRepository } from "../support/user-repository";
 
 export const actionYml = (...inputs) =>
@@ -33,17 +33,13 @@ export function projectAndHub(definition, files = {}) {
     /** Commits on main, moves these annotated tags there, and gives the commit. */
     release(repository, tags, content = { "action.yml": actionYml("who") }) {
       const cwd = join(hub, repository);
-      const settings = ["user.name=Test", "user.email=test@example.test", "commit.gpgsign=false", "tag.gpgsign=false"];
-      const git = (...args) =>
-        execFileSync("git", [...settings.flatMap((one) => ["-c", one]), ...args], { cwd, encoding: "utf8" }).trim();
+      const { git, commit } = repositoryAt(cwd);
       mkdirSync(cwd, { recursive: true });
       git("-c", "init.defaultBranch=main", "init", "-q", "--template=");
       git("config", "uploadpack.allowFilter", "true");
-      writeFiles(cwd, content);
-      git("add", "-A");
-      git("commit", "-q", "--allow-empty", "-m", `Release ${tags}`);
+      const sha = commit(content, `Release ${tags}`);
       for (const tag of tags) git("tag", "--force", "-m", tag, tag);
-      return git("rev-parse", "HEAD");
+      return sha;
     },
   };
 }

@@ -2,6 +2,10 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { scratch, writeFiles } from "./cli";
 
+const SETTINGS = ["user.name=Test", "user.email=test@example.com", "commit.gpgsign=false", "tag.gpgsign=false"].flatMap(
+  (setting) => ["-c", setting],
+);
+
 /** A repository on `main` holding `files`, and a clone of it on the branch `topic`. */
 export function cloneWithOrigin(files) {
   const root = scratch();
@@ -14,12 +18,11 @@ export function cloneWithOrigin(files) {
 }
 
 export function repositoryAt(path) {
-  const settings = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
-  const git = (...args) => execFileSync("git", [...settings, ...args], { cwd: path, encoding: "utf8" }).trim();
-  const commit = (files = {}) => {
+  const git = (...args) => execFileSync("git", [...SETTINGS, ...args], { cwd: path, encoding: "utf8" }).trim();
+  const commit = (files = {}, message = "Change") => {
     writeFiles(path, files);
     git("add", "-A");
-    git("commit", "-q", "--allow-empty", "-m", "Change");
+    git("commit", "-q", "--allow-empty", "-m", message);
     return git("rev-parse", "HEAD");
   };
   return { path, git, commit };

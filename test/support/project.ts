@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { execaSync } from "execa";
 import { defineConfig } from "lanewright";
 import { formatProblems } from "../../src/synth/report";
 import { synthesize } from "../../src/synth/synthesize";
 import { scratch } from "./cli";
+import { repositoryAt } from "./git";
 
 /** A git repository that holds `files` and all that synth writes for `pipelines`, with no node_modules. */
 export function projectWith(pipelines, files = {}) {
@@ -17,14 +17,12 @@ export function projectWith(pipelines, files = {}) {
 
 /** Makes a folder a git repository of one commit, named acme/models. */
 export function commitAll(root) {
-  const git = (...args) =>
-    execaSync("git", ["-c", "user.name=Test", "-c", "user.email=test@example.test", ...args], { cwd: root });
+  const { git, commit } = repositoryAt(root);
   git("init", "--quiet", "--initial-branch=main");
   git("remote", "add", "origin", "https://github.com/acme/models.git");
   // The origin only gives the repository its name, also in jobs that get none of this process's variables.
   git("config", "protocol.https.allow", "never");
-  git("add", "--all");
-  git("commit", "--quiet", "--message=Start");
+  commit({}, "Start");
 }
 
 /** The path of its cleanup pipeline, whose name holds that of the config's folder. */
