@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { execa } from "execa";
 import { onTestFinished } from "vitest";
-import { cliPath, repositoryRoot, writeFiles } from "./files";
+import { bundlePath, cliPath, repositoryRoot, writeFiles } from "./files";
 
 export { cliPath, repositoryRoot, writeFiles };
 
@@ -12,14 +12,20 @@ export const cleanEnv = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^(GITHUB_|BUILDKITE|RUNNER_|INPUT_|CI$|FORCE_COLOR$)/.test(name)),
 );
 
-/** Runs the built command line and never throws on a non-zero exit. */
-export const lanewright = (args, { env, ...options } = {}) =>
-  execa(process.execPath, [cliPath, ...args], {
+/** Runs a script with Node.js in the clean environment, and never throws on a non-zero exit. */
+const runScript = (path, args, { env, ...options } = {}) =>
+  execa(process.execPath, [path, ...args], {
     reject: false,
     extendEnv: false,
     env: { ...cleanEnv, ...env },
     ...options,
   });
+
+/** Runs the built command line. */
+export const lanewright = (args, options = {}) => runScript(cliPath, args, options);
+
+/** Runs the bundle of a runtime command, as a generated job does. */
+export const runBundle = (name, args, options = {}) => runScript(bundlePath(name), args, options);
 
 /** A folder holding `files`, removed when the test ends. */
 export function scratch(files = {}) {

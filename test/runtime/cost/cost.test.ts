@@ -1,10 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { execa } from "execa";
 import { allGreen, callWorkflow, lane, pipeline, push, runner, sh, vars } from "lanewright";
 import { renderFiles } from "lanewright/testing";
 import { expect, test } from "vitest";
-import { cleanEnv, repositoryRoot, scratch } from "../../support/cli";
+import { runBundle, scratch } from "../../support/cli";
 import { fakeBuildkite } from "../../support/fakes/buildkite";
 import { fakeBuildkiteAgent } from "../../support/fakes/buildkite-agent";
 import { fakeGitHub } from "../../support/fakes/github";
@@ -36,11 +35,9 @@ const minute = (count) => (count === undefined ? null : new Date(Date.UTC(2026, 
 
 async function report(target, env) {
   const root = scratch({ "spec.json": JSON.stringify(specOf(files, `ci/cost.${target}`)), summary: "" });
-  const run = await execa(process.execPath, [join(repositoryRoot, "dist/runtime/cost/index.mjs"), "--spec=spec.json"], {
+  const run = await runBundle("cost", ["--spec=spec.json"], {
     cwd: root,
-    env: { ...cleanEnv, GITHUB_STEP_SUMMARY: join(root, "summary"), ...env },
-    extendEnv: false,
-    reject: false,
+    env: { GITHUB_STEP_SUMMARY: join(root, "summary"), ...env },
   });
   return { ...run, summary: readFileSync(join(root, "summary"), "utf8") };
 }

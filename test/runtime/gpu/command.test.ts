@@ -1,17 +1,10 @@
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { execa } from "execa";
 import { describe, expect, test, vi } from "vitest";
-import { cleanEnv, repositoryRoot, scratch } from "../../support/cli";
+import { runBundle, scratch } from "../../support/cli";
 import { gpuHosts, gpuStandIn } from "../../support/gpu-stand-ins";
 
-const gpu = (env, ...args) =>
-  execa(process.execPath, [join(repositoryRoot, "dist/runtime/gpu/index.mjs"), ...args], {
-    reject: false,
-    all: true,
-    extendEnv: false,
-    env: { ...cleanEnv, ...env },
-  });
+const gpu = (env, ...args) => runBundle("gpu", args, { all: true, env });
 
 describe.each(["nvidia", "amd"])("on %s", (vendor) => {
   const check = (host, ...args) =>

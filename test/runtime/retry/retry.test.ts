@@ -3,18 +3,15 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test, vi } from "vitest";
 import { findProcess } from "../../../src/runtime/monitor/process/table";
-import { cleanEnv, repositoryRoot, scratch } from "../../support/cli";
+import { repositoryRoot, runBundle, scratch } from "../../support/cli";
 
 function start(script, spec = {}) {
   const content = { version: 1, attempts: 3, delayMs: 0, exitCodes: [75], patterns: [], ...spec };
   const root = scratch({ "spec.json": JSON.stringify(content), output: "", summary: "" });
-  const bundle = join(repositoryRoot, "dist/runtime/retry/index.mjs");
   const files = { GITHUB_OUTPUT: join(root, "output"), GITHUB_STEP_SUMMARY: join(root, "summary") };
-  const run = execa(process.execPath, [bundle, "--name=Tests", "--spec=spec.json", "--", "bash", "-ec", script], {
+  const run = runBundle("retry", ["--name=Tests", "--spec=spec.json", "--", "bash", "-ec", script], {
     cwd: root,
-    env: { ...cleanEnv, GITHUB_ACTIONS: "true", ...files },
-    extendEnv: false,
-    reject: false,
+    env: { GITHUB_ACTIONS: "true", ...files },
     stdin: "ignore",
   });
   const read = (name) => readFileSync(join(root, name), "utf8");

@@ -1,7 +1,5 @@
-import { join } from "node:path";
-import { execa } from "execa";
 import { expect, test, vi } from "vitest";
-import { cleanEnv, lanewright, repositoryRoot } from "../../support/cli";
+import { lanewright, runBundle } from "../../support/cli";
 import { fakeGitHub } from "../../support/fakes/github";
 import { withActions } from "./fake-actions";
 
@@ -10,9 +8,7 @@ test("the vendored dispatcher survives being killed, and stops cleanly on SIGTER
   const actions = withActions(github);
   actions.addRunner("gpu-1");
   for (const score of [1, 3, 2]) actions.addJob(`score-${score}`, { score, minutes: 0 });
-  const bundle = join(repositoryRoot, "dist/runtime/runners/index.mjs");
-  const options = { env: { ...cleanEnv, ...github.env }, extendEnv: false, reject: false };
-  const start = () => execa(process.execPath, [bundle, "dispatch", "--interval", "20ms"], options);
+  const start = () => runBundle("runners", ["dispatch", "--interval", "20ms"], { env: github.env });
   const patiently = { timeout: 40_000, interval: 20 };
 
   const first = start();

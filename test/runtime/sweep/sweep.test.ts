@@ -1,7 +1,6 @@
-import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { cleanEnv, repositoryRoot, scratch, writeFiles } from "../../support/cli";
+import { runBundle, scratch, writeFiles } from "../../support/cli";
 import { fakeBuildkiteAgent } from "../../support/fakes/buildkite-agent";
 import { fakeGitHub } from "../../support/fakes/github";
 import { readOrEmpty } from "../../support/files";
@@ -16,12 +15,7 @@ const FILES = {
 const CELLS = [{ model: "small" }, { model: "large" }, { model: "other" }];
 
 const sweep = (cwd, args, env) =>
-  execa(process.execPath, [join(repositoryRoot, "dist/runtime/sweep/index.mjs"), ...args], {
-    cwd,
-    reject: false,
-    extendEnv: false,
-    env: { ...cleanEnv, GITHUB_OUTPUT: "output", GITHUB_STEP_SUMMARY: "summary", ...env },
-  });
+  runBundle("sweep", args, { cwd, env: { GITHUB_OUTPUT: "output", GITHUB_STEP_SUMMARY: "summary", ...env } });
 
 async function plan(cells, { env = { GITHUB_ACTIONS: "true" }, files, script = "cat cells" } = {}) {
   const text = typeof cells === "string" ? cells : JSON.stringify(cells);

@@ -1,11 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { execa } from "execa";
 import { runner, usageReport } from "lanewright";
 import { renderFiles } from "lanewright/testing";
 import { expect, test, vi } from "vitest";
-import { cleanEnv, lanewright, repositoryRoot, scratch } from "../../support/cli";
+import { lanewright, runBundle, scratch } from "../../support/cli";
 import { specOf } from "../../support/specs";
 import { recentRunAt } from "../../support/usage/read";
 import { startBuildkiteHistory, startGitHubHistory } from "../../support/usage/services";
@@ -79,11 +78,11 @@ test("usageReport's step writes the page, the JSON and a summary in which names 
   const files = renderFiles(usageReport({ runners: [runner.gpu("big", { vendor: "amd", gpus: 8 })] }));
   const cwd = scratch({ "spec.json": JSON.stringify(specOf(files, "usage-report/usage")), "summary.md": "" });
   const inJob = { GITHUB_ACTIONS: "true", GITHUB_REPOSITORY: "acme/engine", GITHUB_STEP_SUMMARY: "summary.md" };
-  const { stdout } = await execa(
-    process.execPath,
-    [join(repositoryRoot, "dist/runtime/usage/index.mjs"), "--since=7d", "--out=report", "--spec=spec.json"],
-    { cwd, extendEnv: false, env: { ...cleanEnv, ...github.env, ...inJob, XDG_CACHE_HOME: cwd } },
-  );
+  const { stdout } = await runBundle("usage", ["--since=7d", "--out=report", "--spec=spec.json"], {
+    cwd,
+    reject: true,
+    env: { ...github.env, ...inJob, XDG_CACHE_HOME: cwd },
+  });
   const summary = readFileSync(join(cwd, "summary.md"), "utf8");
   expect(summary).toContain("used: 8 GPU-h + 1 runner-h.");
   expect(summary).not.toMatch(/@team|[^\\]<b>/);
