@@ -1,6 +1,3 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
 import {
   allGreen,
   ciCommands,
@@ -15,15 +12,12 @@ import {
 import { renderFiles } from "lanewright/testing";
 import { expect } from "vitest";
 import { parse } from "yaml";
-import { ExpectedError } from "../../../src/common/errors";
-import { run as botCommand } from "../../../src/runtime/bot/command";
 import { run as changesCommand } from "../../../src/runtime/changes/command";
-import { createHost } from "../../../src/runtime/host/host";
 import { FORK_TOKEN, withWorkflowRuns } from "../../support/fakes/workflow-runs";
 import { evaluateCondition, evaluateValue } from "../../support/github-expressions";
 import { specOf } from "../../support/specs";
 import { pullRequest } from "./harness";
-import { outcomeOf } from "./invoke";
+import { invoke, outcomeOf } from "./invoke";
 
 export const hosted = runner.hosted("ubuntu-24.04");
 export const gpu = runner.gpu("h100", { vendor: "nvidia", gpus: 1 });
@@ -124,7 +118,14 @@ export async function pullRequestOnActions({ generated = usual, ...serving } = {
   async function runJob({ id, job, scope, run, number, failing }) {
     if (id === "changes") {
       const env = { ...pr.env, GITHUB_TOKEN: FORK_TOKEN, GITHUB_RUN_ID: `${run.id}`, GITHUB_RUN_ATTEMPT: `${number}` };
-      const { exit, outputs } = await call(changesCommand, changesSpec, "pull_request", run.payload, env, pr.clock);
+      const { exit, outputs } = await invoke({
+        command: changesCommand,
+        spec: changesSpec,
+        name: "pull_request",
+        event: run.payload,
+        env,
+        clock: pr.clock,
+      });
       const steps = { paths: { outputs } };
       const declared = Object.entries(job.outputs).map(([name, value]) => [
         name,
@@ -164,7 +165,7 @@ export async function pullRequestOnActions({ generated = usual, ...serving } = {
     if (actions.hasEnded(own)) own.attempts.push({ conclusion: null, jobs: [] });
     own.attempts.at(-1).status = "in_progress";
     const env = { ...botEnv, GITHUB_RUN_ID: `${own.id}`, GITHUB_RUN_ATTEMPT: `${own.attempts.length}` };
-    const { exit, outputs, log } = await call(botCommand, botSpec, "issue_comment", event, env, pr.clock);
+    const { exit, outputs, log } = await invoke({ spec: botSpec, name: "issue_comment", event, env, clock: pr.clock });
     const steps = outputs.seal && !dies ? [{ name: `Seal record ${outputs.seal}` }] : [];
     actions.finish(own, [{ name: "command", conclusion: exit === 0 ? "success" : "failure", steps }]);
     const texts = replies()
@@ -186,7 +187,7 @@ export async function pullRequestOnActions({ generated = usual, ...serving } = {
     if (actions.disabled.has("ci-commands-resume.yml")) return undefined;
     const workflow_run = ended && { event: ended.event, conclusion: "failure", head_sha: ended.head_sha };
     const [name, event] = ended ? ["workflow_run", { action: "completed", workflow_run }] : ["schedule", {}];
-    return (await call(botCommand, botSpec, name, event, botEnv, pr.clock)).exit;
+    return (await invoke({ spec: botSpec, name, event, env: botEnv, clock: pr.clock })).exit;
   }
   /** The events of the comments whose jobs have been started again. */
   const woken = () => [...botRuns].flatMap(([event, own]) => (own.attempts.at(-1).status === "queued" ? event : []));
@@ -243,27 +244,3 @@ export async function command(pr, text, { by = "wren", failing = [] } = {}) {
 }
 
 export const attempts = (pr) => pr.testRuns().map((run) => run.attempts.length);
-
-/** Runs a runtime command in this process, so that its waits can pass on `clock`. */
-export async function call(runtime, spec, name, event, env, clock) {
-  const folder = mkdtempSync(join(tmpdir(), "lanewright-"));
-  const write = (file, text) => {
-    mkdirSync(dirname(join(folder, file)), { recursive: true });
-    writeFileSync(join(folder, file), text);
-    return join(folder, file);
-  };
-  const files = { GITHUB_EVENT_PATH: write("event.json", JSON.stringify(event)), GITHUB_OUTPUT: write("output", "") };
-  const log = [];
-  const host = createHost({ env: { ...env, ...files, GITHUB_EVENT_NAME: name }, write: (line) => log.push(line) });
-  try {
-    const exit = await runtime(["--spec", write("spec.json", JSON.stringify(spec))], host, clock).catch((error) => {
-      if (!(error instanceof ExpectedError)) throw error;
-      log.push(error.message);
-      return error.exitCode;
-    });
-    const lines = readFileSync(files.GITHUB_OUTPUT, "utf8").split("\n").filter(Boolean);
-    return { exit, log, outputs: Object.fromEntries(lines.map((line) => line.split(/=(.*)/, 2))) };
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
-}

@@ -1,26 +1,26 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ExpectedError } from "../../../src/common/errors";
-import { run } from "../../../src/runtime/bot/command";
+import { run as botCommand } from "../../../src/runtime/bot/command";
 import { createHost } from "../../../src/runtime/host/host";
+import { read, writeFiles } from "../../support/files";
 
-/** Runs the command on one event, in this process so that its waits can pass on `clock`. */
-export async function invoke({ spec, name, event, env, clock }) {
+/** Runs the bot, or another `command`, on one event. It runs in this process so that its waits can pass on `clock`. */
+export async function invoke({ command = botCommand, spec, name, event, env, clock }) {
   const folder = mkdtempSync(join(tmpdir(), "lanewright-"));
-  const [specPath, eventPath] = [join(folder, "spec.json"), join(folder, "event.json")];
-  writeFileSync(specPath, JSON.stringify(spec));
-  writeFileSync(eventPath, JSON.stringify(event));
+  writeFiles(folder, { "spec.json": JSON.stringify(spec), "event.json": JSON.stringify(event), output: "" });
+  const files = { GITHUB_EVENT_PATH: join(folder, "event.json"), GITHUB_OUTPUT: join(folder, "output") };
   const log = [];
-  const host = createHost({
-    env: { ...env, GITHUB_EVENT_NAME: name, GITHUB_EVENT_PATH: eventPath },
-    write: (line) => log.push(line),
-  });
+  const host = createHost({ env: { ...env, ...files, GITHUB_EVENT_NAME: name }, write: (line) => log.push(line) });
   try {
-    return { exit: await run(["--spec", specPath], host, clock), log };
-  } catch (error) {
-    if (!(error instanceof ExpectedError)) throw error;
-    return { exit: error.exitCode, log: [...log, error.message] };
+    const exit = await command(["--spec", join(folder, "spec.json")], host, clock).catch((error) => {
+      if (!(error instanceof ExpectedError)) throw error;
+      log.push(error.message);
+      return error.exitCode;
+    });
+    const lines = read(folder, "output").split("\n").filter(Boolean);
+    return { exit, log, outputs: Object.fromEntries(lines.map((line) => line.split(/=(.*)/, 2))) };
   } finally {
     rmSync(folder, { recursive: true });
   }

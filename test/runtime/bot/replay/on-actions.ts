@@ -1,11 +1,9 @@
-import { run as botCommand } from "../../../../src/runtime/bot/command";
 import { addressOf } from "../../../../src/runtime/bot/actions/records";
 import { fakeClock } from "../../../support/fakes/clock";
 import { BOT } from "../../../support/fakes/pull-requests";
 import { withWorkflowRuns } from "../../../support/fakes/workflow-runs";
 import { serveWorld } from "../../../support/fakes/world";
-import { call } from "../actions-harness";
-import { outcomeOf } from "../invoke";
+import { invoke, outcomeOf } from "../invoke";
 import { vllmSpec } from "./play";
 
 /** GitHub's route for each of Buildkite's. */
@@ -53,18 +51,17 @@ export async function playOnActions({ event_name, event, env, world }, commandTi
       GITHUB_RUN_ATTEMPT: isRepeated(world, event) ? "2" : "1",
       TRUSTED_USERS: env.CI_TRUSTED_USERS,
     };
-    const { exit } = await call(
-      botCommand,
-      {
+    const { exit } = await invoke({
+      spec: {
         ...spec,
         resume: { bot: "bot.yml", waker: "resume.yml", label: "waiting" },
         prefixes: Object.fromEntries(commanded),
       },
-      event_name,
+      name: event_name,
       event,
-      variables,
+      env: variables,
       clock,
-    );
+    });
     return { exit, writes: served.calls.flatMap(asWrite) };
   } finally {
     await served.close();
