@@ -1,22 +1,11 @@
 import { allGreen, checkout, lane, pipeline, pullRequest, runner, sh, supersede } from "lanewright";
 import { expect, test } from "vitest";
-import { act } from "../support/act";
+import { act, NEW_PUSH, pullRequestEvent, results } from "../support/act";
 import { fakeGitHub } from "../support/fakes/github";
 import { projectWith } from "../support/project";
 import { HOSTILE_TITLE, sample, SAMPLE_LINES } from "../support/sample-pipeline";
 
-const pull = (repository = "acme/models") => ({
-  action: "synchronize",
-  pull_request: {
-    number: 7,
-    title: HOSTILE_TITLE,
-    labels: [],
-    base: { ref: "main", sha: "a".repeat(40) },
-    head: { ref: "topic", sha: "b".repeat(40), repo: { full_name: repository } },
-  },
-});
-const results = ({ jobs }) =>
-  Object.fromEntries(Object.entries(jobs).flatMap(([id, { result }]) => (result ? [[id, result]] : [])));
+const pull = (options) => pullRequestEvent({ ...NEW_PUSH, title: HOSTILE_TITLE, labels: [], ...options });
 
 test("outputs, both kinds of matrix and a skip work, and a title stays text", async () => {
   const run = await act(projectWith(sample, { VERSION: "1.4.0\n" }), "pull_request", {
@@ -36,7 +25,7 @@ test("outputs, both kinds of matrix and a skip work, and a title stays text", as
 
 test.each([
   ["the fleet is switched off", { payload: pull(), vars: { FLEET_ONLINE: "false" } }, "success"],
-  ["a fork asks", { payload: pull("outsider/models") }, "success"],
+  ["a fork asks", { payload: pull({ fork: true }) }, "success"],
   ["neither holds", { payload: pull() }, undefined],
 ])("with only a hosted runner there, when %s the lane's result is %s", async (_, options, result) => {
   const run = await act(projectWith(sample, { VERSION: "2.0.0\n" }), "pull_request", {

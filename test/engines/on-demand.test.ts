@@ -2,20 +2,15 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { LOST, runOf, withRuns } from "../runtime/rerun/fake-runs";
-import { act, remoteActions } from "../support/act";
+import { act, pullRequestEvent } from "../support/act";
 import { scratch } from "../support/cli";
 import { fakeGitHub } from "../support/fakes/github";
 import { paged } from "../support/fakes/server";
 import { cloudPipeline, cloudRunner, create, fakeCloud } from "../support/on-demand";
 import { projectWith } from "../support/project";
-import { SERVICES, shellSuite } from "../support/test-lane";
+import { shellSuite, storeStubsForAct } from "../support/test-lane";
 
-const pullRequest = (repository) => ({
-  action: "opened",
-  pull_request: { number: 7, base: { ref: "main" }, head: { ref: "topic", repo: { full_name: repository } } },
-});
-
-async function play({ fault, machine, from = "acme/models", attempt = 1, labelOf = (name) => name, cancels } = {}) {
+async function play({ fault, machine, fork, attempt = 1, labelOf = (name) => name, cancels } = {}) {
   const [cloud, github] = [fakeCloud(fault), await fakeGitHub({ token: "runners-token" })];
   github.route("GET /repos/acme/models/actions/runners", (request) => {
     const view = (name, id) => ({ id, name, status: "online", busy: false, labels: [{ name: labelOf(name) }] });
@@ -25,7 +20,7 @@ async function play({ fault, machine, from = "acme/models", attempt = 1, labelOf
     paged(request, [{ status: "in_progress", labels: [labelOf(`lw-train-116f54-1`)] }], "jobs"),
   );
   const run = await act(projectWith(cloudPipeline(machine).with({ targets: ["github"] })), "pull_request", {
-    payload: pullRequest(from),
+    payload: pullRequestEvent({ fork }),
     labels: [labelOf(`lw-train-116f54-1`)],
     secrets: { RUNNERS_TOKEN: "runners-token", GITHUB_TOKEN: "runners-token" },
     env: { ...cloud.env, GITHUB_API_URL: github.url, GITHUB_RUN_ATTEMPT: attempt },
@@ -76,7 +71,7 @@ test("a cancel during the start leaves no machine", async () => {
 });
 
 test("a fork starts none, and is not green", async () => {
-  const { events, results, log } = await play({ from: "outsider/models" });
+  const { events, results, log } = await play({ fork: true });
   expect([events, results[1]], log).toEqual([[], "failure"]);
 });
 
@@ -125,13 +120,11 @@ test("a test lane gets a machine for each shard that has tests", async () => {
   github.route("GET /repos/acme/models/actions/runs/1/jobs", (request) =>
     paged(request, [{ status: "in_progress", labels }], "jobs"),
   );
-  const inputs = '{NAME: "${{ inputs.name }}", PATTERN: "${{ inputs.pattern }}", FILE: "${{ inputs.path }}"}';
-  const stubOf = (uses) => `- shell: bash\n  env: ${inputs}\n  run: '${SERVICES[uses.split("@")[0]]}'`;
   const { jobs, log } = await act(root, "pull_request", {
     workflow: "ci.yml",
-    payload: pullRequest("acme/models"),
+    payload: pullRequestEvent(),
     labels,
-    stubs: Object.fromEntries(remoteActions(root, "ci.yml").map((uses) => [uses, stubOf(uses)])),
+    stubs: storeStubsForAct(root),
     env: { ...cloud.env, STORE: scratch(), GITHUB_API_URL: github.url },
   });
   expect([jobs["all-green"]?.result, takeRuns(), cloud.running()], log).toEqual(["success", ["a", "b"], []]);

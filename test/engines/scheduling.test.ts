@@ -7,24 +7,14 @@ import { ticketIn } from "../../src/runtime/runners/dispatch/labels";
 import { CELLS, exampleFiles, smallSweep } from "../pipelines/sweep-project";
 import { withContents } from "../runtime/priority/fake-contents";
 import { withActions } from "../runtime/runners/fake-actions";
-import { act, remoteActions } from "../support/act";
+import { act, NEW_PUSH, pullRequestEvent, remoteActions, results } from "../support/act";
 import { scratch, writeFiles } from "../support/cli";
 import { fakeGitHub } from "../support/fakes/github";
 import { gpuStandIn } from "../support/gpu-stand-ins";
 import { projectWith } from "../support/project";
 
 const POLICY = ".lanewright/benchmark-sweep/plan-policy.yaml";
-const pull = (labels = [], repository = "acme/models") => ({
-  action: "synchronize",
-  pull_request: {
-    number: 7,
-    labels: labels.map((name) => ({ name })),
-    base: { ref: "main", sha: "a".repeat(40) },
-    head: { ref: "topic", sha: "b".repeat(40), repo: { full_name: repository } },
-  },
-});
-const results = ({ jobs }) =>
-  Object.fromEntries(Object.entries(jobs).flatMap(([id, { result }]) => (result ? [[id, result]] : [])));
+const pull = (options) => pullRequestEvent({ ...NEW_PUSH, labels: [], ...options });
 
 // act has no artifact service offline, so a folder stands in for it.
 const stub = (script) =>
@@ -47,7 +37,7 @@ describe("the generated sweep", () => {
     ]);
     expect(existsSync(join(root, "node_modules"))).toBe(false);
     const run = await act(root, "pull_request", {
-      payload: pull(labels),
+      payload: pull({ labels: labels.map((name) => ({ name })) }),
       labels: ["h200"],
       stubs: Object.fromEntries(stubs),
       env: { GITHUB_API_URL: github.url, STORE: store, PATH: gpuStandIn("nvidia").env.PATH },
@@ -133,7 +123,7 @@ describe("a live-fallback lane", () => {
     { online: ["spare"], existing: "spare" },
     { online: [], existing: "big" },
     { online: ["fleet"], existing: "big", fault: { status: 401 } },
-    { online: ["fleet"], existing: "big", payload: pull([], "outsider/models") },
+    { online: ["fleet"], existing: "big", payload: pull({ fork: true }) },
   ])("on CPUs takes $existing (%#)", async (world) => {
     const run = await live(cpu, world);
     expect(results(run), run.log).toEqual({ "work-runner": "success", work: "success", "all-green": "success" });
@@ -150,7 +140,7 @@ describe("a live-fallback lane", () => {
   });
 
   test("on GPUs is kept from a fork, which turns the all-green lane red", async () => {
-    const run = await live(gpu("skip"), { online: ["fleet"], existing: "fleet", payload: pull([], "outsider/models") });
+    const run = await live(gpu("skip"), { online: ["fleet"], existing: "fleet", payload: pull({ fork: true }) });
     expect(results(run), run.log).toEqual({ "all-green": "failure" });
     expect(run.log).toContain("Failure - Main Fail for want of approval");
   });

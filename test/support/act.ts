@@ -90,6 +90,24 @@ export async function act(
   return { exitCode, jobs, log: entries.map(({ jobID, msg }) => `[${jobID ?? ""}] ${msg.trimEnd()}`).join("\n") };
 }
 
+/** The result of each job that ran, by its id. */
+export const results = ({ jobs }) =>
+  Object.fromEntries(Object.entries(jobs).flatMap(([id, { result }]) => (result ? [[id, result]] : [])));
+
+/** The payload for pull request 7 of acme/models, from "topic" into "main". `base` and `head` are their commits. */
+export const pullRequestEvent = ({ action = "opened", fork = false, base, head, ...more } = {}) => ({
+  action,
+  pull_request: {
+    number: 7,
+    base: { ref: "main", sha: base },
+    head: { ref: "topic", sha: head, repo: { full_name: fork ? "outsider/models" : "acme/models" } },
+    ...more,
+  },
+});
+
+/** The `action`, `base` and `head` of a push to a pull request, for a test that needs no real commits. */
+export const NEW_PUSH = { action: "synchronize", base: "a".repeat(40), head: "b".repeat(40) };
+
 /** An action may lie in a folder of its repository, as actions/cache/save does. */
 const repositoryOf = (uses) => uses.replace(/^([^/]+\/[^/@]+)[^@]*/, "$1");
 const stubFolder = (uses) => `stub-${repositoryOf(uses).replace(/\W/g, "-")}`;

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { allGreen, manual, pipeline, pullRequest, push, runner, sh, testLane } from "lanewright";
+import { remoteActions } from "./act";
 import { scratch } from "./cli";
 import { projectWith } from "./project";
 
@@ -40,13 +41,20 @@ export const failing = (times) =>
   `echo >> "$STATE/$(basename "$0").count"; [ "$(wc -l < "$STATE/$(basename "$0").count")" -gt ${times} ] || { echo "not yet"; exit 3; }`;
 
 /** What the artifact and cache actions do with one file, in bash. $STORE stands for the service. */
-export const SERVICES = {
+const SERVICES = {
   "actions/upload-artifact": 'cp "$FILE" "$STORE/artifact.$NAME"',
   "actions/download-artifact":
     'mkdir -p "$FILE"; cd "$STORE"; shopt -s nullglob; for one in $(eval echo "artifact.$PATTERN"); do cp "$one" "$FILE/${one#artifact.}"; done',
   "actions/cache/save": 'cp "$FILE" "$STORE/cache"',
   "actions/cache/restore": 'if [ -e "$STORE/cache" ]; then cp "$STORE/cache" "$FILE"; fi',
 };
+
+/** Those actions for act, as the project's ci.yml uses them. The run must set $STORE. */
+export function storeStubsForAct(root) {
+  const inputs = '{NAME: "${{ inputs.name }}", PATTERN: "${{ inputs.pattern }}", FILE: "${{ inputs.path }}"}';
+  const stubOf = (uses) => `- shell: bash\n  env: ${inputs}\n  run: '${SERVICES[uses.split("@")[0]]}'`;
+  return Object.fromEntries(remoteActions(root, "ci.yml").map((uses) => [uses, stubOf(uses)]));
+}
 
 /** Those actions for GitHub's runner, with the folder `store` as the service. */
 export function storeStubs(store) {

@@ -1,30 +1,22 @@
 import { expect, test } from "vitest";
 import { ONLY_SAYS_SO, TRAINS, workstationProject } from "../../pipelines/workstation";
 import { gateGitHub } from "../../runtime/gate/support/github";
-import { act } from "../../support/act";
+import { act, pullRequestEvent, results } from "../../support/act";
 import { scratch } from "../../support/cli";
 
 async function play(event, { root, base, head }, more = {}) {
   const github = await gateGitHub();
   github.world.head = head;
-  const pull_request = {
-    number: 7,
-    base: { ref: "main", sha: base },
-    head: { ref: "topic", sha: head, repo: { full_name: "acme/models" } },
-  };
   const run = await act(root, event, {
-    payload: event === "pull_request" ? { action: "synchronize", pull_request } : more,
+    payload: event === "pull_request" ? pullRequestEvent({ action: "synchronize", base, head }) : more,
     labels: ["workstation"],
     secrets: { GITHUB_TOKEN: github.token },
     env: { GITHUB_API_URL: github.url, XDG_STATE_HOME: scratch() },
   });
-  const lanes = Object.fromEntries(
-    Object.entries(run.jobs).flatMap(([id, { result }]) => (result ? [[id, result]] : [])),
-  );
   return {
     exitCode: run.exitCode,
     log: run.log,
-    lanes,
+    lanes: results(run),
     statuses: github.states(),
     comments: github.world.comments.map(({ body }) => body),
   };

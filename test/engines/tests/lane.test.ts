@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { docker, runner as runners, sh } from "lanewright";
 import { expect, test, vi } from "vitest";
-import { act, remoteActions } from "../../support/act";
+import { act } from "../../support/act";
 import { runBuild } from "../../support/buildkite-build";
 import { scratch } from "../../support/cli";
 import { dockerStandIn } from "../../support/docker-stand-in";
@@ -12,7 +12,7 @@ import { fakeArtifacts } from "../../support/fakes/artifacts";
 import { gpuStandIn } from "../../support/gpu-stand-ins";
 import { kill as killProcess } from "../../support/runner/network";
 import { startRunner } from "../../support/runner/runner";
-import { SERVICES, shellSuite, storeStubs } from "../../support/test-lane";
+import { shellSuite, storeStubs, storeStubsForAct } from "../../support/test-lane";
 
 const PYTESTS = {
   "tests/conftest.py": `import os, pytest
@@ -43,13 +43,7 @@ const mend = (state) => execFileSync("touch", [join(state, "mended")]);
 test("under act, the default branch's run records what a pull request then plans by", async () => {
   const { root, state, takeRuns } = pytestProject({ shards: { within: "1h", max: 2 } });
   const store = scratch();
-  const inputs = '{NAME: "${{ inputs.name }}", PATTERN: "${{ inputs.pattern }}", FILE: "${{ inputs.path }}"}';
-  const stubs = Object.fromEntries(
-    remoteActions(root, "ci.yml").map((uses) => [
-      uses,
-      `- shell: bash\n  env: ${inputs}\n  run: '${SERVICES[uses.split("@")[0]]}'`,
-    ]),
-  );
+  const stubs = storeStubsForAct(root);
   const repository = { default_branch: "main", full_name: "acme/models" };
   const run = (event, payload) =>
     act(root, event, {
