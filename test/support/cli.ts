@@ -27,6 +27,13 @@ export const lanewright = (args, options = {}) => runScript(cliPath, args, optio
 /** Runs the bundle of a runtime command, as a generated job does. */
 export const runBundle = (name, args, options = {}) => runScript(bundlePath(name), args, options);
 
+/** Collects a running child's stderr. The result gives what has come so far. */
+export function collectStderr(child) {
+  let text = "";
+  child.stderr.on("data", (chunk) => (text += chunk));
+  return () => text;
+}
+
 /** A folder holding `files`, removed when the test ends. */
 export function scratch(files = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "lanewright-")));

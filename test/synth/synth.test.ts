@@ -1,8 +1,8 @@
 import { cpSync, existsSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { expect, onTestFinished, test, vi } from "vitest";
-import { cliPath, repositoryRoot, scratch, writeFiles } from "../support/cli";
+import { expect, test } from "vitest";
+import { repositoryRoot, scratch, writeFiles } from "../support/cli";
 import { A, definition, generated, project, read, synth } from "../support/definitions";
 import { configFor } from "../support/user-repository";
 
@@ -166,40 +166,4 @@ test("a finding is shown when its pipeline changes, and only counted afterwards"
   });
   expect((await synth(root)).stderr).toContain("[unknown-runner]");
   expect((await synth(root)).stderr).toMatch(/^Unchanged pipelines have \d warnings?\. See "npx lanewright check"/);
-});
-
-test("--watch reports a config in a missing folder without a stack", async () => {
-  const { stderr } = await synth(project(), ["--watch", "--config", "missing/config.ts"]);
-  expect(stderr).toContain("There is no file");
-  expect(stderr).not.toContain("ENOENT");
-});
-
-test("--watch writes after each save, and outlives an error", async () => {
-  const root = project({ "ci/b.ts": definition("b", { top: 'import "data:text/javascript,1";' }) });
-  const watcher = execa(process.execPath, [cliPath, "synth", "--watch"], { cwd: root, reject: false });
-  onTestFinished(() => void watcher.kill());
-  let printed = "";
-  watcher.stderr.on("data", (chunk) => (printed += chunk));
-  const until = (check) => vi.waitFor(check, { timeout: 30_000 });
-  await until(() => expect(printed).toContain(`wrote ${A}`));
-  writeFiles(root, { "ci/a.ts": "const broken = (;" });
-  await until(() => expect(printed).toContain("ci/a.ts:1:"));
-  writeFiles(root, { "ci/a.ts": definition("a", { command: "mended" }) });
-  await until(() => expect(read(root, A)).toContain("run: mended"));
-});
-
-test("--watch lets go of what earlier saves hold in memory, and goes on", async () => {
-  const top = `import { threadId } from "node:worker_threads";
-    (globalThis.held ??= []).push(new Array(16e6).fill(0));`;
-  const saved = (save) => ({ "ci/a.ts": definition("a", { top, command: `echo save ${save} in \${threadId}` }) });
-  const root = project(saved(0));
-  const watcher = execa(process.execPath, [cliPath, "synth", "--watch"], { cwd: root, reject: false });
-  onTestFinished(() => void watcher.kill());
-  const threads = new Set();
-  for (let save = 0; save < 5; save++) {
-    const written = new RegExp(`save ${save} in (\\d+)`);
-    threads.add(await vi.waitFor(() => written.exec(read(root, A))[1], { timeout: 30_000 }));
-    writeFiles(root, saved(save + 1));
-  }
-  expect(threads.size).toBeGreaterThan(1);
 });

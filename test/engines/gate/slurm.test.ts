@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { schedulerContract } from "../../runtime/gate/support/contract";
 import { eventually, gateIn, leg, verdicts } from "../../runtime/gate/support/gate";
 import { rerunContract } from "../../runtime/gate/support/rerun-contract";
-import { scratch, writeFiles } from "../../support/cli";
+import { collectStderr, scratch, writeFiles } from "../../support/cli";
 import { startSlurm } from "./clusters/slurm";
 
 let cluster;
@@ -145,14 +145,13 @@ test("a two-node leg whose first node fails because the second is lost is submit
   const marks = scratch();
   const command = `[ ! -e ${marks}/lost ] || exit 0; touch ${marks}/$RANK; until [ -e ${marks}/lost ]; do sleep 0.1; done; exit 1`;
   const running = stored({ a: leg(command, { nodes: 2 }) }, { resubmits: 2 })(["run", "--format", "json"]);
-  let said = "";
-  running.stderr.on("data", (chunk) => (said += chunk));
+  const said = collectStderr(running);
   await eventually(() => ["0", "1"].every((rank) => existsSync(join(marks, rank)))).toBe(true);
   await cluster.script("kill-node", "n1");
   writeFiles(marks, { lost: "" });
-  await eventually(() => said).toContain("exited with status 1, but node 1 is silent");
+  await eventually(said).toContain("exited with status 1, but node 1 is silent");
   await slurm("scontrol", "update", "NodeName=n1", "State=DOWN", "Reason=Not responding");
-  await eventually(() => said).toContain("Submitting it again");
+  await eventually(said).toContain("Submitting it again");
   await cluster.restoreNode("n1");
   expect(JSON.parse((await running).stdout)).toMatchObject({ verdict: "pass", resubmissions: [{ number: 2 }] });
 });

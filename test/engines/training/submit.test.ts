@@ -6,7 +6,7 @@ import { checkout, lane, manual, monitor, monitoredTraining, pipeline, runner, s
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { act } from "../../support/act";
 import { runBuild } from "../../support/buildkite-build";
-import { lanewright, scratch } from "../../support/cli";
+import { collectStderr, lanewright, scratch } from "../../support/cli";
 import { projectWith } from "../../support/project";
 import { startRunner } from "../../support/runner/runner";
 import { apiOf, startKubelet } from "../gate/clusters/kubelet";
@@ -37,11 +37,10 @@ function lab(cluster, schedulerFor, workload, launcher = "") {
     const cwd = scratch({ "spec.json": JSON.stringify(spec(more)), "train.py": trainingScript, ".git/config": SECRET });
     const args = ["submit", verb, "--spec", "spec.json", ...(verb === "run" ? ["--", ...command] : [])];
     const child = lanewright(args, { cwd, env });
-    let said = "";
-    child.stderr.on("data", (chunk) => (said += chunk));
+    const said = collectStderr(child);
     void child.then(() => rmSync(join(cwd, "train.py")));
     onTestFinished(() => void child.kill("SIGKILL"));
-    return Object.assign(child, { says: (text) => until(() => said.includes(text)) });
+    return Object.assign(child, { says: (text) => until(() => said().includes(text)) });
   }
   const records = recordsIn(share);
   return {

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { endAll } from "../../../src/runtime/monitor/process/remains";
 import { findProcess, listProcesses } from "../../../src/runtime/monitor/process/table";
 import { settingsOf } from "../../../src/runtime/monitor/settings";
+import { collectStderr } from "../../support/cli";
 import { trainingRun, until } from "./harness";
 
 // It notes each signal. After SIGTERM it saves, printing as it does, until the test lets it finish.
@@ -60,10 +61,9 @@ test("a signal that the host gives to every process is not repeated", async () =
     const below = (pid) => all.filter(({ parent }) => parent === pid).flatMap((one) => [...below(one.pid), one.pid]);
     for (const pid of [...below(monitor.pid), monitor.pid]) process.kill(pid, signal);
   };
-  let said = "";
-  monitor.stderr.on("data", (chunk) => (said += chunk));
+  const said = collectStderr(monitor);
   signalAll("SIGUSR1");
-  await until(() => said.includes("SIGUSR1"));
+  await until(() => said().includes("SIGUSR1"));
   signalAll("SIGTERM");
   await finishAfter(30);
   expect(notes()).toEqual(["SIGUSR1", "SIGTERM", "saved"]);
@@ -81,10 +81,9 @@ test("SIGUSR1 passes by a shell that only cleans up on exit", async () => {
 
 test("a signal that would only kill the training is not passed on", async () => {
   const { monitor, read } = await running(["sh", "-c", "echo $$ >pid; exec sleep 120"]);
-  let said = "";
-  monitor.stderr.on("data", (chunk) => (said += chunk));
+  const said = collectStderr(monitor);
   monitor.kill("SIGUSR2");
-  await until(() => said.includes("SIGUSR2 is not passed on"));
+  await until(() => said().includes("SIGUSR2 is not passed on"));
   expect(findProcess(Number(read("pid")))).toBeDefined();
   monitor.kill("SIGTERM");
   await monitor;

@@ -5,7 +5,7 @@ import { choose } from "../../../src/runtime/monitor/checkpoints/choose";
 import { findCheckpoints } from "../../../src/runtime/monitor/checkpoints/find";
 import { lockRun } from "../../../src/runtime/monitor/state/lock";
 import { gatherRejected, markRejected } from "../../../src/runtime/monitor/state/rejected";
-import { lanewright, scratch, writeFiles } from "../../support/cli";
+import { collectStderr, lanewright, scratch, writeFiles } from "../../support/cli";
 import { trainingRun, until } from "./harness";
 
 /** As the first release wrote it, after a run in /tmp/run was killed once and then diverged at step 29. */
@@ -126,9 +126,8 @@ test.each([
 ])("a monitor that waits for a lock %s", async (_, act, exitCode, launches) => {
   const run = trainingRun([], { ".out.monitor/lock.1": elsewhere });
   const monitor = run.monitor();
-  let said = "";
-  monitor.stderr.on("data", (chunk) => (said += chunk));
-  await until(() => said.includes("Waiting up to"));
+  const said = collectStderr(monitor);
+  await until(() => said().includes("Waiting up to"));
   act(monitor, join(run.cwd, ".out.monitor/lock.1"));
   expect((await monitor).exitCode).toBe(exitCode);
   expect(run.launches()).toHaveLength(launches);
