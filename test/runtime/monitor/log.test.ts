@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { diagnose } from "../../../src/runtime/monitor/log/diagnosis";
 import { RunLog } from "../../../src/runtime/monitor/log/run-log";
+import { bar } from "./reading";
 
 const logs = join(import.meta.dirname, "fixtures/logs");
 const expected = JSON.parse(readFileSync(join(logs, "expected.json"), "utf8"));
@@ -18,8 +19,6 @@ function read(text, { sizes = [Infinity], pattern } = {}) {
   return diagnose(log);
 }
 const lines = (make, steps) => steps.map(make).join("\n") + "\n";
-const bar = (step, total, label = "", postfix = "") =>
-  `\r${label} 10%|█         | ${step}/${total} [00:02<00:18,  2.00it/s${postfix}]`;
 const dict = (loss, norm = 1) => `\r   \r{'loss': ${loss}, 'grad_norm': ${norm}, 'epoch': 0.1}\n`;
 const traceback = (last) =>
   `Traceback (most recent call last):\n  File "t.py", line 1, in <module>\n    main()\n${last}\n`;

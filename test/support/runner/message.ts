@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { NoOperationTraceWriter, parseWorkflow } from "@actions/workflow-parser";
 import { parse } from "yaml";
+import { mapValues } from "../../../src/common/objects";
 
 /** The message in which GitHub's service hands one job of a workflow to a runner. `url` is the service's address. */
 export function jobMessage(yaml, id, url, { token, secrets, artifacts, ...contexts }) {
@@ -90,6 +91,3 @@ function contextData(value) {
 }
 
 const get = (token, key) => token?.map?.find(({ Key }) => Key === key)?.Value;
-
-const mapValues = (object, change) =>
-  Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value)]));
