@@ -2,7 +2,7 @@ import { execa } from "execa";
 import { randomUUID } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { AGENT } from "./buildkite-agent";
+import { AGENT } from "./buildkite-build-agent";
 import { launchOf } from "./buildkite-launch";
 import { holds, matchesIfChanged, readUpload } from "./buildkite-upload";
 import { cleanEnv, scratch } from "./cli";
