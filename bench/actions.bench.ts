@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { repositoryAt } from "../test/support/git";
-import { cliPath, fairEnv, printTable, timeProcess } from "./measure";
+import { fairEnv, lanewright, printTable, timeProcess } from "./measure";
 
 const folder = mkdtempSync(join(tmpdir(), "lanewright-bench-"));
 const source = join(folder, "source");
@@ -28,7 +28,7 @@ const all = lane("all", { runsOn: runner.hosted("ubuntu-24.04"), steps: [${steps
 export default defineConfig({ pipelines: [pipeline("ci", { on: [push()], lanes: [all] })] });`,
   );
   const time = (args: string[], before?: () => void): number =>
-    timeProcess([process.execPath, cliPath, ...args], {
+    timeProcess(lanewright(...args), {
       cwd,
       env: { ...fairEnv, GITHUB_SERVER_URL: `file://${folder}` },
       before,

@@ -2,10 +2,10 @@ import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { stringify } from "yaml";
+import { repositoryRoot } from "../test/support/files";
 import { repositoryAt } from "../test/support/git";
-import { cliPath, inTurns, peakMegabytes, printTable, repositoryRoot, timeProcess } from "./measure";
+import { inTurns, lanewright, peakMegabytes, printTable, timeProcess } from "./measure";
 
-const lanewright = (...args: string[]): string[] => [process.execPath, cliPath, ...args];
 const tool = (name: string): string => join(repositoryRoot, ".tools/bin", name);
 const anyVerdict = { exitCodes: [0, 1, 11, 12, 13, 14] };
 

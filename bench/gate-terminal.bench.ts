@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { repositoryAt } from "../test/support/git";
-import { cliPath, fairEnv, printTable, timeProcess } from "./measure";
+import { fairEnv, lanewright, printTable, timeProcess } from "./measure";
 
 /** A gate on this machine whose first leg prints `lines` lines and fails, and whose others pass. */
 function measure(size: number, lines: number): Record<string, number> {
@@ -16,7 +16,7 @@ function measure(size: number, lines: number): Record<string, number> {
   commit({ "gate.json": JSON.stringify(spec) });
   const env = { ...fairEnv, GITHUB_ACTIONS: "", BUILDKITE: "", XDG_STATE_HOME: folder };
   const time = (args: readonly string[], status: number, runs: number): number =>
-    timeProcess([process.execPath, cliPath, "gate", ...args, "--spec=gate.json"], {
+    timeProcess(lanewright("gate", ...args, "--spec=gate.json"), {
       cwd,
       env,
       runs,

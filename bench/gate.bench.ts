@@ -8,12 +8,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import { KUBERNETES_TOOLS, startCluster } from "../test/engines/gate/clusters/start";
 import { gpuHoursToPass } from "../test/soak/lost-node";
-import { fairEnv, median, printTable, repositoryRoot } from "./measure";
+import { bundlePath } from "../test/support/files";
+import { fairEnv, median, printTable } from "./measure";
 
 const SIZES = [8, 80, 500];
 const POLLS = 6;
 const INTERVAL = 200;
-const bundle = join(repositoryRoot, "dist/runtime/gate/index.mjs");
+const bundle = bundlePath("gate");
 const root = mkdtempSync(join(tmpdir(), "lanewright-"));
 
 /** Dispatches the legs, gives each a running record with a 2 kB result, and watches `gate poll` at work. */

@@ -1,12 +1,12 @@
 import { stringify } from "yaml";
+import { upTo } from "./measure";
 
 /** The places of the jobs that the one at `place` needs. */
 type Needs = (place: number, size: number) => number[];
 
-const range = (from: number, to: number): number[] => Array.from({ length: to - from }, (_, step) => from + step);
-const layers: Needs = (place) => (place < 10 ? [] : range(place - (place % 10) - 10, place - (place % 10)));
+const layers: Needs = (place) => (place < 10 ? [] : upTo(10, (step) => place - (place % 10) - 10 + step));
 const chain: Needs = (place, size) => (place + 1 < size ? [place + 1] : []);
-const fanIn: Needs = (place, size) => (place + 1 === size ? range(0, place) : []);
+const fanIn: Needs = (place, size) => (place + 1 === size ? upTo(place, (earlier) => earlier) : []);
 const fanOut: Needs = (place) => (place > 0 ? [0] : []);
 const namesOf = (places: number[]): string[] | undefined =>
   places[0] === undefined ? undefined : places.map((n) => `job${n}`);
@@ -21,13 +21,13 @@ const workflow = (needs: Needs) => (size: number, minutes: number) => {
     steps: [{ run: place + 1 < size ? `make t${place}` : "test ${{ contains(needs.*.result, 'failure') }} = false" }],
   });
   const on = { push: { branches: ["main"] }, pull_request: null, workflow_dispatch: null };
-  const jobs = Object.fromEntries(range(0, size).map((place) => [`job${place}`, job(place)]));
+  const jobs = Object.fromEntries(upTo(size, (place) => [`job${place}`, job(place)]));
   return { file: ".github/workflows/ci.yml", text: stringify({ on, jobs }) };
 };
 
 const pipeline = (stepsAt: (place: number, size: number) => unknown[]) => (size: number, minutes: number) => {
-  const steps = range(0, size)
-    .flatMap((place) => stepsAt(place, size))
+  const steps = upTo(size, (place) => stepsAt(place, size))
+    .flat()
     .map((step) => (typeof step === "object" ? { ...step, command: "make", timeout_in_minutes: minutes } : step));
   return { file: ".buildkite/ci.yml", text: stringify({ agents: { queue: "gpu" }, steps }) };
 };

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { repositoryAt } from "../test/support/git";
 import { SHAPES } from "./graph-shapes";
-import { cliPath, peakMegabytes, printTable, timeProcess } from "./measure";
+import { lanewright, peakMegabytes, printTable, timeProcess } from "./measure";
 
 const SIZES = [300, 3000];
 
@@ -15,14 +15,13 @@ const rows = Object.entries(SHAPES).flatMap(([shape, make]) =>
     git("init", "--initial-branch=main");
     commit({ [file]: text });
     writeFileSync(join(cwd, file), make(size, 45).text);
-    const command = (...args: string[]): string[] => [process.execPath, cliPath, ...args];
     const time = (args: string[], exitCodes = [0]): number =>
-      timeProcess(command(...args), { cwd, runs: 1, exitCodes });
+      timeProcess(lanewright(...args), { cwd, runs: 1, exitCodes });
     const row = {
       Shape: shape,
       Size: size,
       "check, s": time(["check", file], [0, 1]),
-      "check, MB": Math.round(peakMegabytes(command("check", file), { cwd })),
+      "check, MB": Math.round(peakMegabytes(lanewright("check", file), { cwd })),
       "plan, s": time(["plan", file, "--event", "pull_request"]),
       "graph, s": time(["graph", file]),
       "diff, s": time(["diff"]),

@@ -1,13 +1,13 @@
-import { cpSync, mkdirSync, mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DEFAULT_CORPUS, filesIn, makeProject } from "../test/corpus/repositories";
-import { cliPath, peakMegabytes, printTable, timeProcess } from "./measure";
+import { writeFiles } from "../test/support/files";
+import { isQuick, lanewright, peakMegabytes, printTable, timeProcess, upTo } from "./measure";
 
 const folder = mkdtempSync(join(tmpdir(), "lanewright-"));
 const [original, root] = [join(folder, "original"), join(folder, "project")];
-const command = [process.execPath, cliPath, "import"];
-const isQuick = process.argv.includes("--quick");
+const command = lanewright("import");
 
 /** The whole command in a repository that has no config yet. `fill` puts its files into a folder. */
 function measure(input, fill, status, { target = "", runs = 3 } = {}) {
@@ -23,11 +23,8 @@ function measure(input, fill, status, { target = "", runs = 3 } = {}) {
   return { Input: input, Seconds: seconds, Target: target, "Peak MB": peak, Exit: status };
 }
 
-const oneFile = (text) => (to) => {
-  mkdirSync(join(to, ".github/workflows"), { recursive: true });
-  writeFileSync(join(to, ".github/workflows/ci.yml"), text);
-};
-const count = (length, each) => Array.from({ length }, (_, place) => each(place)).join("");
+const oneFile = (text) => (to) => writeFiles(to, { ".github/workflows/ci.yml": text });
+const count = (length, each) => upTo(length, each).join("");
 const workflow = (jobs) =>
   `on: push\njobs:\n${count(jobs, (job) => `  job${job}:\n    runs-on: ubuntu-24.04\n    steps:\n${count(10, (step) => `      - name: Step ${step}\n        if: github.ref != 'x'\n        run: make \${{ github.sha }} ${job}\n`)}`)}`;
 

@@ -1,12 +1,12 @@
-import { join } from "node:path";
 import { execa, type Options } from "execa";
-import { cliPath, fairEnv, median, repositoryRoot } from "./measure";
+import { bundlePath } from "../test/support/files";
+import { fairEnv, lanewright, median } from "./measure";
 
 /** The two ways to start a runtime command, by the name that tables give each. */
 export function interfacesOf(command: string): Record<string, string[]> {
   return {
-    "command line": [process.execPath, cliPath, command],
-    "vendored bundle": [process.execPath, join(repositoryRoot, "dist/runtime", command, "index.mjs")],
+    "command line": lanewright(command),
+    "vendored bundle": [process.execPath, bundlePath(command)],
   };
 }
 

@@ -1,8 +1,14 @@
 import { spawnSync, type SpawnSyncOptions } from "node:child_process";
-import { resolve } from "node:path";
+import { cliPath } from "../test/support/files";
 
-export const repositoryRoot = resolve(import.meta.dirname, "..");
-export const cliPath = resolve(repositoryRoot, "dist/cli.js");
+/** `npm run bench -- NAME --quick` leaves out a benchmark's slowest parts. */
+export const isQuick = process.argv.includes("--quick");
+
+/** The command that starts the built command line. */
+export const lanewright = (...args: string[]): string[] => [process.execPath, cliPath, ...args];
+
+export const upTo = <Item>(length: number, item: (place: number) => Item): Item[] =>
+  Array.from({ length }, (_, place) => item(place));
 
 // The first adds 45 ms to every start of Node.js; the second slows Python's output up to tenfold.
 const { NODE_EXTRA_CA_CERTS: _certs, PYTHONUNBUFFERED: _unbuffered, ...fairEnv } = process.env;

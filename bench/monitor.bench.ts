@@ -2,19 +2,11 @@ import { spawnSync } from "node:child_process";
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, statSync, writeSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { cliPath, fairEnv, median, peakMegabytes, printTable, timeProcess } from "./measure";
+import { fairEnv, isQuick, lanewright, median, peakMegabytes, printTable, timeProcess } from "./measure";
 
 const cwd = mkdtempSync(join(tmpdir(), "lanewright-bench-"));
 const log = join(cwd, "train.log");
-const monitor = [
-  process.execPath,
-  cliPath,
-  "monitor",
-  "--gpu=off",
-  "--max-restarts=0",
-  `--state=${cwd}/state`,
-  "--reset",
-];
+const monitor = lanewright("monitor", "--gpu=off", "--max-restarts=0", `--state=${cwd}/state`, "--reset");
 const loss = (step: number): string => (1 + 1 / step + Math.abs(Math.sin(step))).toFixed(4);
 
 const FORMATS: Record<string, (step: number) => string> = {
@@ -71,7 +63,7 @@ function measure(name: string, line: (step: number) => string, megabytes: number
   const size = writeLog(line, megabytes);
   const row: Record<string, string | number> = { Log: name, MB: Math.round(size) };
   const commands = {
-    "--inspect": [process.execPath, cliPath, "monitor", "--inspect", log],
+    "--inspect": lanewright("monitor", "--inspect", log),
     live: [...monitor, "--", "cat", log],
   };
   for (const [mode, command] of Object.entries(commands)) {
@@ -89,7 +81,7 @@ try {
   ]);
   printTable([
     ...Object.entries(FORMATS).map(([name, line]) => measure(name, line, 100)),
-    ...(process.env.QUICK
+    ...(isQuick
       ? []
       : [
           measure("Trainer", FORMATS.Trainer!, 2000),

@@ -1,9 +1,9 @@
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { jsonLines, read } from "../test/support/files";
+import { jsonLines, read, repositoryRoot } from "../test/support/files";
 import { interfacesOf } from "./interfaces";
-import { inTurns, peakMegabytes, printTable, repositoryRoot, timeProcess } from "./measure";
+import { inTurns, peakMegabytes, printTable, timeProcess } from "./measure";
 
 // The original is not part of this repository: it is utils/ci_priority.py of SemiAnalysisAI/InferenceX.
 const original = process.env.CI_PRIORITY_PY ?? resolve(repositoryRoot, "../shared/reference/ci_priority.py");

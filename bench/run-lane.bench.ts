@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { cliPath, fairEnv, median, printTable, repositoryRoot } from "./measure";
+import { join } from "node:path";
+import { cliPath, repositoryRoot, writeFiles } from "../test/support/files";
+import { fairEnv, isQuick, median, printTable, upTo } from "./measure";
 import { ours } from "./synth-sources";
 
 // How long `lanewright run` takes to start a lane's first step, in the synth benchmark's project.
@@ -18,14 +19,8 @@ export default pipeline("w0", { on: [push()], targets: ["github", "buildkite"], 
 
 function makeProject(pipelines: number): string {
   const root = mkdtempSync(join(tmpdir(), "lanewright-bench-"));
-  const sources = Array.from({ length: pipelines }, (_, index) => [
-    `ci/w${index}.ts`,
-    index ? ours.source(index, 0) : PROBE,
-  ]);
-  for (const [path = "", text = ""] of [...sources, ...Object.entries(ours.entries(pipelines))]) {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), text);
-  }
+  const sources = upTo(pipelines, (index) => [`ci/w${index}.ts`, index ? ours.source(index, 0) : PROBE]);
+  writeFiles(root, { ...Object.fromEntries(sources), ...ours.entries(pipelines) });
   mkdirSync(join(root, "node_modules"));
   symlinkSync(repositoryRoot, join(root, "node_modules/lanewright"));
   execFileSync("git", ["init", "--quiet"], { cwd: root });
@@ -39,7 +34,7 @@ function secondsToFirstStep(cwd: string, target: string): number {
   return (Number(/^started=(\d+)/m.exec(printed)?.[1]) - launched) / 1000;
 }
 
-const rows = (process.argv.includes("--quick") ? [50] : [50, 500]).flatMap((pipelines) => {
+const rows = (isQuick ? [50] : [50, 500]).flatMap((pipelines) => {
   const root = makeProject(pipelines);
   try {
     return ["github", "buildkite"].map((target) => ({

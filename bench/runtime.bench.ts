@@ -9,12 +9,11 @@ import { fakeBuildkite } from "../test/support/fakes/buildkite";
 import { relayed, tested, withCommitRuns } from "../test/support/fakes/commit-runs";
 import { fakeGitHub } from "../test/support/fakes/github";
 import { paged } from "../test/support/fakes/server";
-import { writeFiles } from "../test/support/cli";
+import { repositoryRoot, writeFiles } from "../test/support/files";
 import { timeInterfaces } from "./interfaces";
-import { printTable, repositoryRoot } from "./measure";
+import { printTable, upTo } from "./measure";
 
 // The runtime's smaller commands, none of which has a peer to run beside. Each case readies a folder and a fake GitHub.
-const upTo = (length, item) => Array.from({ length }, (_, index) => item(index));
 const cells = (count) => upTo(count, (index) => ({ model: `model-${index}`, precision: index % 2 ? "fp8" : "fp4" }));
 const [BASE, HEAD] = ["a".repeat(40), "b".repeat(40)];
 const SPEC = "--spec=spec.json";

@@ -1,15 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { stringify } from "yaml";
-import { cliPath, peakMegabytes, printTable, timeProcess } from "./measure";
+import { writeFiles } from "../test/support/files";
+import { lanewright, peakMegabytes, printTable, timeProcess, upTo } from "./measure";
 
 const folder = mkdtempSync(join(tmpdir(), "lanewright-"));
 const [imported, cwd] = [join(folder, "imported"), join(folder, "project")];
-const lanewright = (command: string): string[] => [process.execPath, cliPath, command];
-const upTo = <Item>(length: number, item: (place: number) => Item): Item[] =>
-  Array.from({ length }, (_, place) => item(place));
 
 /** Three jobs of eight steps on a labelled runner, as most of verl's workflows have. */
 function workflow(name: string): object {
@@ -39,10 +37,7 @@ function buildkiteSteps(count: number): [string, object][] {
 /** Imports the files and declares their runner, and then times the command on copies of that. */
 function measure(input: string, files: readonly [string, object][], runs: number): Record<string, string | number> {
   rmSync(imported, { recursive: true, force: true });
-  for (const [path, data] of files) {
-    mkdirSync(dirname(join(imported, path)), { recursive: true });
-    writeFileSync(join(imported, path), stringify(data));
-  }
+  for (const [path, data] of files) writeFiles(imported, { [path]: stringify(data) });
   execFileSync("git", ["init", "--quiet"], { cwd: imported });
   const importing = timeProcess(lanewright("import"), { cwd: imported, runs: 1 });
   for (const name of readdirSync(join(imported, "ci"))) {

@@ -3,9 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { repositoryAt } from "../test/support/git";
 import { interfacesOf } from "./interfaces";
-import { fairEnv, printTable, timeProcess } from "./measure";
-
-const upTo = (length) => Array.from({ length }, (_, index) => index);
+import { fairEnv, printTable, timeProcess, upTo } from "./measure";
 
 printTable(
   [
@@ -16,8 +14,8 @@ printTable(
     const { path, git, commit } = repositoryAt(mkdtempSync(join(tmpdir(), "lanewright-")));
     git("init", "-q");
     const base = commit();
-    commit(Object.fromEntries(upTo(files).map((index) => [`src/area${index % 10}/file${index}.py`, ""])));
-    const steps = upTo(lanes).map((index) => ({ key: `lane${index}`, command: "true", depends_on: "image" }));
+    commit(Object.fromEntries(upTo(files, (index) => [`src/area${index % 10}/file${index}.py`, ""])));
+    const steps = upTo(lanes, (index) => ({ key: `lane${index}`, command: "true", depends_on: "image" }));
     const pathsOf = (index) => [[`src/area${index}/**`, `tests/**/test_${index}_*.py`, "!**.md"]];
     const rules = Object.fromEntries(steps.map(({ key }, index) => [key, { paths: pathsOf(index) }]));
     const pipeline = { steps: [{ key: "image", command: "true" }, ...steps] };

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { startSlurm } from "../test/engines/gate/clusters/slurm";
-import { cliPath, fairEnv, printTable, timeProcess } from "./measure";
+import { fairEnv, lanewright, printTable, timeProcess } from "./measure";
 
 const spec = {
   version: 1,
@@ -24,7 +24,7 @@ function measure(files: number, clusterEnv: object): Record<string, number> {
   writeFileSync(join(cwd, "spec.json"), JSON.stringify(spec));
   const env = { ...fairEnv, ...clusterEnv, LANEWRIGHT_CHECKPOINT_DIR: join(folder, "out") };
   const submit = (verb: string, ...rest: string[]): number =>
-    timeProcess([process.execPath, cliPath, "submit", verb, "--spec=spec.json", ...rest], { cwd, env, runs: 1 });
+    timeProcess(lanewright("submit", verb, "--spec=spec.json", ...rest), { cwd, env, runs: 1 });
   const row = {
     Files: files,
     "run, s": submit("run", "--", "true"),

@@ -1,8 +1,9 @@
+import { upTo } from "./measure";
+
 // The same workflows for each tool: one TypeScript file each, with 10 jobs of 10 steps, a matrix, needs and expressions.
 
 const CHECKOUT = "actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1";
-const range = (count: number): number[] => [...Array(count).keys()];
-const each = (count: number, line: (index: number) => string): string => range(count).map(line).join("\n");
+const each = (count: number, line: (index: number) => string): string => upTo(count, line).join("\n");
 const command = (workflow: number, job: number, step: number, edit: number): string =>
   `make w${workflow}-j${job}-s${step} EDIT=${edit}`;
 
@@ -14,10 +15,7 @@ export interface Tool {
 }
 
 const imports = (count: number): string => each(count, (index) => `import w${index} from "./ci/w${index}";`);
-const list = (count: number): string =>
-  `[${range(count)
-    .map((index) => `w${index}`)
-    .join(", ")}]`;
+const list = (count: number): string => `[${upTo(count, (index) => `w${index}`).join(", ")}]`;
 
 export const ours: Tool = {
   source: (
@@ -34,9 +32,10 @@ ${each(
 ${each(9, (step) => `  sh\`${command(index, job, step, edit)}${step % 3 === 0 ? " ${matrix.python} ${github.sha}" : ""}\`.named("Step ${step}"),`)}
 ] });`,
 )}
-export default pipeline("w${index}", { on: [push({ branches: ["main"] }), pullRequest()], lanes: [${range(10)
-    .map((job) => `job${job}`)
-    .join(", ")}] });
+export default pipeline("w${index}", { on: [push({ branches: ["main"] }), pullRequest()], lanes: [${upTo(
+    10,
+    (job) => `job${job}`,
+  ).join(", ")}] });
 `,
   entries: (count) => ({
     "lanewright.config.ts": `import { defineConfig } from "lanewright";\n${imports(count)}\nexport default defineConfig({ pipelines: ${list(count)} });\n`,
@@ -79,9 +78,7 @@ project.synth();\n`,
 export const gagen: Tool = {
   source: (index, edit) => `import { job, step, workflow } from "gagen";
 ${each(10, (job) => `const job${job} = job("job-${job}", { runsOn: "ubuntu-24.04", timeoutMinutes: 30, ${job > 0 ? `needs: [job${job - 1}], ` : ""}strategy: { matrix: { python: ["3.12", "3.13"] } }, steps: ${plainSteps(index, job, edit, "step")} });`)}
-export default workflow({ name: "w${index}", ${ON}, jobs: [${range(10)
-    .map((job) => `job${job}`)
-    .join(", ")}] });
+export default workflow({ name: "w${index}", ${ON}, jobs: [${upTo(10, (job) => `job${job}`).join(", ")}] });
 `,
   entries: (count) => ({
     "main.ts": `import { writeFileSync } from "node:fs";\n${imports(count)}

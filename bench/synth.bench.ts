@@ -1,15 +1,15 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { devDependencies } from "../package.json";
-import { fairEnv, inTurns, median, printTable, repositoryRoot, timeProcess } from "./measure";
+import { repositoryRoot, writeFiles } from "../test/support/files";
+import { fairEnv, inTurns, isQuick, median, printTable, timeProcess } from "./measure";
 import { gagen, ours, oursWithConditions, projenPeer, type Tool } from "./synth-sources";
 
 // Each tool is installed as its users would install it. The peers' folders are kept between runs, since projen's takes a minute.
 // "npm run bench -- synth --quick" leaves out 500 workflows, and has fewer rounds.
-const isQuick = process.argv.includes("--quick");
 const SIZES = isQuick ? [1, 50] : [1, 50, 500];
 const home = join(tmpdir(), "lanewright-bench-synth");
 const env = Object.fromEntries(
@@ -32,26 +32,19 @@ function shell(cwd: string, line: string): void {
   if (status !== 0) throw new Error(`${line} failed in ${cwd}: ${stdout}${stderr}`);
 }
 
-function write(root: string, files: Record<string, string>): void {
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), text);
-  }
-}
-
 let edits = 0;
 
 /** Lays out `count` workflows and runs `command` once to fill its caches. The result times it after one more edit. */
 function prepare(cwd: string, tool: Tool, count: number, command: string): () => number {
   shell(cwd, "rm -f ci/*.ts");
   if (tool === gagen) shell(cwd, "rm -rf .github .tmp && mkdir -p .github/workflows .tmp");
-  write(cwd, tool.entries(count));
-  for (let index = 0; index < count; index++) write(cwd, { [`ci/w${index}.ts`]: tool.source(index, 0) });
+  writeFiles(cwd, tool.entries(count));
+  for (let index = 0; index < count; index++) writeFiles(cwd, { [`ci/w${index}.ts`]: tool.source(index, 0) });
   shell(cwd, command);
   const made = readdirSync(join(cwd, ".github/workflows")).filter((file) => /^w\d+\.yml$/.test(file)).length;
   if (made !== count) throw new Error(`${cwd} has ${made} workflows, not ${count}.`);
   return () => {
-    write(cwd, { "ci/w0.ts": tool.source(0, ++edits) });
+    writeFiles(cwd, { "ci/w0.ts": tool.source(0, ++edits) });
     const seconds = timeProcess(command.split(" "), { cwd, env: envIn(cwd), runs: 1 });
     assertEditWritten(cwd);
     return seconds;
@@ -70,7 +63,7 @@ async function watchMilliseconds(cwd: string, tool: Tool): Promise<number> {
   for (let run = 0; run < 9; run++) {
     await new Promise((resolve) => setTimeout(resolve, 300));
     const started = performance.now();
-    write(cwd, { "ci/w0.ts": tool.source(0, ++edits) });
+    writeFiles(cwd, { "ci/w0.ts": tool.source(0, ++edits) });
     await once(watcher.stderr, "data");
     times.push(performance.now() - started);
     assertEditWritten(cwd);

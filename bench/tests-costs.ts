@@ -3,11 +3,10 @@ import { join } from "node:path";
 import { startJournal, writePlan } from "../src/runtime/tests/journal";
 import { makePlan } from "../src/runtime/tests/plan";
 import type { Result } from "../src/runtime/tests/records";
-import { cliPath, cpuSeconds, fairEnv, inTurns, peakMegabytes, printTable, timeProcess } from "./measure";
+import { cpuSeconds, fairEnv, inTurns, isQuick, lanewright, peakMegabytes, printTable, timeProcess } from "./measure";
 import { python } from "./tests-balance";
 
-const lanewright = [process.execPath, cliPath, "tests"];
-const ROUNDS = process.argv.includes("--quick") ? 1 : 3;
+const ROUNDS = isQuick ? 1 : 3;
 type Row = { Measure: string; Figure: string; Target: string };
 
 /** What the command itself costs, with real processes. */
@@ -22,7 +21,7 @@ export function measureCosts(folder: string): void {
 function timeShard(cwd: string, args: readonly string[], variables = {}): number {
   const before = (): void => rmSync(join(cwd, "results"), { recursive: true, force: true });
   const env = { ...fairEnv, ...variables };
-  return timeProcess([...lanewright, "--results", "results", ...args], { cwd, env, before, runs: 1 });
+  return timeProcess(lanewright("tests", "--results", "results", ...args), { cwd, env, before, runs: 1 });
 }
 
 function sideBySide(cwd: string): Row {
@@ -48,7 +47,9 @@ function overPytest(cwd: string): Row[] {
     () => cpuSeconds(pytest, { cwd }),
     collect,
     () =>
-      cpuSeconds([...lanewright, "--results", mkdtempSync(`${cwd}-results-`), "--pytest", "--", ...pytest], { cwd }),
+      cpuSeconds(lanewright("tests", "--results", mkdtempSync(`${cwd}-results-`), "--pytest", "--", ...pytest), {
+        cwd,
+      }),
   ]);
   const parts = `${ours.toFixed(2)} s, less ${plain.toFixed(2)} s plain and ${collection.toFixed(2)} s to collect`;
   const figure = `${(ours - plain - collection).toFixed(2)} s (${parts})`;
@@ -95,7 +96,7 @@ function gathering(folder: string, count: number, target: string): Row {
     });
     startJournal([folder], header)([...results, { type: "end", seconds: 1 }]);
   }
-  const command = [...lanewright, "--gather", folder, "--format", "json"];
+  const command = lanewright("tests", "--gather", folder, "--format", "json");
   const figure = `${timeProcess(command, { exitCodes: [1] }).toFixed(2)} s, ${Math.round(peakMegabytes(command))} MB`;
   return { Measure: `Gathering ${count.toLocaleString("en")} results`, Figure: figure, Target: target };
 }

@@ -4,9 +4,10 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { readBuildkite } from "../src/runtime/usage/read/buildkite";
 import { fakeClock } from "../test/support/fakes/clock";
+import { cliPath } from "../test/support/files";
 import { generateHistory, GPUS } from "../test/support/usage/history";
 import { startBuildkiteHistory, startGitHubHistory } from "../test/support/usage/services";
-import { cliPath, fairEnv, peakMegabytes, printTable, timeProcess } from "./measure";
+import { fairEnv, isQuick, lanewright, peakMegabytes, printTable, timeProcess } from "./measure";
 
 // Reading takes over two minutes, since GitHub allows 900 requests a minute. --quick leaves it out.
 
@@ -36,8 +37,8 @@ async function fromCache(runs: number, targets: readonly string[]): Promise<void
   });
   await buildkite.close();
 
-  const args = [
-    cliPath,
+  const options = { cwd: folder, env: { ...fairEnv, ...env } };
+  const command = lanewright(
     "usage",
     "--buildkite=acme",
     "--since=91d",
@@ -46,15 +47,13 @@ async function fromCache(runs: number, targets: readonly string[]): Promise<void
     ...flags,
     "--cache",
     cache,
-  ];
-  const options = { cwd: folder, env: { ...fairEnv, ...env } };
-  const command = [process.execPath, ...args];
+  );
   const jobs = `${history.runs.flatMap((run) => run.jobs).length.toLocaleString("en-US")} jobs from the cache`;
   row(`${jobs}: time`, `${timeProcess(command, options).toFixed(2)} s`, targets[0]);
   row(`${jobs}: memory`, `${peakMegabytes(command, options).toFixed(0)} MB`, targets[1]);
   row(
     `${jobs}: the page`,
-    `${((await execa(process.execPath, args, options)).stdout.length / 1e6).toFixed(2)} MB`,
+    `${((await execa(command[0]!, command.slice(1), options)).stdout.length / 1e6).toFixed(2)} MB`,
     targets[2],
   );
 }
@@ -88,7 +87,7 @@ async function fromGitHub(): Promise<void> {
 try {
   await fromCache(2500, []);
   await fromCache(25_000, ["under 5 s", "under 500 MB", "under 3 MB"]);
-  if (!process.argv.includes("--quick")) await fromGitHub();
+  if (!isQuick) await fromGitHub();
 } finally {
   rmSync(folder, { recursive: true });
 }

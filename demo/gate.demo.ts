@@ -3,6 +3,7 @@ import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { cliPath } from "../test/support/files";
 
 const result = {
   file: "state.json",
@@ -24,7 +25,7 @@ const legs = {
 
 const folder = mkdtempSync(join(tmpdir(), "lanewright-demo-"));
 const gate = (...args) =>
-  spawnSync(process.execPath, [join(import.meta.dirname, "../dist/cli.js"), "gate", ...args, "--spec", "gate.json"], {
+  spawnSync(process.execPath, [cliPath, "gate", ...args, "--spec", "gate.json"], {
     cwd: folder,
     env: { PATH: process.env.PATH, TERM: process.env.TERM, XDG_STATE_HOME: folder },
     stdio: "inherit",

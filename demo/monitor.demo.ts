@@ -3,14 +3,10 @@ import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { cliPath } from "../test/support/files";
 
 const folder = mkdtempSync(join(tmpdir(), "lanewright-demo-"));
-const monitor = [
-  join(import.meta.dirname, "../dist/cli.js"),
-  "monitor",
-  "--checkpoints=out",
-  "--checkpoint-marker=model.json",
-];
+const monitor = [cliPath, "monitor", "--checkpoints=out", "--checkpoint-marker=model.json"];
 const training = [process.execPath, join(import.meta.dirname, "toy-training.mjs")];
 
 try {
