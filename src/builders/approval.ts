@@ -1,3 +1,4 @@
+import { counted } from "../common/counted";
 import { groupBy } from "../common/group-by";
 import { compact, nonEmpty } from "../common/objects";
 import { singleQuote } from "../common/shell/quote";
@@ -13,6 +14,8 @@ import type { PipelineContext } from "./build-context";
 // A skipped lane counts as passed. So where only the fork guard kept lanes from running, another fails in their place.
 
 type Held = (Lane | BuildkiteStep) & Required<Pick<Lane, "heldBack">>;
+
+const INHERITED_AGENT_MINUTES = 5;
 
 /** Where and how the failing lanes run. */
 type Placement = Pick<Lane, "routes" | "timeoutMinutes" | "github">;
@@ -30,7 +33,8 @@ export function withApprovalLanes(
   const isSkippedAnyway = (node: Held): boolean => {
     if (pipeline.prefix !== undefined) return false;
     const whenHeld = conjuncts(node.heldBack.when.$node);
-    return order.requiredBy(node).some(({ when }) => when && knownTruth(assuming(when.$node, whenHeld)) === false);
+    const needed = order.requiredBy(node).filter((other) => isHeld(other) && other.id !== probeLaneId(node.id ?? ""));
+    return needed.some(({ when }) => when && knownTruth(assuming(when.$node, whenHeld)) === false);
   };
   const addAmong = (siblings: readonly PipelineNode[]): PipelineNode[] => {
     const held = siblings.filter(isHeld).filter((node) => counts(node) && !isSkippedAnyway(node));
@@ -46,17 +50,18 @@ export function withApprovalLanes(
       if (!some || !isHeld(node)) return [node];
       const script = `echo ${singleQuote(`${reasonFor(some)} ${fixFor(node, pipeline)}`)}\nexit 1`;
       const { origin } = node;
+      const standsInFor = some.flatMap(({ id }) => id ?? []);
       const { fields } = conditionsOf(node);
       // It inherits the pipeline's agents, which may be the very ones that the fork's hooks must not reach.
       const env = pipeline.agents === undefined ? undefined : { BUILDKITE_SKIP_CHECKOUT: "true" };
       const approval: Lane = compact({
         kind: "lane",
-        id: freeId(`${node.id ?? "fork"}-approval`),
-        standsInFor: some.flatMap(({ id }) => id ?? []),
+        id: freeId(`${standsInFor[0] ?? "fork"}-approval`),
+        standsInFor,
         origin,
         ...fields,
         routes: placement.routes,
-        timeoutMinutes: placement.timeoutMinutes,
+        timeoutMinutes: placement.timeoutMinutes ?? (env && INHERITED_AGENT_MINUTES),
         github: placement.github,
         buildkite: nonEmpty(compact({ ...fields.buildkite, env })),
         permissions: {},
@@ -85,11 +90,13 @@ function conditionsOf(node: Held): {
 }
 
 function reasonFor(held: readonly Held[]): string {
-  const names = held.map((node) => {
-    const label = node.kind === "lane" ? undefined : node.attributes.label;
-    return node.id ?? (typeof label === "string" ? label : "a step");
+  const names = held.flatMap((node) => {
+    const label = node.kind === "lane" ? undefined : (node.attributes.label ?? node.attributes.name);
+    return node.id ?? (typeof label === "string" ? label : []);
   });
-  return `${listed(names)} did not run, because this pull request comes from a fork.`;
+  const unnamed = held.length - names.length;
+  const all = unnamed > 0 ? [...names, counted(unnamed, names.length > 0 ? "more step" : "step")] : names;
+  return `${listed(all)} did not run, because this pull request comes from a fork.`;
 }
 
 function fixFor({ heldBack: { label } }: Held, { prefix }: PipelineContext): string {

@@ -21,6 +21,8 @@ export interface PipelineContext {
   readonly env: readonly string[];
   /** The same variables, with their values. */
   readonly variables: unknown;
+  /** The keys of Buildkite steps that another upload adds. */
+  readonly externalKeys: readonly string[];
   readonly runDefaults?: RunDefaults;
   /** Imported pipelines get no defaults. */
   readonly imported: boolean;

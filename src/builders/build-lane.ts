@@ -9,6 +9,7 @@ import { cacheSteps, cacheVariables, withCacheMounts } from "./defaults/caches";
 import { admittingMerges, guardAgainstForks } from "./defaults/forks";
 import { gpuProof } from "./defaults/gpus";
 import { guardSteps } from "./defaults/guard";
+import { defaultTimeout } from "./defaults/timeout";
 import { buildJob } from "./job";
 import type { FlatLaneOptions } from "./lane";
 import { laneSchema } from "./lane-options";
@@ -92,6 +93,7 @@ function buildAlone(
   const whole = compact({
     ...lane,
     ...linked,
+    timeoutMinutes: declared.timeoutMinutes ?? (lane.timeoutMinutes && defaultTimeout(linked.steps)),
     priority: options.priority && lanePriority(options.priority, lane, pipeline),
     needs: unique([...lane.needs, ...needs]),
     permissions: permissionsFor(lane, permissions, pipeline),

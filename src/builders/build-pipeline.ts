@@ -76,6 +76,7 @@ export function buildPipeline(
     permissions,
     env: Object.keys(env ?? {}),
     variables: env,
+    externalKeys: options.externalKeys ?? [],
     runDefaults: options.github?.defaults?.run,
     imported,
     commanded: (options.selection ?? commands) && startedByCommand(options.selection ?? {}),

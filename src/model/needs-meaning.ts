@@ -22,7 +22,7 @@ function inheritingConditions(nodes: readonly PipelineNode[]): PipelineNode[] {
 }
 
 /** On Buildkite a step that names its dependencies passes the wait or block step above it, where `needs` waits for that too. */
-function passingBarriers(nodes: readonly PipelineNode[], isGroupPassing = false): PipelineNode[] {
+export function passingBarriers(nodes: readonly PipelineNode[], isGroupPassing = false): PipelineNode[] {
   const passing: PipelineNode[] = [];
   // The last barrier, and what waits for it. Undefined where nothing stands in the way.
   let behind: Set<string | undefined> | undefined = isGroupPassing ? new Set() : undefined;

@@ -29,7 +29,7 @@ export function secretLikeIn(keys: DataMap): { readonly message: string; readonl
   return [
     ...written.map((name) => ({
       message: `${name} has its value in the pipeline's file, ${AGENT_REFUSES}`,
-      fix: "If it is one, keep it in the cluster's secrets. If not, rename it, or set it only for the script that reads it.",
+      fix: "If it is one, keep it in the cluster's secrets. If not, rename it, or export it in the script that reads it.",
     })),
     ...[...expanded].map((name) => ({
       message: `${name} is expanded into the pipeline at upload, ${AGENT_REFUSES}`,

@@ -1,4 +1,4 @@
-import { buildkite, pipeline, pullRequest, push, runner } from "lanewright";
+import { buildkite, group, pipeline, pullRequest, push, runner } from "lanewright";
 import { plan, render, renderFiles } from "lanewright/testing";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
@@ -22,7 +22,7 @@ test("a runner that nobody has described gives only its agents", () => {
   const { steps } = parse(
     render(ci([step("a", { runsOn: runner.queue("any", { agents: { os: "linux" } }) })], { on: [] })),
   );
-  expect(steps).toEqual([{ label: "a", key: "command-a", command: "pytest", agents: { queue: "any", os: "linux" } }]);
+  expect(steps).toEqual([{ label: "a", command: "pytest", agents: { queue: "any", os: "linux" } }]);
 });
 
 test("with a policy for forks, a step whose machine is not known is kept from them too", () => {
@@ -122,4 +122,20 @@ test("a step may depend on one of another upload, once the pipeline lists its ke
   expect(() => render(ci(lanes, { externalKeys: ["image"], selection: {} }))).toThrow(
     "selection has to see every step",
   );
+});
+
+test("a file of Buildkite's own steps gains no key that a second upload could repeat", () => {
+  const build = step("build", { key: "build" });
+  const lanes = [group("Lint", [step("lint")]), buildkite.wait(), build, step("tests", { needs: [build] })];
+  const keys = render(ci(lanes, { forks: "fail", on: [] })).match(/(?<=key: ).*/g);
+  expect(keys).toEqual(["build", "build-approval"]);
+});
+
+test("a step that depends on one that synth cannot see is kept from forks", () => {
+  const after = (key) => buildkite.trigger("deploy", { depends_on: key });
+  const lanes = [after("tests"), after(buildkite.interpolated`\${CHIP}-tests`), buildkite.trigger("docs")];
+  const { steps } = parse(render(ci(lanes, { forks: "fail", on: [], externalKeys: ["tests"] })));
+  const guard = "build.pull_request.repository.fork != true";
+  expect(steps.filter(({ trigger }) => trigger).map((one) => one.if)).toEqual([guard, guard, undefined]);
+  expect(steps[1].command).toContain("1 step did not run");
 });

@@ -87,7 +87,7 @@ test("one command turns the safeguards on, on both targets, and lists what is le
   expect(yaml(".buildkite/pipeline.yml").steps[0].plugins).toEqual([
     { "./.lanewright/pipeline/gpu-check": { vendor: "nvidia", count: 4 } },
   ]);
-  expect(stdout).toMatch(/`command-kernels`: `GPU check` is now/);
+  expect(stdout).toMatch(/`Kernels`: `GPU check` is now/);
   expect(await typeErrors(root, ["lanewright.config.ts"])).toEqual([]);
   expect(await run("synth", "--check")).toMatchObject({ exitCode: 0 });
   expect((await run("safeguard")).stderr).toContain("No pipeline is left");
@@ -121,6 +121,12 @@ test("a pipeline that cannot take its all-green lane holds no other back", async
   const { exitCode, stderr } = await run("safeguard");
   expect(exitCode).toBe(1);
   expect(stderr).toMatch(/ci\/c.ts:\d+:\d+: error: Lane "c" is skipped when[^]*on for 3 of 4 pipelines/);
+});
+
+test("no check is to be required of a workflow that ignores new commits", async () => {
+  const onLabel = workflow("c", "{ pull_request: { types: [labeled] } }");
+  const { run } = await imported({ ...FILES, ".github/workflows/c.yml": onLabel });
+  expect((await run("safeguard")).stderr).toContain("require a-green.");
 });
 
 test("a Buildkite step still runs where one that it depends on is skipped", async () => {
@@ -233,7 +239,7 @@ steps:
   expect(tests().map((step) => step.if)).toEqual(Array(7).fill("build.pull_request.repository.fork != true"));
   const declared = tests().filter((step) => step.timeout_in_minutes === 60);
   expect(declared.map(({ label }) => label)).toEqual(["inherits", "repeats", "list"]);
-  expect(all().find(({ key }) => key === "fork-approval").env).toEqual({ BUILDKITE_SKIP_CHECKOUT: "true" });
+  expect(all().find(({ label }) => label === "fork-approval").env).toEqual({ BUILDKITE_SKIP_CHECKOUT: "true" });
 });
 
 test("a container that may lack bash keeps its pipeline as imported, and the error has the line of the edited file", async () => {

@@ -272,3 +272,14 @@ test("beside such a lane the others still sit out an unrelated label, and allGre
   ]);
   expect(() => render(ci(allGreen()))).toThrow('Lane "tidy" is for labels that nothing names');
 });
+
+test.each([
+  [["30m"], 60],
+  [["90m"], 150],
+  [["40m", "40m"], 140],
+  [["6h"], 360],
+])("a self-hosted lane whose steps have the timeouts %j gets %i minutes", (timeouts, minutes) => {
+  const steps = timeouts.map((timeout) => sh`make`.with({ timeout }));
+  const { jobs } = workflowOf([simpleLane("unit", { runsOn: runner.selfHosted("lab"), steps })]);
+  expect(jobs.unit["timeout-minutes"]).toBe(minutes);
+});

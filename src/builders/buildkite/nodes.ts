@@ -10,7 +10,7 @@ import { checkOptions, optionsOf, type ValuesOf } from "../options/check";
 import * as is from "../options/values";
 import { withUnchecked } from "../unchecked";
 import { type BuildkiteKeys, KEYS_BY_KIND, type StepKind } from "./keys";
-import { laneLike, withSafeguards } from "./safeguards";
+import { guardedIfFollowingUnseen, laneLike, withSafeguards } from "./safeguards";
 
 const ordering = {
   /** Lanes and steps to wait for. */
@@ -139,6 +139,7 @@ function declare(
         attributes: own,
       }) as BuildkiteStep;
       const step = pipeline.imported ? written : withPlainKey(written);
+      if (kind === "trigger") return guardedIfFollowingUnseen(step, undefined, pipeline);
       return kind === "command" ? withSafeguards(step, { runsOn, forks, gpuCheck, paths, optional }, pipeline) : step;
     },
   });

@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
-import { compact } from "../../common/objects";
+import { compact, toList } from "../../common/objects";
+import { isDataMap, type Data } from "../../expr/node";
 import type { BuildkiteStep } from "../../model/nodes";
 import { isSelfHosted, type Runner, SELF_HOSTED_TIMEOUT_MINUTES } from "../../model/runner";
 import { tagsOf } from "../../model/step-work";
 import type { PipelineContext } from "../build-context";
 import { guardAgainstForks } from "../defaults/forks";
-import { forksSchema, gpuCheckSchema } from "../lane-options";
+import { forksSchema, gpuCheckSchema, type ForkPolicy } from "../lane-options";
 import type { ValuesOf } from "../options/check";
 import * as is from "../options/values";
 
@@ -49,19 +50,35 @@ export function withSafeguards(
   const isOwn = runner !== undefined && isSelfHosted(runner);
   // Its agents may come from a variable, a matrix or Buildkite's settings, and may well be the user's own.
   const mayBeOwn = (runner?.kind ?? "unknown") === "unknown" && (forks ?? pipeline.forks) !== undefined;
-  if (pipeline.imported || !(isOwn || mayBeOwn)) return step;
+  if (pipeline.imported) return step;
+  if (!isOwn && !mayBeOwn) return guardedIfFollowingUnseen(step, forks, pipeline);
 
-  const { when, heldBack } = guardAgainstForks({ when: step.when, routes: [{ runner: OWN }] }, forks, pipeline);
-  if (when !== step.when && step.attributes.if !== undefined)
-    report(
-      'The fork guard cannot be added to a condition that is text. Write it as when, or give the step forks: "allow".',
-    );
   const timeout = step.attributes.timeout_in_minutes ?? (isOwn ? SELF_HOSTED_TIMEOUT_MINUTES : undefined);
   return compact({
-    ...step,
-    when,
-    heldBack,
+    ...withForkGuard(step, forks, pipeline),
     gpuCheck: gpuCheck === false ? undefined : (gpuCheck ?? {}),
     attributes: compact({ ...step.attributes, timeout_in_minutes: timeout }),
   });
+}
+
+/** A step that synth cannot see may be kept from a fork, and would then count as passed and let this one run. */
+export function guardedIfFollowingUnseen(
+  step: BuildkiteStep,
+  forks: ForkPolicy | undefined,
+  pipeline: PipelineContext,
+): BuildkiteStep {
+  const keys = toList<Data>(step.attributes.depends_on ?? []).map((entry) => (isDataMap(entry) ? entry.step : entry));
+  const followsUnseen = keys.some((key) => typeof key !== "string" || pipeline.externalKeys.includes(key));
+  const isGuarded = followsUnseen && !pipeline.imported && pipeline.forks !== undefined;
+  return isGuarded ? withForkGuard(step, forks, pipeline) : step;
+}
+
+function withForkGuard(step: BuildkiteStep, forks: ForkPolicy | undefined, pipeline: PipelineContext): BuildkiteStep {
+  const { when, heldBack } = guardAgainstForks({ when: step.when, routes: [{ runner: OWN }] }, forks, pipeline);
+  if (when !== step.when && step.attributes.if !== undefined)
+    pipeline.report(
+      step.origin,
+      'The fork guard cannot be added to a condition that is text. Write it as when, or give the step forks: "allow".',
+    );
+  return compact({ ...step, when, heldBack });
 }

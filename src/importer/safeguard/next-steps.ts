@@ -3,6 +3,7 @@ import { isSecretPath } from "../../expr/facts";
 import { Facts } from "../../expr/evaluate/facts";
 import { refsIn } from "../../expr/walk";
 import { written } from "../../model/describe";
+import { labelsAskedFor } from "../../model/labels";
 import type { Lane } from "../../model/lane";
 import { lanesOf } from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
@@ -24,6 +25,7 @@ export function nextSteps(pipelines: readonly Pipeline[], diff: string): string[
       return ids.length > 0 ? [`\n  ${pipeline.name}: ${ids.join(", ")}`] : [];
     });
   const [writers, unproven] = [lanesThat(mayLoseWriteAccess), lanesThat(hasUndeclaredGpus)];
+  const labelled = pipelines.filter(ignoresOtherLabels).map(({ name }) => name);
   const notes = [
     checks.length > 0 &&
       `A job that is kept from a fork counts as passed. In branch protection, require ${checks.join(", ")}.`,
@@ -33,12 +35,21 @@ export function nextSteps(pipelines: readonly Pipeline[], diff: string): string[
       "Buildkite steps prove their GPUs first, in a plugin from the checkout. Outside a pod, it needs Node.js 20 or Docker on the agent.",
     inContainers.length > 0 &&
       `In their containers, these lanes now run bash in place of sh, so the images need it: ${unique(inContainers).join(", ")}.`,
+    diff.includes("`blocked_state`") &&
+      'A build that waits at a block step now shows as running. Give an optional one blocked_state: "passed".',
+    labelled.length > 0 &&
+      `A label that no condition names now starts no job in ${labelled.join(", ")}. Move a job that is for every label to a pipeline of its own.`,
     writers.length > 0 &&
       `These lanes may use GitHub's token, which can now only read the repository. Give permissions to any that comments, pushes or publishes:${writers.join("")}`,
     unproven.length > 0 &&
       `By their labels these lanes have GPUs, but they get no GPU check until their runners are declared with runner.gpu():${unproven.join("")}`,
   ];
   return notes.filter((note) => note !== false);
+}
+
+function ignoresOtherLabels({ triggers, nodes }: Pipeline): boolean {
+  const asked = labelsAskedFor(nodes);
+  return asked !== "any" && asked.length > 0 && triggers.some(({ types }) => types?.includes("labeled"));
 }
 
 /** Without `permissions` it had the repository's default token, which may write. */

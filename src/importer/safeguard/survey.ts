@@ -7,6 +7,7 @@ import { resolve } from "../../expr/evaluate/explore";
 import { Facts } from "../../expr/evaluate/facts";
 import { isExpression } from "../../expr/node";
 import { isHostedLabel } from "../../common/hosted-labels";
+import { typesOf } from "../../model/events/filters";
 import { type Lane, runDefaults } from "../../model/lane";
 import { stricterByNeeds } from "../../model/needs-meaning";
 import { allNodes, describeNode, lanesOf, type PipelineNode } from "../../model/nodes";
@@ -110,13 +111,16 @@ function imagesOf(lane: Lane): string[] {
 
 /**
  * Branch protection may require one of its jobs, and a job that the fork guard skips would count as passed.
- * A workflow with a path filter cannot be required, since it does not always report.
+ * A workflow with a path filter, or one that ignores new commits, cannot be required, since it does not always report.
  */
 export function needsAllGreen({ targets, triggers, nodes }: Pipeline): boolean {
   const lanes = lanesOf(nodes);
   return (
     targets.includes("github") &&
-    triggers.some((trigger) => trigger.event === "pull_request" && !pathFilterOf(trigger)) &&
+    triggers.some(
+      (trigger) =>
+        trigger.event === "pull_request" && !pathFilterOf(trigger) && typesOf(trigger)?.includes("synchronize"),
+    ) &&
     lanes.some(({ routes }) => routes.some(({ runner }) => isSelfHosted(runner))) &&
     !lanes.some(({ role }) => role === "all-green")
   );

@@ -65,7 +65,7 @@ function mistakesIn(step: BuildkiteStep | Group): string[] {
     ],
     [
       step.when !== undefined && branches !== undefined,
-      "Buildkite refuses branches together with a condition, and this step has one from its triggers or its when. Put the branches into when.",
+      "Buildkite refuses branches together with a condition, and this step has one from its triggers, its when or the fork guard. Put the branches into when.",
     ],
     [
       matrix !== undefined && parallelism !== undefined,

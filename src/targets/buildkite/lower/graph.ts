@@ -6,6 +6,7 @@ import { Unsupported } from "../../../expr/unsupported";
 import { inOrder } from "../../../model/in-order";
 import type { Lane } from "../../../model/lane";
 import { LaneOrder } from "../../../model/lane-order";
+import { passingBarriers } from "../../../model/needs-meaning";
 import {
   type BuildkiteStep,
   dependenciesOf,
@@ -47,6 +48,7 @@ export class Graph implements Lowering {
   readonly inputs;
   readonly triggered: Triggered;
   private readonly order: LaneOrder;
+  private readonly passing: ReadonlySet<PipelineNode>;
   private readonly barriers = new Map<PipelineNode, string>();
   /** The keys of the steps with a path filter whose result a script asks for. */
   private readonly watched = new Set<string | undefined>();
@@ -64,6 +66,7 @@ export class Graph implements Lowering {
     this.inputs = inputsOf(pipeline.triggers);
     this.triggered = triggeredBy(pipeline, output);
     this.order = new LaneOrder(pipeline.nodes);
+    this.passing = new Set(passingBarriers(pipeline.nodes));
     this.noteBarriers(pipeline.nodes, undefined);
   }
 
@@ -116,8 +119,15 @@ export class Graph implements Lowering {
 
   private dependsOn(node: PipelineNode, ids: readonly string[]): string[] {
     const own = ids.flatMap((id) => this.keysOf(id).map(({ key }) => key));
+    if (own.length === 0 || this.waitsThroughNeeds(node)) return unique(own);
     // A step that names its dependencies no longer waits for the wait or block step above it.
-    return own.length > 0 ? unique([...own, this.barriers.get(node) ?? []].flat()) : [];
+    return unique([...own, this.barriers.get(node) ?? []].flat());
+  }
+
+  /** One of Buildkite's own steps does not name a barrier that its needs wait for, which would take a made-up key. */
+  private waitsThroughNeeds(node: PipelineNode): boolean {
+    const isOwn = node.kind !== "lane" || node.standsInFor !== undefined;
+    return isOwn && node.needs.length > 0 && !this.passing.has(node) && this.order.requiredBy(node).length > 0;
   }
 
   private lowerGroup(group: Group): Lowered {
