@@ -11,7 +11,7 @@ import { withoutRunDefaults } from "./defaults/run";
 import { buildJob, idsOf, type Job, jobHandle } from "./job";
 import { checkOptions, optionsOf, type ValuesOf } from "./options/check";
 import * as is from "./options/values";
-import { withApprovalLanes } from "./approval";
+import { isHeld, withApprovalLanes } from "./approval";
 
 const shape = {
   /** The name of the check to require. The default is the lane's id. */
@@ -80,7 +80,7 @@ export function watchAllLanes(declared: readonly PipelineNode[], pipeline: Pipel
     const later = downstreamOf([lane.id], working, dependenciesOf);
     const watched = working.filter((node) => !exceptions.has(node.id) && !later.has(node));
     for (const node of watched) {
-      const hidden = order.requiredBy(node).find((needed) => exceptions.has(needed.id) && mayFail(needed));
+      const hidden = order.requiredBy(node).find((needed) => exceptions.has(needed.id) && mayNotPass(needed));
       if (hidden && !(node.kind === "lane" && node.standsInFor))
         pipeline.report(lane.origin, hiddenSkip(lane, hidden, node));
     }
@@ -88,12 +88,13 @@ export function watchAllLanes(declared: readonly PipelineNode[], pipeline: Pipel
   });
 }
 
-function mayFail(node: PipelineNode): boolean {
+function mayNotPass(node: PipelineNode): boolean {
+  if (isHeld(node)) return true;
   return node.kind === "lane" ? node.continueOnError !== true : node.attributes.soft_fail !== true;
 }
 
 function hiddenSkip(watcher: model.Lane, { id: excepted }: PipelineNode, { id }: PipelineNode): string {
-  return `"${watcher.id}" leaves out "${excepted}", which "${id}" needs. If "${excepted}" failed, "${id}" would be skipped and the check would pass. Leave out both, or neither.`;
+  return `"${watcher.id}" leaves out "${excepted}", which "${id}" needs. If "${excepted}" did not pass, "${id}" would be skipped and the check would pass. Leave out both, or neither.`;
 }
 
 /** A group stands for its members, a test lane for its plan and shards, and a lane also for those that start and stop its machine or fail in its place. */

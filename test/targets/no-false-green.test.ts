@@ -265,6 +265,7 @@ test("what counts as such a lane goes by groups, soft failures and each check's 
   expect(() => leavingOut(build, group("Tests", [simpleLane("unit")], { needs: [build] }))).toThrow("leaves out");
   expect(leavingOut(build, group("Tests", [unit], { when: always() })).jobs.green.needs).toBe("unit");
   expect(leavingOut(soft, unit).jobs.green.needs).toBe("unit");
+  expect(() => leavingOut(soft.with({ runsOn: fleet }), unit)).toThrow("leaves out");
   const gpu = simpleLane("gpu", { runsOn: fleet, needs: [build] });
   const { jobs } = workflowOf([
     simpleLane("lint"),
