@@ -14,8 +14,8 @@ const ci = (lanes, options) =>
 test("a fork gets none of a queue's GPUs, and one step fails for those that are held alike", () => {
   const held = ci([step("a"), step("b", { timeout_in_minutes: 10 }), buildkite.wait(), step("c")], { forks: "fail" });
   expect(plan(held, { event: "pull_request" })).toMatchObject({ running: ["a", "b", "c"], gpuMinutes: 4 * 130 });
-  const { running, gpuMinutes } = plan(held, { event: "pull_request", fork: true });
-  expect([running, gpuMinutes]).toEqual([["fork-approval", "fork-approval-2"], 0]);
+  const { running, skipped, gpuMinutes } = plan(held, { event: "pull_request", fork: true });
+  expect([running, skipped, gpuMinutes]).toEqual([["fork-approval"], ["a", "b", "c", "fork-approval-2"], 0]);
 });
 
 test("a runner that nobody has described gives only its agents", () => {
@@ -71,7 +71,9 @@ test("a step that depends on one that is kept from a fork does not run for that 
   const image = step("image", { key: "image", command: "true", gpuCheck: false });
   const tests = step("tests", { key: "tests", command: "true", gpuCheck: false, needs: [image] });
   const publish = buildkite.command({ key: "publish", command: "true", forks: "allow", depends_on: "tests" });
-  const root = projectWith(ci([image, tests, publish], { forks: "fail", on: [] }));
+  const held = ci([image, tests, publish], { forks: "fail", on: [] });
+  expect(plan(held, { event: "pull_request", fork: true }).running).toEqual(["image-approval"]);
+  const root = projectWith(held);
   const ranFor = async (fork) => (await runBuild(root, ".buildkite/ci.yml", { pullRequest: { fork } })).ran;
   expect([await ranFor(false), await ranFor(true)]).toEqual([["image", "tests", "publish"], ["image-approval"]]);
 });

@@ -38,7 +38,10 @@ export function planBuildkite(
   const filters = trigger ?? { event: options.event };
   const facts = githubFacts(declared, filters, occasion).with(buildkiteFacts(declared, filters, occasion));
   const order = new StepOrder(steps.nodes);
-  const { results, outputs } = options;
+  const { outputs } = options;
+  // A lane that stands in for held ones can only fail, and steps that wait for it then do not run.
+  const failing = lanesOf(declared.nodes).flatMap(({ id, standsInFor }) => (standsInFor ? [[id, "failure"]] : []));
+  const results: PlanOptions["results"] = { ...Object.fromEntries(failing), ...options.results };
   const selected = selectionFor(declared, steps, occasion);
   const outcomes = new StepOutcomes(order, { facts, results, changed: occasion.changed, selected });
 
