@@ -4,7 +4,7 @@ import { call, expression } from "../expr/node";
 import type * as model from "../model/lane";
 import { LaneOrder } from "../model/lane-order";
 import { allNodes, dependenciesOf, doesWork, downstreamOf, lanesOf, mapLanes, type PipelineNode } from "../model/nodes";
-import { DEFAULT_HOSTED_RUNNER, isSelfHosted } from "../model/runner";
+import { DEFAULT_HOSTED_RUNNER, isSelfHosted, probeLaneId } from "../model/runner";
 import type { PipelineContext } from "./build-context";
 import { hostedForForks } from "./defaults/forks";
 import { withoutRunDefaults } from "./defaults/run";
@@ -97,7 +97,7 @@ function hiddenSkip(watcher: model.Lane, { id: excepted }: PipelineNode, { id }:
   return `"${watcher.id}" leaves out "${excepted}", which "${id}" needs. If "${excepted}" did not pass, "${id}" would be skipped and the check would pass. Leave out both, or neither.`;
 }
 
-/** A group stands for its members, a test lane for its plan and shards, and a lane also for those that start and stop its machine or fail in its place. */
+/** A group stands for its members, a test lane for its plan and shards, and a lane also for those that find, start and stop its machine or fail in its place. */
 function exceptionsOf({ needs }: model.Lane, nodes: readonly PipelineNode[]): Set<string | undefined> {
   const named = allNodes(nodes).filter((node) =>
     needs.some((id) => id === node.id || (node.kind === "lane" && id === node.tests?.id)),
@@ -107,7 +107,8 @@ function exceptionsOf({ needs }: model.Lane, nodes: readonly PipelineNode[]): Se
     const served = machineOf === undefined ? standsInFor : [machineOf];
     return served.length > 0 && served.every((id) => ids.has(id));
   });
-  return new Set([...ids, ...helpers.map(({ id }) => id)]);
+  const probes = lanesOf(named).map(({ id }) => probeLaneId(id));
+  return new Set([...ids, ...probes, ...helpers.map(({ id }) => id)]);
 }
 
 function isAllGreen(node: PipelineNode): boolean {

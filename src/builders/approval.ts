@@ -43,34 +43,47 @@ export function withApprovalLanes(
     // A comment command can ask for one lane and not for the next.
     const keyOf = (node: Held): unknown => [conditionsOf(node), barriersAbove(node), pipeline.prefix && node.id];
     const alike = groupBy(held, (node) => [JSON.stringify(keyOf(node))]);
-    const byFirst = new Map<PipelineNode | undefined, Held[]>([...alike.values()].map((some) => [some[0], some]));
-    return siblings.flatMap((node): PipelineNode[] => {
-      if (node.kind === "group") return [{ ...node, nodes: addAmong(node.nodes) }];
-      const some = byFirst.get(node);
-      if (!some || !isHeld(node)) return [node];
-      const script = `echo ${singleQuote(`${reasonFor(some)} ${fixFor(node, pipeline)}`)}\nexit 1`;
-      const { origin } = node;
-      const standsInFor = some.flatMap(({ id }) => id ?? []);
-      const { fields } = conditionsOf(node);
-      // It inherits the pipeline's agents, which may be the very ones that the fork's hooks must not reach.
-      const env = pipeline.agents === undefined ? undefined : { BUILDKITE_SKIP_CHECKOUT: "true" };
-      const approval: Lane = compact({
-        kind: "lane",
-        id: freeId(`${standsInFor[0] ?? "fork"}-approval`),
-        standsInFor,
-        origin,
-        ...fields,
-        routes: placement.routes,
-        timeoutMinutes: placement.timeoutMinutes ?? (env && INHERITED_AGENT_MINUTES),
-        github: placement.github,
-        buildkite: nonEmpty(compact({ ...fields.buildkite, env })),
-        permissions: {},
-        steps: [{ kind: "run", origin, name: "Fail for want of approval", script }],
-      });
-      return [node, approval];
-    });
+    const replaced = new Map<PipelineNode, PipelineNode[]>();
+    for (const some of alike.values()) {
+      const approval = approvalFor(some, freeId, placement, pipeline);
+      for (const node of some) {
+        const linked = { ...node, heldBack: { ...node.heldBack, standIn: approval.id } };
+        replaced.set(node, node === some[0] ? [linked, approval] : [linked]);
+      }
+    }
+    return siblings.flatMap((node) =>
+      node.kind === "group" ? { ...node, nodes: addAmong(node.nodes) } : (replaced.get(node) ?? node),
+    );
   };
   return allNodes(nodes).some(isHeld) ? addAmong(nodes) : [...nodes];
+}
+
+function approvalFor(
+  held: readonly Held[],
+  freeId: (wanted: string) => string,
+  placement: Placement,
+  pipeline: PipelineContext,
+): Lane {
+  const first = held[0]!;
+  const script = `echo ${singleQuote(`${reasonFor(held)} ${fixFor(first, pipeline)}`)}\nexit 1`;
+  const { origin } = first;
+  const standsInFor = held.flatMap(({ id }) => id ?? []);
+  const { fields } = conditionsOf(first);
+  // It inherits the pipeline's agents, which may be the very ones that the fork's hooks must not reach.
+  const env = pipeline.agents === undefined ? undefined : { BUILDKITE_SKIP_CHECKOUT: "true" };
+  return compact({
+    kind: "lane",
+    id: freeId(`${standsInFor[0] ?? "fork"}-approval`),
+    standsInFor,
+    origin,
+    ...fields,
+    routes: placement.routes,
+    timeoutMinutes: placement.timeoutMinutes ?? (env && INHERITED_AGENT_MINUTES),
+    github: placement.github,
+    buildkite: nonEmpty(compact({ ...fields.buildkite, env })),
+    permissions: {},
+    steps: [{ kind: "run", origin, name: "Fail for want of approval", script }],
+  });
 }
 
 export function isHeld(node: PipelineNode): node is Held {
@@ -84,8 +97,9 @@ function conditionsOf(node: Held): {
   const { id = "", only, paths, optional, heldBack } = node;
   // The probe is skipped along with its lane, and would take this one with it.
   const needs = dependenciesOf(node).filter((other) => other !== probeLaneId(id));
-  // Without it, the lane would wait at a block step that the held step passes.
-  const buildkite = node.kind === "lane" ? {} : compact({ depends_on: node.attributes.depends_on });
+  // It has to start just when the held step would.
+  const { depends_on: keys, allow_dependency_failure: mayFail } = node.kind === "lane" ? {} : node.attributes;
+  const buildkite = compact({ depends_on: keys, allow_dependency_failure: mayFail });
   return { fields: { only, needs, when: heldBack.when, paths, optional, buildkite }, label: heldBack.label };
 }
 

@@ -1,5 +1,6 @@
-import { allOf, checksStatus } from "../expr/logic";
-import type { Node } from "../expr/node";
+import { resultIs } from "../expr/facts";
+import { allOf, assuming, checksStatus, knownTruth, negate } from "../expr/logic";
+import { call, type Node } from "../expr/node";
 import { allNodes, dependenciesOf, doesWork, type Group, type PipelineNode } from "./nodes";
 
 /** What `needs` and `when` come to. As on GitHub, a group's are its members', and to need a group is to need each lane in it. */
@@ -25,15 +26,25 @@ export class LaneOrder {
     const group = this.groups.get(node);
     return [...(group ? dependenciesOf(group) : []), ...dependenciesOf(node)]
       .flatMap((id) => this.byId.get(id) ?? [])
-      .flatMap((needed) => (needed.kind === "group" ? needed.nodes.filter(doesWork) : [needed]));
+      .flatMap((needed) => (needed.kind === "group" ? membersOf(needed) : [needed]));
   }
 
   conditionOf(node: PipelineNode): Node {
     return allOf(node.when?.$node, this.groups.get(node)?.when?.$node);
   }
 
-  /** Those that it is skipped without. None if its condition asks about their status itself. */
+  /** Those that it is skipped without: all, unless its condition asks about their status and can do without one. */
   requiredBy(node: PipelineNode): PipelineNode[] {
-    return checksStatus(this.conditionOf(node)) ? [] : this.neededBy(node);
+    const condition = this.conditionOf(node);
+    if (!checksStatus(condition)) return this.neededBy(node);
+    return this.neededBy(node).filter(({ id = "" }) => {
+      const failed = [negate(call("success")), negate(resultIs(id, "success"))];
+      return knownTruth(assuming(condition, failed)) === false;
+    });
   }
+}
+
+/** What needing a group means. A lane that fails in the place of others is skipped whenever they run. */
+export function membersOf({ nodes }: Group): PipelineNode[] {
+  return nodes.filter((node) => doesWork(node) && !(node.kind === "lane" && node.standsInFor));
 }

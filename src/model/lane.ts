@@ -14,8 +14,8 @@ export interface Lane extends Targeted {
   readonly role?: "all-green" | "cost";
   /** Set on the three lanes that `testLane` makes. */
   readonly tests?: TestRole;
-  /** When the lane is wanted but kept from a fork, and the label that would let it run. */
-  readonly heldBack?: { readonly when: Expression; readonly label?: string };
+  /** When the lane is wanted but kept from a fork, the label that would let it run, and the lane that fails then. */
+  readonly heldBack?: { readonly when: Expression; readonly label?: string; readonly standIn?: string };
   /** Set on a lane that fails in place of these, where they are kept from a fork. */
   readonly standsInFor?: readonly string[];
   /** Set on the GitHub job that repeats an earlier run's verdict: when it does so, and its name then. */

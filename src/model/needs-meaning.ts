@@ -3,6 +3,7 @@ import { conjuncts, knownTruth } from "../expr/logic";
 import type { Node } from "../expr/node";
 import { LaneOrder } from "./lane-order";
 import { allNodes, isBarrier, type PipelineNode } from "./nodes";
+import { namedNeedsOf } from "./step-order";
 
 /** The nodes for which `needs` holds back more than Buildkite's own `depends_on` does. */
 export function stricterByNeeds(nodes: readonly PipelineNode[]): Set<PipelineNode> {
@@ -27,8 +28,9 @@ export function passingBarriers(nodes: readonly PipelineNode[], isGroupPassing =
   // The last barrier, and what waits for it. Undefined where nothing stands in the way.
   let behind: Set<string | undefined> | undefined = isGroupPassing ? new Set() : undefined;
   for (const node of nodes) {
-    const namesAny = node.needs.length > 0 || (node.kind !== "lane" && node.attributes.depends_on !== undefined);
-    const waits = !behind || !namesAny || node.needs.some((id) => behind?.has(id));
+    const given = node.kind === "lane" ? undefined : node.attributes.depends_on;
+    const namesAny = node.needs.length > 0 || given !== undefined;
+    const waits = !behind || !namesAny || namedNeedsOf(node).some(({ key }) => behind?.has(key));
     if (!waits && node.needs.length > 0) passing.push(node);
     if (node.kind === "group") passing.push(...passingBarriers(node.nodes, !waits));
     if (isBarrier(node)) behind = new Set([node.id]);

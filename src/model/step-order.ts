@@ -84,7 +84,7 @@ function allowsFailure(node: PipelineNode): boolean {
   return isOn(node.attributes.allow_dependency_failure) || isOn(node.attributes.continue_on_failure);
 }
 
-function namedNeedsOf(node: PipelineNode): NamedNeed[] {
+export function namedNeedsOf(node: PipelineNode): NamedNeed[] {
   const entries = [...dependenciesOf(node), ...toList(node.kind === "lane" ? [] : (node.attributes.depends_on ?? []))];
   return entries.map((entry) => {
     const { step, allow_failure: allowed }: DataMap = isDataMap(entry) ? entry : { step: entry };

@@ -1,6 +1,6 @@
 import { buildkite, group, pipeline, pullRequest, push, runner } from "lanewright";
 import { plan, render, renderFiles } from "lanewright/testing";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { runBuild } from "../support/buildkite-build";
 import { projectWith } from "../support/project";
@@ -140,4 +140,34 @@ test("a step that depends on one that synth cannot see is kept from forks", () =
   const guard = "build.pull_request.repository.fork != true";
   expect(steps.filter(({ trigger }) => trigger).map((one) => one.if)).toEqual([guard, guard, undefined]);
   expect(steps[1].command).toContain("1 step did not run");
+});
+
+describe("work that comes after a step that is kept from a fork", () => {
+  const hosted = runner.queue("hosted", { selfHosted: false });
+  const tests = step("tests", { key: "tests" });
+  const deploy = (options) => step("deploy", { key: "deploy", runsOn: hosted, ...options });
+  const all = group("All", [tests], { key: "all" });
+  const report = step("report", { runsOn: hosted, depends_on: "tests" });
+
+  test.each([
+    ["its group", [all, deploy({ needs: [all] })]],
+    ["a block step that needs it", [tests, buildkite.block("Ship?", { key: "ask", needs: [tests] }), deploy()]],
+    ["a wait step in another group", [tests, group("Ship", [report, buildkite.wait(), deploy()], { depends_on: [] })]],
+  ])("by way of %s runs, but not for a fork", (_, lanes) => {
+    const results = lanes.some(({ id }) => id === "ask") ? { ask: "success" } : {};
+    const statusFor = (fork) =>
+      plan(ci(lanes, { forks: "fail", on: [] }), { event: "pull_request", fork, results }).lanes.find(
+        ({ id }) => id === "deploy",
+      ).status;
+    expect([statusFor(false), statusFor(true)]).toEqual(["runs", "skipped"]);
+  });
+
+  test("does run for a fork where that step would not have", () => {
+    const nightly = step("nightly", { when: buildkite.build.source.is("schedule") });
+    const { running } = plan(ci([nightly, buildkite.wait(), deploy()], { forks: "fail", on: [] }), {
+      event: "pull_request",
+      fork: true,
+    });
+    expect(running).toEqual(["deploy"]);
+  });
 });

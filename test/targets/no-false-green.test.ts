@@ -16,6 +16,7 @@ import {
   reusable,
   runner,
   sh,
+  success,
   supersede,
   trainingStack,
   vars,
@@ -264,6 +265,8 @@ test("what counts as such a lane goes by groups, soft failures and each check's 
   const unit = simpleLane("unit", { needs: [build] });
   expect(() => leavingOut(build, group("Tests", [simpleLane("unit")], { needs: [build] }))).toThrow("leaves out");
   expect(leavingOut(build, group("Tests", [unit], { when: always() })).jobs.green.needs).toBe("unit");
+  for (const when of [success(), always().and(build.result.is("success"))])
+    expect(() => leavingOut(build, unit.with({ when }))).toThrow("leaves out");
   expect(leavingOut(soft, unit).jobs.green.needs).toBe("unit");
   expect(() => leavingOut(soft.with({ runsOn: fleet }), unit)).toThrow("leaves out");
   const gpu = simpleLane("gpu", { runsOn: fleet, needs: [build] });
@@ -275,6 +278,12 @@ test("what counts as such a lane goes by groups, soft failures and each check's 
     allGreen("full"),
   ]);
   expect([jobs.quick.needs, jobs.full.needs.includes("gpu-approval")]).toEqual(["lint", true]);
+});
+
+test.each(["github", "buildkite"])("on %s, a lane that needs a group with a self-hosted lane runs", (target) => {
+  const tests = group("Tests", [simpleLane("gpu", { runsOn: fleet, when: always() })], { key: "tests" });
+  const lanes = [tests, simpleLane("deploy", { needs: [tests] }), allGreen()];
+  expect(plan(pipelineOf(lanes), { event: "push", target }).running).toEqual(["gpu", "deploy", "all-green"]);
 });
 
 test("a fork fails for a lane that its group would have run after a skipped one", () => {

@@ -18,6 +18,7 @@ import {
 import type { Pipeline } from "../../../model/pipeline";
 import { inputsOf, pathFilterOf } from "../../../model/trigger";
 import { attempt, type Output } from "../../output";
+import { skippingAfterHeld } from "./after-held";
 import { publishingItsStart } from "./command";
 import { atUpload, type Lowering } from "./context";
 import { isDeferred, uploaderSteps } from "./deferred";
@@ -49,6 +50,7 @@ export class Graph implements Lowering {
   readonly triggered: Triggered;
   private readonly order: LaneOrder;
   private readonly passing: ReadonlySet<PipelineNode>;
+  private readonly afterHeld: (node: PipelineNode, step: BuildkiteStep) => BuildkiteStep;
   private readonly barriers = new Map<PipelineNode, string>();
   /** The keys of the steps with a path filter whose result a script asks for. */
   private readonly watched = new Set<string | undefined>();
@@ -68,6 +70,10 @@ export class Graph implements Lowering {
     this.order = new LaneOrder(pipeline.nodes);
     this.passing = new Set(passingBarriers(pipeline.nodes));
     this.noteBarriers(pipeline.nodes, undefined);
+    this.afterHeld = skippingAfterHeld(pipeline, (id) => {
+      const node = this.order.nodeOf(id);
+      return node && this.lower(node).gate;
+    });
   }
 
   readonly resultKeysOf = (id: string): readonly string[] => {
@@ -97,7 +103,11 @@ export class Graph implements Lowering {
   }
 
   private lowerAll(nodes: readonly PipelineNode[]): PipelineNode[] {
-    return nodes.flatMap((node) => this.lower(node).nodes);
+    return nodes.flatMap((node) =>
+      this.lower(node).nodes.map((step) =>
+        step.kind === "group" || step.kind === "lane" ? step : this.afterHeld(node, step),
+      ),
+    );
   }
 
   private noteBarriers(nodes: readonly PipelineNode[], outer: string | undefined): void {
@@ -118,7 +128,11 @@ export class Graph implements Lowering {
   }
 
   private dependsOn(node: PipelineNode, ids: readonly string[]): string[] {
-    const own = ids.flatMap((id) => this.keysOf(id).map(({ key }) => key));
+    const own = ids.flatMap((id) => {
+      const keys = this.keysOf(id).map(({ key }) => key);
+      // A group's own key does for its members, whose keys may be made up.
+      return keys.length > 0 && isOwnStep(node) && this.order.nodeOf(id)?.kind === "group" ? id : keys;
+    });
     if (own.length === 0 || this.waitsThroughNeeds(node)) return unique(own);
     // A step that names its dependencies no longer waits for the wait or block step above it.
     return unique([...own, this.barriers.get(node) ?? []].flat());
@@ -126,8 +140,9 @@ export class Graph implements Lowering {
 
   /** One of Buildkite's own steps does not name a barrier that its needs wait for, which would take a made-up key. */
   private waitsThroughNeeds(node: PipelineNode): boolean {
-    const isOwn = node.kind !== "lane" || node.standsInFor !== undefined;
-    return isOwn && node.needs.length > 0 && !this.passing.has(node) && this.order.requiredBy(node).length > 0;
+    return (
+      isOwnStep(node) && node.needs.length > 0 && !this.passing.has(node) && this.order.requiredBy(node).length > 0
+    );
   }
 
   private lowerGroup(group: Group): Lowered {
@@ -200,6 +215,11 @@ export class Graph implements Lowering {
       ];
     });
   }
+}
+
+/** One of Buildkite's own steps, or a lane that fails in the place of others. */
+function isOwnStep(node: PipelineNode): boolean {
+  return node.kind !== "lane" || node.standsInFor !== undefined;
 }
 
 /** A failed dependency of the group itself would hold back a member that is to run after a failure. */

@@ -3,6 +3,7 @@ import type { Report } from "../../../diagnostics/problem";
 import { nodeOf, template, type Value, valueOf } from "../../../expr/node";
 import { containerKeys, deviceAccess, deviceFlags, picksOwnGpus, sharedMemoryFor } from "../../../model/containers";
 import type { Lane } from "../../../model/lane";
+import { membersOf } from "../../../model/lane-order";
 import { hasCells } from "../../../model/matrix";
 import { allNodes, dependenciesOf, describeNode, lanesOf, type PipelineNode } from "../../../model/nodes";
 import { gpuOf } from "../../../model/runner";
@@ -18,7 +19,7 @@ const NVIDIA_FLAGS = "--gpus all --env NVIDIA_VISIBLE_DEVICES --env CUDA_VISIBLE
 export function toJobs(nodes: readonly PipelineNode[], report: Report, imported = false): Lane[] {
   const members = new Map(
     allNodes(nodes).flatMap((node) =>
-      node.kind === "group" ? [[node.id, lanesOf(node.nodes).map(({ id }) => id)] as const] : [],
+      node.kind === "group" ? [[node.id, lanesOf(membersOf(node)).map(({ id }) => id)] as const] : [],
     ),
   );
   const jobs = flatten(nodes, report).map((lane) => {
