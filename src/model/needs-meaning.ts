@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
 import { conjuncts, knownTruth } from "../expr/logic";
-import type { Node } from "../expr/node";
 import { LaneOrder } from "./lane-order";
 import { allNodes, isBarrier, type PipelineNode } from "./nodes";
 import { namedNeedsOf } from "./step-order";
@@ -13,8 +12,12 @@ export function stricterByNeeds(nodes: readonly PipelineNode[]): Set<PipelineNod
 /** Buildkite runs a step whose dependency was skipped, where `needs` skips it too. */
 function inheritingConditions(nodes: readonly PipelineNode[]): PipelineNode[] {
   const order = new LaneOrder(nodes);
-  const testsOf = (node: PipelineNode): Node[] =>
-    conjuncts(order.conditionOf(node)).filter((test) => !knownTruth(test));
+  const testsOf = (node: PipelineNode): unknown[] => {
+    // A group's own filters also skip the step that fails for a fork, which those that need it rely on.
+    const { if: text, if_changed: paths } = order.groupOf(node)?.attributes ?? {};
+    const tests = conjuncts(order.conditionOf(node)).filter((test) => !knownTruth(test));
+    return [...tests, text, paths].filter((test) => test !== undefined);
+  };
   const lacksOne = (node: PipelineNode, needed: readonly PipelineNode[]): boolean => {
     const own = testsOf(node);
     return needed.flatMap(testsOf).some((test) => !own.some((one) => isDeepStrictEqual(one, test)));

@@ -175,6 +175,17 @@ test("safeguard puts no Buildkite step behind a block step, and keeps a conditio
   expect(byKey.report.if).toContain('"${MODE}" == "auto"');
 });
 
+test("a fork fails for a step that depends on a group which its changes leave out", async () => {
+  const steps = `steps:
+  - { group: Image, key: image, if_changed: docker/**, steps: [{ command: build, agents: { queue: gpu_4 } }] }
+  - { key: tests, command: pytest, depends_on: image, agents: { queue: gpu_4 } }
+`;
+  const { run } = await imported({ ...FILES, ".buildkite/pipeline.yml": steps });
+  await run("safeguard");
+  const flags = ["--event", "pull_request", "--fork", "--changed", "a.py", "--format", "json"];
+  expect(JSON.parse((await run("plan", "pipeline", ...flags)).stdout).running).toEqual(["tests-approval"]);
+});
+
 test("the lanes that may miss their token's rights, or a GPU check, are named", async () => {
   const jobs = {
     comment: { steps: [{ uses: "actions/github-script@v8" }] },
