@@ -1,4 +1,4 @@
-import { type Machine } from "../model/plan/machines";
+import type { Machine } from "../model/plan/machines";
 
 export function describeMachine({ labels, selfHosted }: Machine): string {
   return `the ${selfHosted ? "self-hosted" : "GPU"} runner [${labels.join(", ")}]`;

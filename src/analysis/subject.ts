@@ -1,12 +1,12 @@
 import type { Target } from "../model/declared";
 import type { Lane } from "../model/lane";
-import { allNodes, lanesOf, type PipelineNode } from "../model/nodes";
+import { allNodes, type BuildkiteStep, lanesOf, type PipelineNode } from "../model/nodes";
 import type { Concurrency, Pipeline } from "../model/pipeline";
-import { everyMachine } from "../model/plan/machines";
+import { everyMachine, type Machine } from "../model/plan/machines";
 import type { Runner } from "../model/runner";
 import { flattenSteps, type Step } from "../model/step";
 import { Facts } from "../expr/evaluate/facts";
-import type { Machine } from "../model/plan/machines";
+import { workOf } from "../model/step-work";
 
 /** A concurrency group, and the lane that has it unless it is the whole workflow's. */
 export interface Grouping {
@@ -52,5 +52,10 @@ export class Subject {
   /** Every runner that a job may get on GitHub, in any run or in one with these facts. */
   machinesOf(lane: Lane, facts = new Facts()): Machine[] {
     return everyMachine(lane, facts, { target: "github", runners: this.runners });
+  }
+
+  /** Every agent that one of Buildkite's own steps may get. */
+  agentsOf(step: BuildkiteStep): Machine[] {
+    return everyMachine(workOf("", step, this.declared), new Facts(), { target: "buildkite", runners: this.runners });
   }
 }

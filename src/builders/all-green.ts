@@ -3,7 +3,16 @@ import { Origin } from "../diagnostics/origin";
 import { call, expression } from "../expr/node";
 import type * as model from "../model/lane";
 import { LaneOrder } from "../model/lane-order";
-import { allNodes, dependenciesOf, doesWork, downstreamOf, lanesOf, mapLanes, type PipelineNode } from "../model/nodes";
+import {
+  allNodes,
+  dependenciesOf,
+  doesWork,
+  downstreamOf,
+  isStandIn,
+  lanesOf,
+  mapLanes,
+  type PipelineNode,
+} from "../model/nodes";
 import { DEFAULT_HOSTED_RUNNER, isSelfHosted, probeLaneId } from "../model/runner";
 import type { PipelineContext } from "./build-context";
 import { hostedForForks } from "./defaults/forks";
@@ -81,8 +90,7 @@ export function watchAllLanes(declared: readonly PipelineNode[], pipeline: Pipel
     const watched = working.filter((node) => !exceptions.has(node.id) && !later.has(node));
     for (const node of watched) {
       const hidden = order.requiredBy(node).find((needed) => exceptions.has(needed.id) && mayNotPass(needed));
-      if (hidden && !(node.kind === "lane" && node.standsInFor))
-        pipeline.report(lane.origin, hiddenSkip(lane, hidden, node));
+      if (hidden && !isStandIn(node)) pipeline.report(lane.origin, hiddenSkip(lane, hidden, node));
     }
     return { ...lane, needs: unique(watched.flatMap(({ id }) => id ?? [])) };
   });

@@ -18,9 +18,7 @@ export interface PipelineContext {
   readonly targets: readonly Target[];
   readonly triggers: readonly Trigger[];
   readonly permissions: Permissions | undefined;
-  readonly env: readonly string[];
-  /** The same variables, with their values. */
-  readonly variables: unknown;
+  readonly env: Readonly<Record<string, unknown>>;
   /** The keys of Buildkite steps that another upload adds. */
   readonly externalKeys: readonly string[];
   readonly runDefaults?: RunDefaults;

@@ -137,6 +137,6 @@ function factsOf(lane: model.Lane, { github }: Partial<FlatLaneOptions>, pipelin
     hasContainer: lane.container !== undefined,
     timeoutMinutes: typeof lane.timeoutMinutes === "number" ? lane.timeoutMinutes : undefined,
     runDefaults: pipeline.imported ? {} : { ...pipeline.runDefaults, ...github?.defaults?.run },
-    env: [...pipeline.env, ...Object.keys(lane.env ?? {})],
+    env: [...Object.keys(pipeline.env), ...Object.keys(lane.env ?? {})],
   };
 }

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { parseFlags } from "../common/command";
 import { runTypeScript } from "../synth/load";
+import { PROJENRC_FILE } from "../synth/places";
 import type { Sources } from "../synth/sources/user-modules";
 import { warnOfUnlisted } from "../synth/unlisted";
 
@@ -15,7 +16,7 @@ Example: lanewright projenrc
 export async function run(args: string[]): Promise<number> {
   const { positionals } = parseFlags({ args, options: {}, allowPositionals: true });
   const sources: Sources = new Map();
-  await runTypeScript(resolve(positionals[0] ?? ".projenrc.ts"), process.cwd(), { sources, savesCache: true });
+  await runTypeScript(resolve(positionals[0] ?? PROJENRC_FILE), process.cwd(), { sources, savesCache: true });
   warnOfUnlisted(process.cwd(), sources);
   return 0;
 }

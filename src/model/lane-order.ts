@@ -1,7 +1,7 @@
 import { resultIs } from "../expr/facts";
 import { allOf, assuming, checksStatus, knownTruth, negate } from "../expr/logic";
 import { call, type Node } from "../expr/node";
-import { allNodes, dependenciesOf, doesWork, type Group, type PipelineNode } from "./nodes";
+import { allNodes, dependenciesOf, doesWork, type Group, isStandIn, type PipelineNode } from "./nodes";
 
 /** What `needs` and `when` come to. As on GitHub, a group's are its members', and to need a group is to need each lane in it. */
 export class LaneOrder {
@@ -46,5 +46,5 @@ export class LaneOrder {
 
 /** What needing a group means. A lane that fails in the place of others is skipped whenever they run. */
 export function membersOf({ nodes }: Group): PipelineNode[] {
-  return nodes.filter((node) => doesWork(node) && !(node.kind === "lane" && node.standsInFor));
+  return nodes.filter((node) => doesWork(node) && !isStandIn(node));
 }

@@ -1,7 +1,7 @@
 import { dependencyClosure } from "../common/closure";
 import { memoizeFor } from "../common/memoize";
-import { unique } from "../common/objects";
-import type { Data, DataMap, Expression, Node } from "../expr/node";
+import { toList, unique } from "../common/objects";
+import { type Data, type DataMap, type Expression, isDataMap, type Node } from "../expr/node";
 import { nodesIn } from "../expr/walk";
 import { isFor, type Target, type Targeted } from "./declared";
 import { groupBy } from "../common/group-by";
@@ -55,6 +55,11 @@ export function lanesOf(nodes: readonly PipelineNode[]): Lane[] {
 /** Whether it can pass or fail, unlike a node that only orders others. */
 export function doesWork({ kind }: PipelineNode): boolean {
   return kind === "lane" || kind === "command" || kind === "trigger";
+}
+
+/** Whether it is a lane that fails in the place of those that are kept from a fork. */
+export function isStandIn(node: PipelineNode): boolean {
+  return node.kind === "lane" && node.standsInFor !== undefined;
 }
 
 export function mapLanes(nodes: readonly PipelineNode[], change: (lane: Lane) => Lane | Lane[]): PipelineNode[] {
@@ -118,4 +123,9 @@ export function isBarrier(node: PipelineNode): node is BuildkiteStep & { readonl
 export function keyOf(node: PipelineNode): string | undefined {
   const key = node.id ?? (node.kind === "lane" ? undefined : (node.attributes.identifier ?? node.attributes.id));
   return typeof key === "string" ? key : undefined;
+}
+
+/** What each entry of its own `depends_on` names. One that holds a variable is no string. */
+export function dependsOnOf({ attributes }: BuildkiteNode): (Data | undefined)[] {
+  return toList<Data>(attributes.depends_on ?? []).map((entry) => (isDataMap(entry) ? entry.step : entry));
 }

@@ -4,6 +4,7 @@ import { InputError } from "../common/errors";
 import { slug } from "../expr/names";
 
 export const CONFIG_FILE = "lanewright.config.ts";
+export const PROJENRC_FILE = ".projenrc.ts";
 
 /** What `npx projen` runs in a project that init set up. */
 export const PROJENRC_COMMAND = "lanewright projenrc";

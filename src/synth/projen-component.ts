@@ -12,7 +12,7 @@ import { supervisor } from "../diagnostics/supervisor";
 import { configDigest, HANDED_CONFIG, otherConfigError } from "./handed-config";
 import { builtPath } from "./package-files";
 import { keepInstalled } from "./keep-installed";
-import { CONFIG_FILE, PROJENRC_COMMAND } from "./places";
+import { CONFIG_FILE, PROJENRC_COMMAND, PROJENRC_FILE } from "./places";
 import { announce } from "./report";
 import { synthesize } from "./synthesize";
 
@@ -81,13 +81,11 @@ export class CiProject extends Project {
     for (const name of ["build", "eject", "pre-compile", "compile", "post-compile", "test", "package"])
       this.tasks.removeTask(name);
     this.defaultTask?.exec(projenrcCommand);
-    if (existsSync(join(this.outdir, TYPESCRIPT_PROJENRC))) new TypeScriptProjenrc(this);
+    if (existsSync(join(this.outdir, PROJENRC_FILE))) new TypeScriptProjenrc(this);
   }
 }
 
-const TYPESCRIPT_PROJENRC = ".projenrc.ts";
-
 /** Without it, projen's own files tell their readers to edit .projenrc.js. */
 class TypeScriptProjenrc extends ProjenrcFile {
-  readonly filePath: string = TYPESCRIPT_PROJENRC;
+  readonly filePath: string = PROJENRC_FILE;
 }

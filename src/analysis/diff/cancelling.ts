@@ -1,5 +1,6 @@
 import { groupBy } from "../../common/group-by";
-import { toList, uniqueBy } from "../../common/objects";
+import { memoizeFor } from "../../common/memoize";
+import { toList } from "../../common/objects";
 import { expression, ref } from "../../expr/node";
 import { listed } from "../../model/describe";
 import type { Lane } from "../../model/lane";
@@ -71,18 +72,13 @@ function fatesIn(workflow: Pipeline): (lane?: Lane) => FateOf {
   const membershipOf = membershipsIn(workflow);
   return (lane) => {
     const grouping = { concurrency: (lane ?? workflow).concurrency ?? NO_GROUP, lane };
-    const known = new Map<RunKind, (Membership | undefined)[]>();
     /** Of two such runs, one after the other. */
-    const membershipsOf = (kind: RunKind): (Membership | undefined)[] => {
-      const earlier = known.get(kind);
-      if (earlier) return earlier;
-      const both = [1, 2].map((count) => {
+    const membershipsOf = memoizeFor((kind: RunKind) =>
+      [1, 2].map((count) => {
         const run = sampleRunOf(kind, workflow, count);
         return run && membershipOf(grouping, run, count);
-      });
-      known.set(kind, both);
-      return both;
-    };
+      }),
+    );
     return (older, newer) => {
       const [[first], [, second]] = [membershipsOf(older), membershipsOf(newer)];
       return first && fateBetween(first, second);
@@ -113,9 +109,9 @@ function effectsBetween(before: FateOf, after: FateOf, kinds: readonly RunKind[]
       });
     });
   const alike = groupBy(clauses, ({ shift, cause }) => [shift + cause]);
-  return uniqueBy(clauses, ({ shift, cause }) => shift + cause).map(({ shift, cause, isRisky }) => {
-    const runs = alike.get(shift + cause)?.map(({ older }) => older.words) ?? [];
-    return { words: WORDS[shift](listed(runs), cause), isRisky };
+  return [...alike.values()].map((some) => {
+    const { shift, cause, isRisky } = some[0]!;
+    return { words: WORDS[shift](listed(some.map(({ older }) => older.words)), cause), isRisky };
   });
 }
 

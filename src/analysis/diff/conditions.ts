@@ -11,8 +11,8 @@ export function conditionChange(before: Expression | undefined, after: Expressio
   // The first status function widens a condition, whatever it is joined to.
   if (!before || !after || checksStatus(before.$node) !== checksStatus(after.$node)) return undefined;
   const [gained, lost] = [testsBeyond(after.$node, before.$node), testsBeyond(before.$node, after.$node)];
-  if (gained.length > 0 && lost.length === 0) return `${code("if")} now also requires ${allOf(gained)}`;
-  if (lost.length > 0 && gained.length === 0) return `${code("if")} no longer requires ${allOf(lost)}`;
+  if (gained.length > 0 && lost.length === 0) return `${code("if")} now also requires ${codeOf(gained)}`;
+  if (lost.length > 0 && gained.length === 0) return `${code("if")} no longer requires ${codeOf(lost)}`;
   return undefined;
 }
 
@@ -21,6 +21,6 @@ function testsBeyond(condition: Node, other: Node): Node[] {
   return conjuncts(condition).filter((test) => !known.has(sourceOf(test)));
 }
 
-function allOf(tests: readonly Node[]): string {
+function codeOf(tests: readonly Node[]): string {
   return code(sourceOf(join("and", tests)));
 }

@@ -1,6 +1,7 @@
 import { counted } from "../../common/counted";
 import { groupBy } from "../../common/group-by";
 import { unique } from "../../common/objects";
+import { escapeRegExp } from "../../common/regexp";
 import { type Change, sentenceOf } from "./change";
 import { code, codes, few, mapCode } from "./markdown";
 
@@ -62,7 +63,7 @@ function gistOf({ text, parts }: Change): string {
 function withoutOwnName(change: Placed): Placed {
   const { text, parts, names } = change;
   if (names.length === 0) return change;
-  const choices = names.map((name) => name.replace(/\W/g, "\\$&"));
+  const choices = names.map(escapeRegExp);
   // A name after a dot is a key, as in `github.ref`.
   const ownName = new RegExp(`(?<![\\w.])(${choices.join("|")})(?!\\w)`, "g");
   const masked = (markdown: string): string => mapCode(markdown, (value) => value.replace(ownName, OWN_NAME));

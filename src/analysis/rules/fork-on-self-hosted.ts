@@ -1,12 +1,10 @@
 import { counted } from "../../common/counted";
-import { Facts } from "../../expr/evaluate/facts";
 import { mapTests, TRUE } from "../../expr/logic";
 import { expression, type Node, pathOf } from "../../expr/node";
 import { refsIn } from "../../expr/walk";
 import { GITHUB_EVENTS } from "../../model/github-schema";
 import type { Lane } from "../../model/lane";
 import { downstreamOf } from "../../model/nodes";
-import { everyMachine } from "../../model/plan/machines";
 import { isSelfHosted } from "../../model/runner";
 import { flattenSteps } from "../../model/step";
 import { written } from "../../model/describe";
@@ -14,7 +12,6 @@ import { type Filters, typesOf } from "../../model/events/filters";
 import { githubFacts } from "../../model/events/github";
 import { LaneOutcomes } from "../../model/plan/lanes";
 import { StepOrder } from "../../model/step-order";
-import { workOf } from "../../model/step-work";
 import { describeMachine } from "../machines";
 import { planPipeline } from "../plan";
 import type { Hit, Rule } from "../rule";
@@ -85,13 +82,13 @@ export const forkOnSelfHosted: Rule<"fork-on-self-hosted"> = {
 };
 
 /** A queue's name does not say whose it is, so this goes by declared runners. One guard serves the whole file. */
-function* inImportedBuildkite({ declared, runners, isYaml }: Subject): Iterable<Hit> {
+function* inImportedBuildkite(subject: Subject): Iterable<Hit> {
+  const { declared, runners } = subject;
   if (!declared.imported || !declared.targets.includes("buildkite")) return;
   const order = new StepOrder(declared.nodes);
-  const fleet = { target: "buildkite", runners } as const;
   const own = order.nodes.flatMap((step) => {
     if (step.kind !== "command") return [];
-    const machine = everyMachine(workOf("", step, declared), new Facts(), fleet).find(({ selfHosted }) => selfHosted);
+    const machine = subject.agentsOf(step).find(({ selfHosted }) => selfHosted);
     return machine ? [{ step, machine }] : [];
   });
   if (own.length === 0) return;
@@ -104,7 +101,7 @@ function* inImportedBuildkite({ declared, runners, isYaml }: Subject): Iterable<
     within: [first.step],
     key: ["agents"],
     message: `If the pipeline's settings build forks, a fork's code runs in ${counted(reached.length, "step")} on your agents, starting here on ${describeMachine(first.machine)}.`,
-    fix: isYaml
+    fix: subject.isYaml
       ? "Give those steps if: build.pull_request.repository.fork != true."
       : 'Run "npx lanewright safeguard".',
   };

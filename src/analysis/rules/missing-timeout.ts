@@ -1,11 +1,8 @@
 import type { Lane } from "../../model/lane";
 import { allNodes, describeNode } from "../../model/nodes";
-import { everyMachine } from "../../model/plan/machines";
 import type { Step } from "../../model/step";
-import { Facts } from "../../expr/evaluate/facts";
 import { describeMachine, isScarce } from "../machines";
 import type { Rule } from "../rule";
-import { workOf } from "../../model/step-work";
 
 export const missingTimeout: Rule<"missing-timeout"> = {
   id: "missing-timeout",
@@ -24,13 +21,12 @@ export const missingTimeout: Rule<"missing-timeout"> = {
       };
     }
 
-    const { declared, runners } = subject;
+    const { declared } = subject;
     for (const node of allNodes(declared.nodes)) {
       if (node.kind !== "command" || node.attributes.timeout_in_minutes !== undefined) continue;
       // An agent that hands its jobs to Slurm leaves the limit to that.
       if (/slurm/i.test(JSON.stringify([node.attributes.agents, declared.buildkite?.agents]))) continue;
-      const machines = everyMachine(workOf("", node, declared), new Facts(), { target: "buildkite", runners });
-      const machine = machines.find(isScarce);
+      const machine = subject.agentsOf(node).find(isScarce);
       if (!machine) continue;
       yield {
         severity: "warning",

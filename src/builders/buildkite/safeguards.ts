@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
-import { compact, toList } from "../../common/objects";
-import { isDataMap, type Data } from "../../expr/node";
-import type { BuildkiteStep } from "../../model/nodes";
+import { compact } from "../../common/objects";
+import { type BuildkiteStep, dependsOnOf } from "../../model/nodes";
 import { isSelfHosted, type Runner, SELF_HOSTED_TIMEOUT_MINUTES } from "../../model/runner";
 import { tagsOf } from "../../model/step-work";
 import type { PipelineContext } from "../build-context";
@@ -67,8 +66,7 @@ export function guardedIfFollowingUnseen(
   forks: ForkPolicy | undefined,
   pipeline: PipelineContext,
 ): BuildkiteStep {
-  const keys = toList<Data>(step.attributes.depends_on ?? []).map((entry) => (isDataMap(entry) ? entry.step : entry));
-  const followsUnseen = keys.some((key) => typeof key !== "string" || pipeline.externalKeys.includes(key));
+  const followsUnseen = dependsOnOf(step).some((key) => typeof key !== "string" || pipeline.externalKeys.includes(key));
   const isGuarded = followsUnseen && !pipeline.imported && pipeline.forks !== undefined;
   return isGuarded ? withForkGuard(step, forks, pipeline) : step;
 }

@@ -38,7 +38,7 @@ const MAY_LEAD_TO_FORK =
 export function admittingMerges(
   lane: Lane,
   own: Lane["when"],
-  { triggers, targets, commanded, variables }: PipelineContext,
+  { triggers, targets, commanded, env }: PipelineContext,
 ): Lane {
   // Buildkite builds no closed pull request.
   if (!lane.heldBack || targets.includes("buildkite")) return lane;
@@ -46,7 +46,7 @@ export function admittingMerges(
   const isForClosing = pulls.length > 0 && pulls.every(({ types }) => types?.join() === "closed");
   if (!isForClosing && !pathsRead(own).includes("github.event.pull_request.merged")) return lane;
   const work = { ...lane, when: undefined, heldBack: undefined };
-  if (pathsRead([work, variables]).some((path) => MAY_LEAD_TO_FORK.test(path))) return lane;
+  if (pathsRead([work, env]).some((path) => MAY_LEAD_TO_FORK.test(path))) return lane;
   const unapproved = allOf(unapprovedFork(lane.heldBack.label, commanded), negate(pullRequestField("merged")));
   return {
     ...lane,

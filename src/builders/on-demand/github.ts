@@ -1,3 +1,4 @@
+import { GITHUB_LIMITS } from "../../common/limits";
 import { resultIs } from "../../expr/facts";
 import { allOf } from "../../expr/logic";
 import { call, compare, expression, literal, type Node, ref } from "../../expr/node";
@@ -18,7 +19,7 @@ import {
 } from "./machine";
 
 /** A hosted job lasts six hours at most. */
-const MOST_MINUTES = 360;
+const MOST_MINUTES = GITHUB_LIMITS.hostedJobMinutes;
 
 /** A job before the lane, one beside it until it starts, and one after it. GitHub runs a job with `always()` even in a run that was cancelled. */
 export function githubMachine(machine: Machine): { start: Lane; after: Lane[]; link: MachineLink } {

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { printMessage } from "../../common/stderr";
+import { PROJENRC_FILE } from "../../synth/places";
 import { createFiles } from "./create";
 import { ignoreNodeModules, keepPackageFilesInCommit } from "./gitignore";
 import { installProjen, isPlugAndPlay } from "./install-projen";
@@ -15,7 +16,7 @@ const loadEditor = () => import("../../importer/setup/projenrc");
 export async function setUpProjen(): Promise<string> {
   const file = findProjenrc();
   if (file === undefined && !existsSync(".projen")) {
-    createFiles({ ".projenrc.ts": PROJENRC, ".projen/tasks.json": TASKS });
+    createFiles({ [PROJENRC_FILE]: PROJENRC, ".projen/tasks.json": TASKS });
     ignoreNodeModules();
     await installProjen();
     keepPackageFilesInCommit();

@@ -37,9 +37,11 @@ export function hasUndeclaredRunner({ nodes }: Pipeline): boolean {
 
 /** Why a pipeline has to stay as it was imported, if it has to. */
 export function obstaclesIn(definition: Built): Problem[] {
-  const { model } = asSafeguarded(definition);
-  const { problems, findings, files } = renderPipeline(model, "");
+  // Each reading of a model builds it.
   const asImported = definition.model;
+  const guarded = definition.with({ imported: false, forks: "fail" });
+  const { model } = needsAllGreen(asImported) ? guarded.$withAdded(allGreen(allGreenId(definition.name))) : guarded;
+  const { problems, findings, files } = renderPipeline(model, "");
   const path = model.files.github ?? "";
   const text = files.get(path);
   const error = (node: PipelineNode, reason: string): Problem => ({
@@ -64,7 +66,7 @@ export function obstaclesIn(definition: Built): Problem[] {
       'Use an image with bash, or give the lane github: { defaults: { run: { shell: "bash" } } } if this one has it.';
     return error(lane, `runs in ${image}, which may have no bash. ${fix}`);
   });
-  const heldBack = [...stricterByNeeds(asImported.nodes)]
+  const stricter = [...stricterByNeeds(asImported.nodes)]
     .filter(({ kind }) => kind !== "lane")
     .map((step) =>
       error(
@@ -72,13 +74,7 @@ export function obstaclesIn(definition: Built): Problem[] {
         `would be skipped with a step that it needs, or wait for a wait or block step above it. Now it does neither. Write depends_on: ${JSON.stringify(step.needs)} in place of needs.`,
       ),
     );
-  return [...errorsAmong([...problems, ...findings]), ...onWindows, ...withoutBash, ...heldBack];
-}
-
-/** What the edits will make of it, as far as that can bring errors. */
-function asSafeguarded(definition: Built): Built {
-  const guarded = definition.with({ imported: false, forks: "fail" });
-  return needsAllGreen(definition.model) ? guarded.$withAdded(allGreen(allGreenId(definition.name))) : guarded;
+  return [...errorsAmong([...problems, ...findings]), ...onWindows, ...withoutBash, ...stricter];
 }
 
 /** The lanes with a script that GitHub gives its default shell: PowerShell on Windows, and sh in a container. */

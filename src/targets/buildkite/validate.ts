@@ -1,10 +1,16 @@
 import { BUILDKITE_LIMITS } from "../../common/limits";
-import { toList } from "../../common/objects";
 import type { Report } from "../../diagnostics/problem";
 import { didYouMean } from "../../common/suggest";
-import { asDataMap, type Data, isDataMap } from "../../expr/node";
+import { asDataMap, type Data } from "../../expr/node";
 import { combinationCount } from "../../model/matrix";
-import { allNodes, type BuildkiteStep, describeNode, type Group, type PipelineNode } from "../../model/nodes";
+import {
+  allNodes,
+  type BuildkiteStep,
+  dependsOnOf,
+  describeNode,
+  type Group,
+  type PipelineNode,
+} from "../../model/nodes";
 import type { Pipeline } from "../../model/pipeline";
 
 const { jobsPerUpload, jobsPerBuild, keyLength, concurrencyGroupLength, matrixJobs } = BUILDKITE_LIMITS;
@@ -23,10 +29,7 @@ export function validateSteps(nodes: readonly PipelineNode[], pipeline: Pipeline
   }
   // An imported file may depend on steps that another upload adds.
   for (const step of pipeline.imported ? [] : steps) {
-    const named = toList(step.attributes.depends_on ?? undefined).map((entry) =>
-      isDataMap(entry) ? entry.step : entry,
-    );
-    for (const key of named)
+    for (const key of dependsOnOf(step))
       if (typeof key === "string" && !keys.has(key) && !pipeline.externalKeys?.includes(key))
         report(
           step.origin,

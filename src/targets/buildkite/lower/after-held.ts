@@ -3,8 +3,8 @@ import { allOf, assuming, checksStatus, conjuncts, negate, TRUE } from "../../..
 import { uniqueBy } from "../../../common/objects";
 import type { Node } from "../../../expr/node";
 import { inOrder } from "../../../model/in-order";
-import { LaneOrder } from "../../../model/lane-order";
-import { allNodes, type BuildkiteStep, doesWork, type PipelineNode } from "../../../model/nodes";
+import type { LaneOrder } from "../../../model/lane-order";
+import { allNodes, type BuildkiteStep, doesWork, isStandIn, type PipelineNode } from "../../../model/nodes";
 import type { Pipeline } from "../../../model/pipeline";
 import { StepOrder } from "../../../model/step-order";
 import type { Gate } from "./gates";
@@ -13,11 +13,11 @@ import { conditionOf } from "./lane";
 /**
  * Buildkite counts a step that is kept from a fork as passed, and a wait or block step may be skipped with it. So all
  * work that comes after such a step is skipped too, in just the builds where another step fails in its place.
- * `gateOf` gives the gate of that other step, by its id.
  */
 export function skippingAfterHeld(
   { nodes, selection }: Pipeline,
-  gateOf: (id: string) => Gate | undefined,
+  laneOrder: LaneOrder,
+  gateOf: (node: PipelineNode) => Gate,
 ): (node: PipelineNode, step: BuildkiteStep) => BuildkiteStep {
   // A selection decides later whether that step runs.
   if (selection || !allNodes(nodes).some(standInOf)) return (_, step) => step;
@@ -28,10 +28,10 @@ export function skippingAfterHeld(
     return allNodes(direct.map((need) => need.node));
   };
   const failsWhen = (node: PipelineNode): Node[] => {
-    const gate = gateOf(standInOf(node) ?? "");
+    const standIn = laneOrder.nodeOf(standInOf(node) ?? "");
+    const gate = standIn && gateOf(standIn);
     return gate && !gate.paths && !gate.skipsLate ? [gate.atUpload] : [];
   };
-  const laneOrder = new LaneOrder(nodes);
   const stopsOf = collecting(before, failsWhen);
   // `needs` has passed these on already.
   const inheritedBy = collecting((node) => laneOrder.requiredBy(node), failsWhen);
@@ -39,8 +39,8 @@ export function skippingAfterHeld(
   return (node, step) => {
     // Buildkite takes no condition beside branches.
     if (!doesWork(node) || reportsOnOthers(node) || step.attributes.branches !== undefined) return step;
-    // A short condition may make a longer one needless.
     const inherited = inheritedBy(node);
+    // A short condition may make a longer one needless.
     const stops = stopsOf(node)
       .filter((stop) => !inherited.some((one) => isDeepStrictEqual(one, stop)))
       .toSorted((one, other) => conjuncts(one).length - conjuncts(other).length);
@@ -71,5 +71,5 @@ function standInOf(node: PipelineNode): string | undefined {
 }
 
 function reportsOnOthers(node: PipelineNode): boolean {
-  return node.kind === "lane" && (node.standsInFor !== undefined || checksStatus(node.when?.$node));
+  return isStandIn(node) || (node.kind === "lane" && checksStatus(node.when?.$node));
 }

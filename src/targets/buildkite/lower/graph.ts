@@ -13,6 +13,7 @@ import {
   describeNode,
   type Group,
   isBarrier,
+  isStandIn,
   type PipelineNode,
 } from "../../../model/nodes";
 import type { Pipeline } from "../../../model/pipeline";
@@ -70,10 +71,7 @@ export class Graph implements Lowering {
     this.order = new LaneOrder(pipeline.nodes);
     this.passing = new Set(passingBarriers(pipeline.nodes));
     this.noteBarriers(pipeline.nodes, undefined);
-    this.afterHeld = skippingAfterHeld(pipeline, (id) => {
-      const node = this.order.nodeOf(id);
-      return node && this.lower(node).gate;
-    });
+    this.afterHeld = skippingAfterHeld(pipeline, this.order, (node) => this.lower(node).gate);
   }
 
   readonly resultKeysOf = (id: string): readonly string[] => {
@@ -219,7 +217,7 @@ export class Graph implements Lowering {
 
 /** One of Buildkite's own steps, or a lane that fails in the place of others. */
 function isOwnStep(node: PipelineNode): boolean {
-  return node.kind !== "lane" || node.standsInFor !== undefined;
+  return node.kind !== "lane" || isStandIn(node);
 }
 
 /** A failed dependency of the group itself would hold back a member that is to run after a failure. */

@@ -10,7 +10,7 @@ import { DEFAULT_PULL_REQUEST_TYPES, isPullRequestTrigger, type Trigger } from "
 import type { Workflow } from "./lower";
 import { decidesAlone, narrow } from "./narrow";
 import { withRelays } from "./relay";
-import { maySkipOnClosing, refuseSkippedActions } from "./skipped-actions";
+import { actionsOf, maySkipOnClosing, refuseSkippedActions } from "./skipped-actions";
 import { supersedeGroup } from "./supersede";
 
 /**
@@ -82,8 +82,9 @@ function mayAlsoSay({ event }: Trigger): boolean {
 }
 
 /** The lanes whose author listens for labels and means them for those that nothing names. */
-function lanesForOtherLabels({ triggers, nodes }: Workflow, report: Report): Set<Lane> {
-  const types = triggers.filter(isPullRequestTrigger).flatMap((trigger) => trigger.types ?? DEFAULT_PULL_REQUEST_TYPES);
+function lanesForOtherLabels(workflow: Workflow, report: Report): Set<Lane> {
+  const { triggers, nodes } = workflow;
+  const types = actionsOf(workflow);
   const lanes = types.includes("labeled") ? nodes.filter(isForOtherLabels) : [];
   if (nodes.some(({ role }) => role === "all-green") && triggers.length === 1 && types.length === 1)
     for (const { id, origin } of lanes)
@@ -111,7 +112,7 @@ function sitOut(workflow: Workflow, { untested, idle, otherLabel, closing }: Run
   const disguised = retests ? otherLabel : idle;
   // A skipped job counts as passed and replaces the last check of its name, so these lanes are renamed meanwhile.
   return workflow.nodes.map((lane) => {
-    if (wanted.has(lane)) return knownTruth(closing) === false ? lane : narrow(lane, negate(closing));
+    if (wanted.has(lane)) return narrow(lane, negate(closing));
     const skipped = decidesAlone(lane) ? narrow(lane, negate(idle)) : lane;
     // A skipped matrix or call reports under a name that none of its jobs has.
     return knownTruth(disguised) === false || lane.matrix || lane.call ? skipped : renamed(skipped, disguised);

@@ -8,9 +8,9 @@ const SCORECARD = /^ossf\/scorecard-action@/i;
 
 /** Leaves the workflow's `defaults` out where no script needs them, and gives them to the jobs where it may have none. */
 export function withDefaultsWhereNeeded(workflow: Workflow): Workflow {
+  if (workflow.imported || !nonEmpty(ownRunDefaults(workflow))) return workflow;
   const steps = workflow.nodes.flatMap((lane) => flattenSteps(lane.steps));
   const isScored = steps.some((step) => step.kind === "action" && SCORECARD.test(step.uses));
-  if (workflow.imported || !nonEmpty(ownRunDefaults(workflow))) return workflow;
   if (workflow.nodes.some(hasScript) && !isScored) return workflow;
   const nodes = workflow.nodes.map((lane) =>
     hasScript(lane) ? { ...lane, github: { ...lane.github, defaults: { run: runDefaults(workflow, lane) } } } : lane,

@@ -34,7 +34,7 @@ export function maySkipOnClosing(workflow: Workflow): boolean {
   });
 }
 
-function actionsOf({ triggers }: Workflow): string[] {
+export function actionsOf({ triggers }: Workflow): string[] {
   return triggers.filter(isPullRequestTrigger).flatMap(({ types = DEFAULT_PULL_REQUEST_TYPES }) => types);
 }
 
